@@ -1,0 +1,45 @@
+"""Find familiar objects with one ordinary camera, and say how far away they are."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .detection import Detection
+    from .detector import Detector
+    from .errors import FamiliarDepthError
+    from .geometry.camera import Camera
+    from .rescorer import Rescorer
+    from .settings import DetectorSettings, RescorerSettings
+    from .training.build import train
+    from .training.model import Model
+
+__all__ = [
+    "Camera",
+    "Detection",
+    "Detector",
+    "DetectorSettings",
+    "FamiliarDepthError",
+    "Model",
+    "Rescorer",
+    "RescorerSettings",
+    "train",
+]
+
+_HOMES = {
+    "Camera": ".geometry.camera",
+    "Detection": ".detection",
+    "Detector": ".detector",
+    "DetectorSettings": ".settings",
+    "FamiliarDepthError": ".errors",
+    "Model": ".training.model",
+    "Rescorer": ".rescorer",
+    "RescorerSettings": ".settings",
+    "train": ".training.build",
+}
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use, so that `--help` does not wait for Numba and OpenCV.
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name], __name__), name)

@@ -1,0 +1,25 @@
+"""What bad input raises. Each message is one line that names the file or value and the cause."""
+
+
+class FamiliarDepthError(Exception):
+    """Base of the errors that a user can cause and mend."""
+
+
+class TemplateError(FamiliarDepthError):
+    """A template folder cannot be read or written."""
+
+
+class ModelError(FamiliarDepthError):
+    """A model file cannot be read or written."""
+
+
+class MediaError(FamiliarDepthError):
+    """An image, video, bag or table cannot be read or written."""
+
+
+class CameraError(FamiliarDepthError):
+    """A calibration is unreadable, or belongs to another image."""
+
+
+class SettingError(FamiliarDepthError):
+    """A setting is outside its range."""

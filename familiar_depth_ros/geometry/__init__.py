@@ -1,0 +1,1 @@
+"""Boxes, cameras, and depth with its uncertainty."""

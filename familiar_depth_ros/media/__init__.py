@@ -1,0 +1,1 @@
+"""Frames in; results and drawings out."""

@@ -1,0 +1,1 @@
+"""Finding objects in a frame: features, votes, verification and tracking."""

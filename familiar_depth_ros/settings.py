@@ -1,0 +1,87 @@
+"""Every setting, declared once: ROS parameters, command options and the docs follow from here."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, fields
+from typing import Any, TypeVar, cast
+
+from .errors import SettingError
+
+Value = TypeVar("Value", bool, int, float, str)
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What is declared of one setting. Its unit, if any, ends its name."""
+
+    default: bool | int | float | str
+    description: str
+    limits: tuple[float, float] | None = None
+    choices: tuple[str, ...] = ()
+
+    def check(self, name: str, value: Any) -> None:
+        """Raise `SettingError` unless `value` is allowed."""
+        if self.limits and not self.limits[0] <= value <= self.limits[1]:
+            raise SettingError(
+                f"{name} must be from {self.limits[0]:g} to {self.limits[1]:g}, not {value}"
+            )
+        if self.choices and value not in self.choices:
+            raise SettingError(f"{name} must be one of {', '.join(self.choices)}, not {value!r}")
+
+
+def setting(
+    default: Value,
+    description: str,
+    limits: tuple[float, float] | None = None,
+    choices: tuple[str, ...] = (),
+) -> Value:
+    """Declare a field of a `Settings` dataclass."""
+    declared = Setting(default, description, limits, choices)
+    return cast(Value, field(default=default, metadata={"setting": declared}))
+
+
+@dataclass(frozen=True)
+class Settings:
+    """A group of settings, checked when it is made."""
+
+    @classmethod
+    def declared(cls) -> Iterator[tuple[str, Setting]]:
+        """Each setting's name and declaration."""
+        return ((entry.name, entry.metadata["setting"]) for entry in fields(cls))
+
+    def __post_init__(self) -> None:
+        for name, declared in self.declared():
+            declared.check(name, getattr(self, name))
+
+
+@dataclass(frozen=True)
+class DetectorSettings(Settings):
+    """How a `Detector` searches."""
+
+    threshold: float = setting(0.5, "Lowest score that is reported.", (0.0, 1.0))
+    track: bool = setting(False, "Frames are consecutive: follow objects and keep their ids.")
+    method: str = setting(
+        "verified",
+        "`verified` checks and refines each proposal against the templates; "
+        "`votes` is Chen and Liu's method alone.",
+        choices=("verified", "votes"),
+    )
+    search_distances: int = setting(
+        256,
+        "Distances that the cover tree may compute for one feature; 0 makes the search exact.",
+        (0, 100_000),
+    )
+    min_size_px: int = setting(12, "Smallest possible longer side of an object.", (1, 10_000))
+    max_depth_m: float = setting(
+        1000.0, "An object that seems further away has an impossible size.", (0.01, 100_000.0)
+    )
+    area_left: float = setting(0.0, "Left limit of objects' centres, in image widths.", (0.0, 1.0))
+    area_top: float = setting(0.0, "Top limit of objects' centres, in image heights.", (0.0, 1.0))
+    area_right: float = setting(1.0, "Right limit, likewise.", (0.0, 1.0))
+    area_bottom: float = setting(1.0, "Bottom limit, likewise.", (0.0, 1.0))
+
+
+@dataclass(frozen=True)
+class RescorerSettings(Settings):
+    """What a `Rescorer` keeps."""
+
+    rescored_threshold: float = setting(0.3, "Lowest new score that is reported.", (0.0, 1.0))

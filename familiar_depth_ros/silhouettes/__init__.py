@@ -1,0 +1,1 @@
+"""Rescoring boxes by their silhouettes (Levine and DeJong, 2009)."""

@@ -1,0 +1,1 @@
+"""Template folders, and building and storing a model."""
