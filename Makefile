@@ -1,0 +1,28 @@
+# For a machine without ROS. On a robot, use colcon.
+#   make test DISTRO=jazzy VENV=.venv-jazzy PYTHON=python3.12
+PYTHON ?= python3
+DISTRO ?= kilted
+VENV ?= .venv
+
+READY := $(VENV)/.ready-$(DISTRO)
+export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
+# A ROS installation that the shell has sourced must not mix with the wheels.
+unexport PYTHONPATH LD_LIBRARY_PATH AMENT_PREFIX_PATH
+
+.PHONY: demo env test
+
+demo: env
+	$(VENV)/bin/familiar-depth demo
+
+env: $(READY)
+
+test: env
+	$(VENV)/bin/ruff check
+	$(VENV)/bin/ruff format --check
+	$(VENV)/bin/mypy
+	$(VENV)/bin/pytest
+
+$(READY): setup.py $(wildcard environment/*.* environment/interfaces/*.* environment/interfaces/*/*)
+	@$(PYTHON) environment/create.py $(VENV) --distro $(DISTRO)
+	@rm -f $(VENV)/.ready-*
+	@touch $@

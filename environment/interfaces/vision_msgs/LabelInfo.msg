@@ -1,0 +1,3 @@
+std_msgs/Header header
+VisionClass[] class_map
+float32 threshold

@@ -1,0 +1,51 @@
+"""Packaging for colcon and pip alike. What package.xml states is read from there."""
+
+from pathlib import Path
+from xml.etree import ElementTree
+
+from setuptools import find_packages, setup
+
+NAME = "familiar_depth_ros"
+NODES = ("detector", "player", "rescoring", "training", "visualizer")
+manifest = ElementTree.parse("package.xml")
+
+
+def shared(*folders):
+    """`data_files` entries that put each folder's tree under share/<package>."""
+    files = sorted(path for folder in folders for path in Path(folder).rglob("*") if path.is_file())
+    return [(f"share/{NAME}/{path.parent}", [str(path)]) for path in files]
+
+
+setup(
+    name=NAME,
+    version=manifest.findtext("version"),
+    description=manifest.findtext("description"),
+    maintainer=manifest.findtext("maintainer"),
+    maintainer_email=manifest.find("maintainer").get("email"),
+    license=manifest.findtext("license"),
+    python_requires=">=3.10",
+    packages=find_packages(include=[NAME, f"{NAME}.*"]),
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
+        (f"share/{NAME}", ["package.xml", "resource/command_on_path.dsv"]),
+        *shared("config", "launch", "models"),
+    ],
+    install_requires=[
+        "matplotlib",
+        "numba>=0.55",
+        "numpy>=1.21",
+        "opencv-python-headless>=4.5.4",
+        "PyYAML",
+        "scikit-image>=0.18",
+        "scipy>=1.8",
+        "tqdm",
+    ],
+    extras_require={"bags": ["rosbags"], "test": ["pytest"]},
+    entry_points={
+        "console_scripts": [
+            f"familiar-depth = {NAME}.cli.main:main",
+            *(f"{node}_node = {NAME}.nodes.main:{node}" for node in NODES),
+        ]
+    },
+    zip_safe=False,
+)
