@@ -1,0 +1,62 @@
+"""What the rescorer has learnt. It is part of every model, so it imports nothing heavy."""
+
+from dataclasses import dataclass
+
+from ..arrays import Bytes, Flags
+
+FEATURES = ("object colour", "background colour", "saliency", "shape", "fit", "rival colour")
+"""The columns of every table of features: the paper's four, then our own. Higher is better."""
+
+
+@dataclass(frozen=True)
+class Weights:
+    """How features change a score.
+
+    The new log-odds are `detector * old log-odds + bias + features · (values - centres)`. A feature
+    that could not be measured is taken to be at its centre.
+
+    Attributes:
+        features: One non-negative weight for each of `FEATURES`.
+        alpha: The overlap above which a silhouette speaks for a box (equation 11).
+        margins: The detector's scores are no probabilities, and stand in for their own log-odds.
+        tuned: Learnt from labelled frames, so that training must keep them.
+    """
+
+    features: tuple[float, ...] = (0.0,) * len(FEATURES)
+    centres: tuple[float, ...] = (0.0,) * len(FEATURES)
+    detector: float = 1.0
+    bias: float = 0.0
+    alpha: float = 0.7
+    margins: bool = False
+    tuned: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Exemplars:
+    """The templates of one object, as the CRF sees them.
+
+    Attributes:
+        windows: (n, side, side, 3), each template with its surroundings.
+        silhouettes: (n, side, side).
+    """
+
+    name: str
+    windows: Bytes
+    silhouettes: Flags
+    weights: Weights = Weights()
+
+
+@dataclass(frozen=True, eq=False)
+class SilhouetteModel:
+    """Attributes:
+    objects: Those that have templates.
+    theta: θ₁ and θ₂ of equations 4 and 5; θ₂ is negative.
+    """
+
+    objects: tuple[Exemplars, ...] = ()
+    theta: tuple[float, float] = (40.0, -4.0)
+
+    @property
+    def tuned(self) -> bool:
+        """Whether any object has weights from `tune`."""
+        return any(entry.weights.tuned for entry in self.objects)
