@@ -35,12 +35,13 @@ setup(
         "numba>=0.55",
         "numpy>=1.21",
         "opencv-python-headless>=4.5.4",
+        "pillow",
         "PyYAML",
         "scikit-image>=0.18",
         "scipy>=1.8",
         "tqdm",
     ],
-    extras_require={"bags": ["rosbags"], "test": ["pytest"]},
+    extras_require={"bags": ["rosbags>=0.11"], "test": ["pytest"]},
     entry_points={
         "console_scripts": [
             f"familiar-depth = {NAME}.cli.main:main",
