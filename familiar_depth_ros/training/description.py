@@ -1,0 +1,200 @@
+"""`object.yaml`: what the user has measured of an object and of each photo of it."""
+
+import reprlib
+import unicodedata
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from math import isfinite, nan
+from pathlib import Path
+from typing import Any
+
+from ..errors import TemplateError
+from ..geometry.boxes import Box
+from ..media.yaml_files import TextLoader, read_yaml, suggestion
+
+DESCRIPTION_NAME = "object.yaml"
+DISTANCE_LIMITS_M = (0.01, 200.0)
+SIZE_LIMITS_M = (0.001, 50.0)
+_FOCAL_LIMITS_PX = (60.0, 1e6)
+_SIZE_KEYS = frozenset({"width_m", "height_m"})
+_CAMERA_KEYS = frozenset({"focal_px", "camera_size_px"})
+
+
+@dataclass(frozen=True)
+class PhotoFacts:
+    """The keys that hold for one photo, in its pixels once it is upright. None if not given."""
+
+    distance_m: float | None = None
+    focal_px: float | None = None
+    camera_size_px: tuple[int, int] | None = None
+    width_m: float | None = None
+    height_m: float | None = None
+    box: Box | None = None
+    principal_point_px: tuple[float, float] | None = None
+
+    def metres_per_px(self, box: Box) -> float:
+        """The scale on the object, which fills `box`, or NaN.
+
+        Raises:
+            ValueError: If the facts are incomplete, absurd or at odds with each other.
+        """
+        by_size = [
+            metres / pixels
+            for metres, pixels in ((self.width_m, box.width), (self.height_m, box.height))
+            if metres
+        ]
+        by_distance = [self.distance_m / self.focal_px] if self.distance_m and self.focal_px else []
+        scales = by_distance + by_size
+        if not scales:
+            if self.distance_m and not self.camera_size_px:
+                raise ValueError(
+                    "distance_m alone gives no depth: add focal_px, or camera_size_px if the "
+                    "robot's own camera took the photo, or the object's width_m or height_m"
+                )
+            return nan
+        if max(scales) > 2 * min(scales):
+            widths = " and ".join(f"{scale * box.width:.3g} m" for scale in scales)
+            raise ValueError(f"its distance and sizes disagree: they make the object {widths} wide")
+        scale = by_distance[0] if by_distance else sum(by_size) / len(by_size)
+        side_m = scale * max(box.width, box.height)
+        if not SIZE_LIMITS_M[0] <= side_m <= SIZE_LIMITS_M[1]:
+            raise ValueError(
+                f"this makes the object {side_m:.3g} m long: are distances and sizes in metres, "
+                "and focal_px in pixels?"
+            )
+        return scale
+
+
+@dataclass(frozen=True)
+class Description:
+    """One `object.yaml`, checked. `shared` holds its photo keys, and `images` each photo's own."""
+
+    category: bool = False
+    object_height_m: float = nan
+    shared: Mapping[str, Any] = field(default_factory=dict)
+    images: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+
+    def facts(self, image_name: str) -> PhotoFacts:
+        """A photo's own keys, and the shared ones that these do not stand in place of."""
+        own = self.images.get(image_name, {})
+        replaced: set[str] = set()
+        if own.keys() & _CAMERA_KEYS:
+            replaced |= _CAMERA_KEYS
+        if own.keys() & _SIZE_KEYS:
+            replaced |= _SIZE_KEYS | {"distance_m"}
+        if "distance_m" in own and (own.keys() | self.shared.keys()) & _CAMERA_KEYS:
+            replaced |= _SIZE_KEYS
+        kept = {key: value for key, value in self.shared.items() if key not in replaced}
+        return PhotoFacts(**{**kept, **own})
+
+
+def read_description(path: Path) -> Description:
+    """Read and check the file, or raise `TemplateError`."""
+    content = read_yaml(path, TemplateError)
+    images = content.pop("images", None) or {}
+    if not isinstance(images, dict):
+        raise TemplateError(f"{path}: images must hold lines of `front.jpg: {{distance_m: 0.8}}`")
+    shared = checked_keys(content, f"{path}", _OBJECT_KEYS)
+    return Description(
+        category=shared.pop("category", False),
+        object_height_m=shared.pop("object_height_m", nan),
+        shared=shared,
+        images={
+            composed(str(name)): checked_keys(entry or {}, f"{path}: {name}")
+            for name, entry in images.items()
+        },
+    )
+
+
+def composed(name: str) -> str:
+    """`name` with its accents as keyboards type them, and not split off as macOS stores them."""
+    return unicodedata.normalize("NFC", name)
+
+
+def checked_keys(
+    entry: Any, where: str, keys: Mapping[str, Callable[[Any], Any]] | None = None
+) -> dict[str, Any]:
+    """The values of a photo's entry, or of other `keys`. A `TemplateError` begins with `where`."""
+    keys = keys or _PHOTO_KEYS
+    if not isinstance(entry, dict):
+        raise TemplateError(f"{where}: expected keys and values, such as {{distance_m: 0.8}}")
+    checked = {}
+    for key in entry:
+        if key not in keys:
+            raise TemplateError(f"{where}: {_about_unknown(str(key), keys)}")
+    for key, value in entry.items():
+        try:
+            checked[key] = keys[key](value)
+        except ValueError as error:
+            shown = "empty" if value is None else reprlib.repr(value).replace("'", "")
+            raise TemplateError(f"{where}: {key} is {shown}, but {error}") from error
+    return checked
+
+
+def _about_unknown(key: str, keys: Mapping[str, Any]) -> str:
+    if key.isdigit():  # In braces, `distance_m: 1,5` is two keys.
+        return f"a stray {key!r} follows a comma: write decimals with a point, and lists in [ ]"
+    if key in _OBJECT_KEYS:
+        return f"{key} holds for the whole object: move it to the top of the file"
+    if key.endswith(("_mm", "_cm")):
+        return f"unknown key {key!r}{suggestion(key, keys)} Lengths are in metres or pixels"
+    hint = suggestion(key, [*keys, "images"]) or f": the keys are {', '.join(keys)}"
+    return f"unknown key {key!r}{hint}"
+
+
+def _number(value: Any) -> float:
+    try:
+        number = float(value)
+    except (TypeError, ValueError):
+        number = nan
+    if not isfinite(number):
+        raise ValueError("must be a plain number such as 0.8, with a decimal point and no unit")
+    return number
+
+
+def _within(limits: tuple[float, float], unit: str, value: Any) -> float:
+    number = _number(value)
+    if not limits[0] <= number <= limits[1]:
+        raise ValueError(f"must be from {limits[0]:g} to {limits[1]:.0f}, in {unit}")
+    return number
+
+
+def _numbers(value: Any, *names: str) -> tuple[float, ...]:
+    if not isinstance(value, list) or len(value) != len(names):
+        raise ValueError(f"must be [{', '.join(names)}]")
+    return tuple(map(_number, value))
+
+
+def _camera_size(value: Any) -> tuple[int, ...]:
+    size = _numbers(value, "width", "height")
+    if not all(side >= 1 and side.is_integer() for side in size):
+        raise ValueError("must be in whole pixels")
+    return tuple(map(int, size))
+
+
+def _box(value: Any) -> Box:
+    box = Box(*_numbers(value, *Box._fields))
+    if box.area == 0:
+        raise ValueError("must be the edges [left, top, right, bottom], not a corner and a size")
+    return box
+
+
+def _flag(value: Any) -> bool:
+    word = value.lower() if isinstance(value, str) else ""
+    if word not in TextLoader.bool_values:
+        raise ValueError("must be true or false")
+    return TextLoader.bool_values[word]
+
+
+_size = partial(_within, SIZE_LIMITS_M, "metres (not centimetres or millimetres)")
+_PHOTO_KEYS: dict[str, Callable[[Any], Any]] = {
+    "distance_m": partial(_within, DISTANCE_LIMITS_M, "metres (not centimetres or millimetres)"),
+    "focal_px": partial(_within, _FOCAL_LIMITS_PX, "pixels (not millimetres)"),
+    "camera_size_px": _camera_size,
+    "width_m": _size,
+    "height_m": _size,
+    "box": _box,
+    "principal_point_px": lambda value: _numbers(value, "x", "y"),
+}
+_OBJECT_KEYS = {**_PHOTO_KEYS, "object_height_m": _size, "category": _flag}
