@@ -15,3 +15,9 @@ def kernel(function: Function) -> Function:
     """Compile `function` on first use, keep the result on disk, and run it without the GIL."""
     compiler = numba.njit(cache=True, nogil=True, fastmath=_FAST_MATH, error_model="numpy")
     return cast(Function, compiler(function))
+
+
+def inlined(function: Function) -> Function:
+    """A small step of a `kernel`, compiled into it so that its loops can be vectorised."""
+    compiler = numba.njit(inline="always", fastmath=_FAST_MATH, error_model="numpy")
+    return cast(Function, compiler(function))

@@ -1,0 +1,86 @@
+"""SIFT features of an image."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Bytes, Flags, Floats, Image, Ints
+from ..compiled import kernel
+from .descriptors import DIMENSIONS, describe
+from .scale_space import find_extrema, octaves
+
+_CELL_PX = 40
+
+
+@dataclass(frozen=True)
+class SiftSettings:
+    """How features are extracted. A model stores these, so that frames are treated as it was.
+
+    Attributes:
+        base_sigma_px: The finest blur. Lowe doubles the image and starts at 0.8 px; starting a
+            little higher without doubling keeps most of the small features at a quarter of the cost.
+        min_contrast: Of the difference of Gaussians, in grey levels.
+        points_per_cell: The most points kept in each square of 40 pixels of each octave, so that
+            a carpet costs no more than a book, and takes nothing from a faint object beside it.
+    """
+
+    base_sigma_px: float = 1.1
+    min_contrast: float = 1.0
+    points_per_cell: int = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """Interest points and their descriptors.
+
+    Attributes:
+        frames: (n, 4): x and y in a `Box`'s coordinates, σ in pixels, and the angle in radians
+            from the x axis towards the y axis.
+        descriptors: (n, 128).
+    """
+
+    frames: Floats
+    descriptors: Bytes
+
+    def __len__(self) -> int:
+        return len(self.frames)
+
+    def __getitem__(self, chosen: "Flags | Ints") -> "Features":
+        return Features(self.frames[chosen], self.descriptors[chosen])
+
+
+def extract_features(grey: Image, settings: SiftSettings, mask: "Flags | None" = None) -> Features:
+    """The features of a grey image; with a `mask`, those whose centre is on it."""
+    all_frames = [np.empty((0, 4), np.float32)]
+    all_descriptors = [np.empty((0, DIMENSIONS), np.uint8)]
+    for octave, stack in enumerate(octaves(grey, settings.base_sigma_px)):
+        points = find_extrema(stack, settings.min_contrast)
+        if mask is not None:
+            x, y = (points[:, :2] * 2**octave).astype(int).T
+            points = points[mask[y, x]]
+        points = points[_strongest_in_cells(points, *stack.shape[1:], settings.points_per_cell)]
+        frames, descriptors = describe(stack, points, settings.base_sigma_px)
+        frames[:, :3] *= 2**octave
+        frames[:, :2] += 0.5
+        all_frames.append(frames)
+        all_descriptors.append(descriptors)
+    return Features(np.concatenate(all_frames), np.concatenate(all_descriptors))
+
+
+@kernel
+def _strongest_in_cells(points: Floats, height: int, width: int, quota: int) -> Flags:
+    """Which points are among the `quota` of highest contrast in their cell."""
+    leaders = np.full((height // _CELL_PX + 1, width // _CELL_PX + 1, quota), -1)
+    kept = np.zeros(len(points), np.bool_)
+    for index in range(len(points)):
+        row, column = int(points[index, 1]) // _CELL_PX, int(points[index, 0]) // _CELL_PX
+        kept[index], loser = True, index
+        for place in range(quota):
+            leader = leaders[row, column, place]
+            if leader < 0 or points[loser, 3] > points[leader, 3]:
+                leaders[row, column, place], loser = loser, leader
+            if loser < 0:
+                break
+        if loser >= 0:
+            kept[loser] = False
+    return kept
