@@ -3,7 +3,10 @@
 from dataclasses import dataclass
 from math import nan
 
-from .arrays import Flags, Image
+import cv2
+import numpy as np
+
+from .arrays import Flags, Floats, Image
 from .geometry.boxes import Box
 
 
@@ -35,6 +38,26 @@ class Template:
     distance_m: float = nan
     camera_size_px: tuple[int, int] | None = None
     bearing: tuple[float, float] = (0.0, 0.0)
+
+    @property
+    def silhouette(self) -> Flags:
+        """The mask or, without one, the box as a mask."""
+        if self.mask is not None:
+            return self.mask
+        x0, y0, x1, y1 = (round(edge) for edge in self.box)
+        filled = np.zeros(self.image.shape[:2], bool)
+        filled[y0:y1, x0:x1] = True
+        return filled
+
+    @property
+    def outline(self) -> Floats:
+        """(n, 2): the corners of the silhouette's convex hull, in a `Box`'s coordinates."""
+        if self.mask is None:
+            x0, y0, x1, y1 = self.box
+            return np.array([[x0, y0], [x1, y0], [x1, y1], [x0, y1]], float)
+        centres = cv2.convexHull(cv2.findNonZero(self.mask.astype(np.uint8))).reshape(-1, 1, 2)
+        corners = centres + np.array([[0, 0], [1, 0], [1, 1], [0, 1]], np.int32)
+        return cv2.convexHull(corners.reshape(-1, 2)).reshape(-1, 2).astype(float)
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,3 +8,8 @@ Progress = Callable[[str, float], None]
 
 def silent(stage: str, done: float) -> None:
     """The `Progress` of a caller who does not care."""
+
+
+def part_of(progress: Progress, start: float, end: float) -> Progress:
+    """The `Progress` of a step that takes the job from `start` to `end`."""
+    return lambda stage, done: progress(stage, start + done * (end - start))

@@ -1,0 +1,82 @@
+"""The library of features: what each one is, and where in its template it lies."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from ..arrays import Floats, Image, Ints
+from ..objects import FamiliarObject
+from ..progress import Progress, silent
+from .mklr import Mklr
+from .sift import SiftSettings, extract_features
+from .views import ALL_AROUND, AS_SHOWN, Viewpoint, render_views
+
+_MAX_BACKGROUND_FEATURES = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Library:
+    """Every training feature. The classifier's classes are the objects and, last, the background.
+
+    Attributes:
+        sift: How the features were extracted.
+        classifier: Holds their descriptors and labels.
+        templates: (n,): each one's template, counting through all objects; -1 for a background.
+        anchors: (n, 2, 3): the map from its template's pixels to the feature's own frame, in
+            which it lies at the origin, with σ = 1 and pointing along x.
+    """
+
+    sift: SiftSettings
+    classifier: Mklr
+    templates: Ints
+    anchors: Floats
+
+
+def learn_library(
+    objects: Sequence[FamiliarObject],
+    backgrounds: Sequence[Image],
+    progress: Progress = silent,
+    viewpoints: tuple[Viewpoint, ...] = ALL_AROUND,
+) -> Library:
+    """Extract the features of every view of every template, and fit the classifier."""
+    sift = SiftSettings()
+    shown = [(label, each) for label, known in enumerate(objects) for each in known.templates]
+    descriptors, anchors, labels, templates = [], [], [], []
+    for number, (label, template) in enumerate(shown):
+        progress("features", 0.6 * number / len(shown))
+        # A category's many templates are its views.
+        for view in render_views(template, AS_SHOWN if objects[label].category else viewpoints):
+            features = extract_features(view.grey, sift, view.mask)
+            descriptors.append(features.descriptors)
+            anchors.append(_into_frames(features.frames) @ view.from_template)
+            labels += [label] * len(features)
+            templates += [number] * len(features)
+    clutter = np.concatenate(
+        [
+            extract_features(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), sift).descriptors
+            for image in backgrounds
+        ]
+    )
+    clutter = clutter[:: len(clutter) // _MAX_BACKGROUND_FEATURES + 1]
+    progress("classifier", 0.6)
+    classifier = Mklr.fit(
+        np.concatenate([*descriptors, clutter]),
+        np.array(labels + [len(objects)] * len(clutter), np.int32),
+        len(objects) + 1,
+    )
+    return Library(
+        sift,
+        classifier,
+        np.array(templates + [-1] * len(clutter), np.int32),
+        np.concatenate([*anchors, np.zeros((len(clutter), 2, 3))]).astype(np.float32),
+    )
+
+
+def _into_frames(frames: Floats) -> Floats:
+    """(n, 2, 3): from an image's pixels to each feature's own frame."""
+    x, y, sigma, angle = frames.T
+    cos, sin = np.cos(angle) / sigma, np.sin(angle) / sigma
+    rows = [[cos, sin, -cos * x - sin * y], [-sin, cos, sin * x - cos * y]]
+    return np.array(rows).transpose(2, 0, 1)

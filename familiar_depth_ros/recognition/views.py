@@ -1,0 +1,83 @@
+"""More views from few photos: tilted, smaller and blurred copies of a template."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from ..arrays import Flags, Floats, Image
+from ..objects import Template
+
+_MARGIN = 0.2
+
+
+class Viewpoint(NamedTuple):
+    """How one copy is made.
+
+    Attributes:
+        size_px: The square root of the object's area before any tilt; a small template is
+            enlarged towards it by no more than `max_zoom`.
+        squeeze: The cosine of the tilt.
+        direction_deg: The direction that the tilt shortens.
+        blur_px: σ of a Gaussian blur.
+    """
+
+    size_px: float
+    max_zoom: float = 1.0
+    squeeze: float = 1.0
+    direction_deg: float = 0.0
+    blur_px: float = 0.0
+
+
+AS_SHOWN = (Viewpoint(160, max_zoom=1.4),)
+ALL_AROUND = (
+    *AS_SHOWN,
+    Viewpoint(56, max_zoom=0.8),
+    Viewpoint(72, blur_px=1.5),
+    *(Viewpoint(90, 1.2, 0.65, direction_deg) for direction_deg in (0, 45, 90, 135)),
+)
+
+
+class View(NamedTuple):
+    """A grey copy, where the object is in it, and the 3 × 3 map from the template's pixels."""
+
+    grey: Image
+    mask: Flags
+    from_template: Floats
+
+
+def render_views(template: Template, viewpoints: tuple[Viewpoint, ...]) -> Iterator[View]:
+    """The template as it would look from each viewpoint."""
+    grey = cv2.cvtColor(template.image, cv2.COLOR_BGR2GRAY)
+    silhouette = template.silhouette.astype(np.uint8)
+    size_px = np.sqrt(cv2.countNonZero(silhouette))
+    outline = template.outline
+    for viewpoint in viewpoints:
+        zoom = min(viewpoint.size_px / size_px, viewpoint.max_zoom)
+        angle = np.radians(viewpoint.direction_deg)
+        along = np.array([np.cos(angle), np.sin(angle)])
+        linear = zoom * (np.eye(2) - (1 - viewpoint.squeeze) * np.outer(along, along))
+        moved, margin_px = outline @ linear.T, _MARGIN * zoom * size_px + 4
+        warp = np.eye(3)
+        warp[:2] = np.column_stack([linear, margin_px - moved.min(0)])
+        width, height = (np.ptp(moved, axis=0) + 2 * margin_px).astype(int)
+        copy = resample(grey, warp, (width, height))
+        if viewpoint.blur_px:
+            copy = cv2.GaussianBlur(copy, (0, 0), viewpoint.blur_px)
+        mask = cv2.warpAffine(silhouette, warp[:2], (width, height), flags=cv2.INTER_NEAREST)
+        yield View(copy, mask > 0, warp)
+
+
+def resample(image: "Image | Floats", warp: Floats, size_px: tuple[int, int]) -> "Image | Floats":
+    """The image under an affine 3 × 3 `warp` of `Box` coordinates, without aliasing."""
+    zoom = np.sqrt(abs(np.linalg.det(warp)))
+    if zoom < 0.9:
+        height, width = image.shape[:2]
+        smaller = max(round(width * zoom), 1), max(round(height * zoom), 1)
+        image = cv2.resize(image, smaller, interpolation=cv2.INTER_AREA)
+        warp = warp @ np.diag([width / smaller[0], height / smaller[1], 1])
+    # OpenCV counts from pixels' centres, and boxes from their corners.
+    between_centres = warp[:2].copy()
+    between_centres[:, 2] += (warp[:2, :2].sum(1) - 1) / 2
+    return cv2.warpAffine(image, between_centres, size_px, borderMode=cv2.BORDER_REPLICATE)
