@@ -1,0 +1,186 @@
+"""Fitting a warp to the frame: robust second-order steps (Benhimane and Malis, 2004) on a pattern.
+
+A step is a small homography of unit coordinates. Its eight parameters move a point (x, y) by
+(p0 x + p1 y + p2 - x w, p3 x + p4 y + p5 - y w), where w = p6 x + p7 y.
+"""
+
+import numpy as np
+
+from ..arrays import Floats, Ints
+from ..compiled import inlined, kernel
+from .comparison import CUES, compare, expect, moments, pattern_of
+from .patterns import SUPPORT, Grids
+from .pyramid import Pyramid, sample
+
+# Each parameter's motion along x and along y, as a sign and the powers of x and y.
+_MOTIONS = np.array(
+    [
+        [[1, 1, 0], [0, 0, 0]],
+        [[1, 0, 1], [0, 0, 0]],
+        [[1, 0, 0], [0, 0, 0]],
+        [[0, 0, 0], [1, 1, 0]],
+        [[0, 0, 0], [1, 0, 1]],
+        [[0, 0, 0], [1, 0, 0]],
+        [[-1, 2, 0], [-1, 1, 1]],
+        [[-1, 1, 1], [-1, 0, 2]],
+    ]
+)
+_AFFINE_SD = 0.15
+_SHIFT_SD = 0.5
+_PERSPECTIVE_SD = 0.04
+_INDEPENDENT_SHARE = 0.25
+"""Neighbouring residuals are alike, so that only this share of them counts as evidence."""
+_SETTLED_POINTS = 0.05
+
+
+@kernel
+def align(
+    pyramid: Pyramid,
+    grids: Grids,
+    templates: Ints,
+    warps: Floats,
+    planes: Ints,
+    level: int,
+    max_steps: int,
+) -> tuple[Floats, Floats]:
+    """The warps after fitting at one level of detail, and their (n, len(CUES)) cues."""
+    fitted, cues = warps.copy(), np.empty((len(warps), len(CUES)), np.float32)
+    statistics = np.empty((3, 5), np.float32)
+    for index, template in enumerate(templates):
+        pattern, columns, xs, ys = pattern_of(grids, template, level)
+        spacing, warp, colours = grids.spacings[template, level], fitted[index], planes[template]
+        seen, expected = np.empty((4, len(xs)), np.float32), np.empty((3, len(xs)), np.float32)
+        monomials, travelled = _monomials(xs, ys), np.zeros(8)
+        sample(pyramid, warp, spacing, xs, ys, seen)
+        for _ in range(max_steps):
+            moments(pattern, seen, statistics)
+            expect(pattern, seen, statistics, colours, expected)
+            terms = _point_terms(pattern[SUPPORT], columns, seen, expected, colours, spacing)
+            step = _solve(_normal_equations(terms, monomials, travelled, warp))
+            largest = _take_step(warp, step, travelled)
+            sample(pyramid, warp, spacing, xs, ys, seen)
+            if largest < _SETTLED_POINTS * spacing:
+                break
+        compare(pattern, columns, seen, colours, cues[index])
+    return fitted, cues
+
+
+@kernel
+def _monomials(xs: Floats, ys: Floats) -> Floats:
+    """x^i y^j at [i, j], up to the fourth degree."""
+    table = np.empty((5, 5, len(xs)), np.float32)
+    table[0, 0] = 1
+    for i in range(5):
+        for j in range(1 if i == 0 else 0, 5 - i):
+            lower, factor = (table[i, j - 1], ys) if j else (table[i - 1, 0], xs)
+            for point in range(len(xs)):
+                table[i, j, point] = lower[point] * factor[point]
+    return table
+
+
+@kernel
+def _point_terms(
+    support: Floats, columns: int, seen: Floats, expected: Floats, planes: int, spacing: float
+) -> Floats:
+    """(6, points): gx², gx gy, gy², gx r and gy r over the colours, weighted; and r².
+
+    g is the mean of both images' gradients, r the residual, and the weight Cauchy's.
+    """
+    terms = np.zeros((6, len(support)), np.float32)
+    count, per_unit = len(support) - 2 * columns, np.float32(0.25 / spacing)
+    xx, xy, yy = terms[0, columns:], terms[1, columns:], terms[2, columns:]
+    xr, yr, rr = terms[3, columns:], terms[4, columns:], terms[5, columns:]
+    both, gradients = np.empty(len(support), np.float32), np.empty((3, count), np.float32)
+    left, right, below = both[columns - 1 :], both[columns + 1 :], both[2 * columns :]
+    for plane in range(planes):
+        for i in range(len(both)):
+            both[i] = (seen[plane, i] + expected[plane, i]) * per_unit
+        known, found = expected[plane, columns:], seen[plane, columns:]
+        gx, gy, residual = gradients[0], gradients[1], gradients[2]
+        for i in range(count):
+            gx[i], gy[i], residual[i] = right[i] - left[i], below[i] - both[i], known[i] - found[i]
+        _add_product(xx, gx, gx)
+        _add_product(xy, gx, gy)
+        _add_product(yy, gy, gy)
+        _add_product(xr, gx, residual)
+        _add_product(yr, gy, residual)
+        _add_product(rr, residual, residual)
+    total, spread = np.float32(1e-6), np.float32(0)
+    for i in range(len(support)):
+        total += support[i] * seen[3, i]
+        spread += support[i] * seen[3, i] * np.sqrt(terms[5, i])
+    variance = np.float32((spread / total) ** 2 + 1)
+    for i in range(len(support)):
+        weight = np.float32(2 * _INDEPENDENT_SHARE) * support[i] * seen[3, i]
+        both[i] = weight / (np.float32(2) * variance + terms[5, i])
+    for term in range(5):
+        for i in range(len(support)):
+            terms[term, i] *= both[i]
+    return terms
+
+
+@inlined
+def _add_product(total: Floats, first: Floats, second: Floats) -> None:
+    for i in range(len(first)):
+        total[i] += first[i] * second[i]
+
+
+@kernel
+def _normal_equations(terms: Floats, monomials: Floats, travelled: Floats, warp: Floats) -> Floats:
+    """The (8, 9) system for the next step, with a prior that holds it near where it began."""
+    sums = np.empty((5, 5, 5))
+    for i in range(5):
+        for j in range(5 - i):
+            xx = xy = yy = xr = yr = np.float32(0)
+            for point in range(terms.shape[1]):
+                power = monomials[i, j, point]
+                xx, xy = xx + power * terms[0, point], xy + power * terms[1, point]
+                yy, xr = yy + power * terms[2, point], xr + power * terms[3, point]
+                yr += power * terms[4, point]
+            sums[i, j, 0], sums[i, j, 1], sums[i, j, 2] = xx, xy, yy
+            sums[i, j, 3], sums[i, j, 4] = xr, yr
+    system = np.zeros((8, 9))
+    for p in range(8):
+        for axis in range(2):
+            sign, i, j = _MOTIONS[p, axis, 0], _MOTIONS[p, axis, 1], _MOTIONS[p, axis, 2]
+            system[p, 8] += sign * sums[i, j, 3 + axis]
+            for q in range(8):
+                for other in range(2):
+                    moment = sums[i + _MOTIONS[q, other, 1], j + _MOTIONS[q, other, 2], axis + other]
+                    system[p, q] += sign * _MOTIONS[q, other, 0] * moment
+        sd = _PERSPECTIVE_SD if p >= 6 else _SHIFT_SD if p % 3 == 2 else _AFFINE_SD
+        system[p, p] += 1 / sd**2
+        system[p, 8] -= (warp[2, p - 6] if p >= 6 else travelled[p]) / sd**2
+    return system
+
+
+@kernel
+def _solve(system: Floats) -> Floats:
+    """Gauss–Jordan elimination, which for eight unknowns is done before LAPACK has been called."""
+    for pivot in range(8):
+        for row in range(8):
+            if row != pivot:
+                factor = system[row, pivot] / system[pivot, pivot]
+                for column in range(pivot, 9):
+                    system[row, column] -= factor * system[pivot, column]
+    step = np.empty(8)
+    for row in range(8):
+        step[row] = system[row, 8] / system[row, row]
+    return step
+
+
+@kernel
+def _take_step(warp: Floats, step: Floats, travelled: Floats) -> float:
+    """Compose `warp` with the step, keeping warp[2, 2] at 1; the step's largest parameter."""
+    for row in range(3):
+        a, b, c = warp[row, 0], warp[row, 1], warp[row, 2]
+        warp[row, 0] += a * step[0] + b * step[3] + c * step[6]
+        warp[row, 1] += a * step[1] + b * step[4] + c * step[7]
+        warp[row, 2] += a * step[2] + b * step[5]
+    scale, largest = warp[2, 2], 0.0
+    for p in range(9):
+        warp[p // 3, p % 3] /= scale
+    for p in range(8):
+        travelled[p] += step[p]
+        largest = max(largest, abs(step[p]))
+    return largest

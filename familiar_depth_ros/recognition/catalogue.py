@@ -1,0 +1,52 @@
+"""All templates in one numbered list, with what each stage needs to know of them."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from ..arrays import Image, Ints
+from ..geometry.depth import Ranger
+from ..objects import FamiliarObject
+from .library import Library
+from .patterns import Grids, Shapes, make_grids
+
+_MAX_GREY_CHROMA = 3
+
+
+class Catalogue:
+    """The templates of `objects`, numbered as in `library`.
+
+    Attributes:
+        labels: (templates,): each one's object.
+    """
+
+    def __init__(self, objects: Sequence[FamiliarObject], library: Library) -> None:
+        self.objects, self.library = objects, library
+        self.templates = [template for known in objects for template in known.templates]
+        self.labels = np.repeat(np.arange(len(objects)), [len(o.templates) for o in objects])
+        self.shapes = Shapes(self.templates)
+        self.ranger = Ranger(self.templates, self.shapes.to_template)
+        self._planes = np.array([1 if _is_grey(t.image) else 3 for t in self.templates], np.int64)
+        self._planes[[objects[label].category for label in self.labels]] = 0
+
+    @cached_property
+    def grids(self) -> Grids:
+        return make_grids(self.templates, self.shapes)
+
+    def name_of(self, template: int) -> str:
+        return self.objects[self.labels[template]].name
+
+    def planes_for(self, image: Image) -> Ints:
+        """How many colours of each template can be compared with that frame: 3, 1 or, for a
+        category, whose members' pixels differ, 0."""
+        return np.minimum(self._planes, 1) if _is_grey(image) else self._planes
+
+
+def _is_grey(image: Image) -> bool:
+    """Also for a grey picture that is stored in three channels."""
+    if image.ndim == 2:
+        return True
+    blue, green, red = cv2.split(cv2.resize(image, (40, 30), interpolation=cv2.INTER_NEAREST))
+    return max(cv2.absdiff(blue, green).max(), cv2.absdiff(red, green).max()) <= _MAX_GREY_CHROMA

@@ -1,0 +1,125 @@
+"""Small copies of each template, for comparing it with a frame point by point.
+
+A pattern lives in unit coordinates: the origin is the middle of the object, the axes follow the
+smallest rectangle around it, and that rectangle's area is 4. A warp is the 3 × 3 homography from
+there to a frame's pixels.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from ..arrays import Floats, Ints
+from ..objects import Template
+from .pyramid import TO_OPPONENT
+from .views import resample
+
+THUMBNAIL, COARSE, MEDIUM, FINE = range(4)
+"""Levels of detail."""
+
+LUMA, RED_GREEN, YELLOW_BLUE, OPACITY, SUPPORT = range(5)
+"""Planes of a pattern. The support is 1 on the object, and less on a ring around a silhouette."""
+
+_SIDES = (6, 12, 24, 48)
+_RING_POINTS = 2
+_RING_SUPPORT = 0.5
+
+
+class Grids(NamedTuple):
+    """All patterns, packed for compiled code.
+
+    Attributes:
+        planes: Each pattern's five planes of rows × columns points, end to end.
+        layout: (templates, levels, 3): a pattern's start in `planes`, its columns and its rows.
+        spacings: (templates, levels): between neighbouring points, in unit coordinates.
+    """
+
+    planes: Floats
+    layout: Ints
+    spacings: Floats
+
+
+class Shapes:
+    """Where each template's object is, in unit coordinates.
+
+    Attributes:
+        to_template: (templates, 3, 3): from unit coordinates to the template's pixels.
+        outlines: (templates, n, 3): homogeneous corners of the object's convex hull.
+    """
+
+    def __init__(self, templates: Sequence[Template]) -> None:
+        hulls = [template.outline for template in templates]
+        self.to_template = np.array([_unit_frame(hull) for hull in hulls]).reshape(-1, 3, 3)
+        self.outlines = np.ones((len(hulls), max(map(len, hulls), default=1), 3))
+        for outline, hull in zip(self.outlines, hulls, strict=True):
+            outline[:, :2] = np.resize(hull, (len(outline), 2))
+        self.outlines = self.outlines @ np.linalg.inv(self.to_template).transpose(0, 2, 1)
+
+    def boxes(self, templates: Ints, warps: Floats) -> Floats:
+        """(n, 4): the upright box around each of those templates under its warp."""
+        moved = warps @ self.outlines[templates].transpose(0, 2, 1)
+        points = moved[:, :2] / moved[:, 2:]
+        return np.hstack([points.min(2), points.max(2)])
+
+
+def _unit_frame(hull: Floats) -> Floats:
+    centre, (width, height), angle_deg = cv2.minAreaRect(hull.astype(np.float32))
+    angle = np.radians((angle_deg + 45) % 90 - 45)
+    cos, sin = np.sqrt(width * height) / 2 * np.array([np.cos(angle), np.sin(angle)])
+    return np.array([[cos, -sin, centre[0]], [sin, cos, centre[1]], [0, 0, 1]])
+
+
+def make_grids(templates: Sequence[Template], shapes: Shapes) -> Grids:
+    """Every template's pattern at every level of detail."""
+    planes, start = [np.empty(0, np.float32)], 0
+    layout = np.empty((len(templates), len(_SIDES), 3), np.int64)
+    spacings = np.empty(layout.shape[:2], np.float32)
+    for number, template in enumerate(templates):
+        to_template, half_size = shapes.to_template[number], abs(shapes.outlines[number]).max(0)[:2]
+        source = _opaque_colours(template)
+        for level, side in enumerate(_SIDES):
+            # No finer than the template itself.
+            spacing = max(2 / side, 1 / np.hypot(*to_template[:2, 0]))
+            pattern = _pattern(source, to_template, half_size, spacing, level > THUMBNAIL)
+            layout[number, level] = start, pattern.shape[2], pattern.shape[1]
+            spacings[number, level] = spacing
+            planes.append(pattern.ravel())
+            start += pattern.size
+    return Grids(np.concatenate(planes), layout, spacings)
+
+
+def _opaque_colours(template: Template) -> Floats:
+    """Opponent colours multiplied by opacity and, with a mask, the opacity as a fourth channel."""
+    colours = cv2.transform(template.image.astype(np.float32), TO_OPPONENT)
+    if template.mask is None:
+        return colours
+    planes = cv2.merge([*cv2.split(colours), np.ones(colours.shape[:2], np.float32)])
+    # The border lets the ring lie beyond the edge of a tight photo.
+    planes[[0, -1]] = planes[:, [0, -1]] = 0
+    return cv2.copyTo(planes, template.mask.astype(np.uint8))
+
+
+def _pattern(
+    source: Floats, to_template: Floats, half_size: Floats, spacing: float, bordered: bool
+) -> Floats:
+    """(5, rows, columns). A border of points without support lets gradients be taken."""
+    masked = source.shape[2] > OPACITY
+    margin = bordered * (1 + masked * (_RING_POINTS - 1))
+    size = np.maximum(np.round(2 * half_size / spacing - 0.25), 1).astype(int) + 2 * margin
+    to_grid = np.diag([1 / spacing, 1 / spacing, 1])
+    to_grid[:2, 2] = size / 2
+    # Sampled twice as finely and then blurred, as the levels of a frame's pyramid are.
+    doubled = np.array([[2, 0, -0.5], [0, 2, -0.5], [0, 0, 1]]) @ to_grid
+    sampled = resample(source, doubled @ np.linalg.inv(to_template), tuple(2 * size))
+    pattern = np.ones((5, size[1], size[0]), np.float32)
+    pattern[: source.shape[2]] = cv2.pyrDown(sampled).transpose(2, 0, 1)
+    if masked:
+        inside = pattern[OPACITY] > 0.5
+        ring = cv2.dilate(inside.astype(np.uint8), np.ones((3, 3), np.uint8))
+        pattern[SUPPORT] = np.where(inside, 1, bordered * _RING_SUPPORT * ring)
+        pattern[:OPACITY] /= np.maximum(pattern[OPACITY], 1e-3)
+    if bordered:
+        pattern[SUPPORT, [0, -1]] = pattern[SUPPORT, :, [0, -1]] = 0
+    return pattern
