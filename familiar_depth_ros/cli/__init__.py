@@ -1,0 +1,1 @@
+"""The `familiar-depth` command: thin steps from arguments to the library."""

@@ -1,0 +1,80 @@
+"""`detect --jobs`: jobs spread over processes."""
+
+import multiprocessing
+import os
+import signal
+from argparse import Namespace
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+import cv2
+
+from ..detection import Detection
+from ..errors import FamiliarDepthError
+from ..training.model import Model
+from .jobs import Job, OnResult, run_job
+from .main import exit_on_signal
+from .streaming import Tally
+from .terminal import with_bar
+
+_Rows = list[tuple[str, Sequence[Detection]]]
+
+
+def run_in_processes(
+    jobs: Sequence[Job], arguments: Namespace, on_result: OnResult, tally: Tally
+) -> None:
+    """As `run_job` for each job in turn, with the same results in the same order."""
+    # Forking would copy locks that OpenCV's threads hold.
+    context = multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(min(arguments.jobs, len(jobs)), context) as pool:
+        try:
+            with _interrupts_not_inherited():
+                futures = [pool.submit(_work, job, arguments) for job in jobs]
+            with with_bar(zip(jobs, futures, strict=True), len(jobs), "job") as pairs:
+                for job, future in pairs:
+                    rows, job_tally = future.result()
+                    for frame, found in rows:
+                        on_result(job, frame, found)
+                    tally.add(job_tally)
+        except BrokenProcessPool as error:
+            raise FamiliarDepthError("a process was killed; try fewer --jobs") from error
+        except BaseException:
+            for worker in multiprocessing.active_children():
+                worker.terminate()
+            raise
+
+
+@contextmanager
+def _interrupts_not_inherited() -> Iterator[None]:
+    """Processes started in here ignore Ctrl-C from their first moment; their parent ends them."""
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+
+
+def _work(job: Job, arguments: Namespace) -> tuple[_Rows, Tally]:
+    rows: _Rows = []
+
+    def keep(_job: Job, frame: str, found: Sequence[Detection]) -> None:
+        if found:
+            rows.append((frame, found))
+
+    cv2.setNumThreads(1)
+    signal.signal(signal.SIGTERM, exit_on_signal)
+    try:
+        return rows, run_job(job, _model(arguments.model), arguments, keep, show_bar=False)
+    except SystemExit:
+        os._exit(1)  # The job's files are gone; the pool would only hand out the next job.
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+
+
+@cache
+def _model(path: Path) -> Model:
+    return Model.load(path)

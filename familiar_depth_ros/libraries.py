@@ -1,0 +1,18 @@
+"""How a program of ours sets up the numerical libraries. The Python API leaves them as they are."""
+
+import os
+
+_DEFAULTS = {
+    # BLAS threads only compete with OpenCV's on matrices of our size.
+    "OPENBLAS_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    # OpenCV and FFmpeg would add their own lines to our one-line errors.
+    "OPENCV_LOG_LEVEL": "SILENT",
+    "OPENCV_FFMPEG_LOGLEVEL": "-8",
+}
+
+
+def configure_libraries() -> None:
+    """Set what the user has not set. It takes effect only before NumPy and OpenCV are imported."""
+    for name, value in _DEFAULTS.items():
+        os.environ.setdefault(name, value)

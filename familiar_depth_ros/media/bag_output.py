@@ -1,0 +1,94 @@
+"""Detections as a ROS 2 bag that carries the definitions and the type hash of vision_msgs."""
+
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from ..detection import Detection
+from ..errors import MediaError
+from ..training.atomic import atomic_write
+from .detection_messages import to_message
+from .frames import Frame, Write
+from .recordings import rosbags_module
+
+TOPIC = "/detections"
+TYPE = "vision_msgs/msg/Detection2DArray"
+# Later versions hold QoS profiles in a form that Humble cannot read.
+_METADATA_VERSION = 8
+_FIELDS = {
+    "Point2D": ("float64 x", "float64 y"),
+    "Pose2D": ("Point2D position", "float64 theta"),
+    "BoundingBox2D": ("Pose2D center", "float64 size_x", "float64 size_y"),
+    "ObjectHypothesis": ("string class_id", "float64 score"),
+    "ObjectHypothesisWithPose": (
+        "ObjectHypothesis hypothesis",
+        "geometry_msgs/PoseWithCovariance pose",
+    ),
+    "Detection2D": (
+        "std_msgs/Header header",
+        "ObjectHypothesisWithPose[] results",
+        "BoundingBox2D bbox",
+        "string id",
+    ),
+    "Detection2DArray": ("std_msgs/Header header", "Detection2D[] detections"),
+}
+
+
+@cache
+def vision_typestore() -> Any:
+    """rosbags' standard types, with `Detection2DArray` and its parts."""
+    typesys = rosbags_module("typesys")
+    store = typesys.get_typestore(typesys.Stores.ROS2_HUMBLE)
+    for name, fields in _FIELDS.items():
+        store.register(typesys.get_types_from_msg("\n".join(fields), f"vision_msgs/msg/{name}"))
+    return store
+
+
+@contextmanager
+def bag_folder(path: Path) -> Iterator[Write]:
+    """An MCAP file with its `metadata.yaml`, as `ros2 bag record` leaves them."""
+    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise MediaError(f"{path} exists already; name a new folder for the bag, or a .mcap file")
+    with _scratch_beside(path) as folder:
+        with _recording(folder, "MCAP") as write:
+            yield write
+        folder.replace(path)
+
+
+@contextmanager
+def bag_file(path: Path) -> Iterator[Write]:
+    """One `.mcap` or `.db3` file, which holds its own metadata."""
+    suffix = path.suffix.lower()
+    with _scratch_beside(path.resolve()) as folder:
+        with _recording(folder, "MCAP" if suffix == ".mcap" else "SQLITE3") as write:
+            yield write
+        with atomic_write(path) as temporary:
+            shutil.copyfile(folder / f"{folder.name}{suffix}", temporary)
+
+
+@contextmanager
+def _scratch_beside(path: Path) -> Iterator[Path]:
+    """A name for a new folder on the same file system, removed afterwards."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=".", dir=path.parent) as scratch:
+        yield Path(scratch, "detections")
+
+
+@contextmanager
+def _recording(folder: Path, storage: str) -> Iterator[Write]:
+    rosbag2, store = rosbags_module("rosbag2"), vision_typestore()
+    plugin = rosbag2.StoragePlugin[storage]
+    with rosbag2.Writer(folder, version=_METADATA_VERSION, storage_plugin=plugin) as writer:
+        connection = writer.add_connection(TOPIC, TYPE, typestore=store)
+
+        def write(frame: Frame, detections: Sequence[Detection]) -> None:
+            stamp = store.types["builtin_interfaces/msg/Time"](*divmod(frame.stamp_ns, 10**9))
+            header = store.types["std_msgs/msg/Header"](stamp, frame.frame_id)
+            message = to_message(detections, header, store.types.__getitem__)
+            writer.write(connection, frame.stamp_ns, store.serialize_cdr(message, TYPE))
+
+        yield write

@@ -1,0 +1,24 @@
+"""What kind of input or output a path names."""
+
+from pathlib import Path
+
+from .images import IMAGE_SUFFIXES
+
+BAG_SUFFIXES = (".mcap", ".db3", ".bag")
+BAG_METADATA = "metadata.yaml"
+VIDEO_CODECS = {".mp4": "mp4v", ".mov": "mp4v", ".mkv": "mp4v", ".avi": "MJPG", ".webm": "VP80"}
+
+
+def is_picture(path: Path) -> bool:
+    return path.suffix.lower() in IMAGE_SUFFIXES and not path.is_dir()
+
+
+def is_bag(path: Path) -> bool:
+    """Whether `path` is a bag's folder, its metadata or one of its files."""
+    if path.is_dir():
+        return any(_is_bag_file(entry) for entry in path.iterdir())
+    return path.name == BAG_METADATA or _is_bag_file(path)
+
+
+def _is_bag_file(path: Path) -> bool:
+    return path.name.removesuffix(".zstd").endswith(BAG_SUFFIXES)

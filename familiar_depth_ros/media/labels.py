@@ -1,0 +1,40 @@
+"""The words and the colour that stand for a detection wherever it is shown."""
+
+import colorsys
+import hashlib
+from functools import lru_cache
+from math import floor, inf, isfinite, log10
+
+from ..detection import Detection
+
+
+@lru_cache(maxsize=1024)
+def colour_of(name: str) -> tuple[int, int, int]:
+    """Blue, green and red from 0 to 255: light enough for black text, and the same in every run."""
+    hue, saturation = hashlib.sha256(name.encode(errors="replace")).digest()[:2]
+    red, green, blue = colorsys.hsv_to_rgb(hue / 256, 0.5 + 0.2 * saturation / 256, 1.0)
+    return round(255 * blue), round(255 * green), round(255 * red)
+
+
+def label_of(detection: Detection) -> str:
+    """Name, id and depth, such as `mug #3  1.20 ± 0.03 m`."""
+    return f"{title_of(detection)}  {depth_of(detection)}".strip()
+
+
+def title_of(detection: Detection) -> str:
+    """The name, and the id if there is one."""
+    return f"{detection.name} #{detection.id}" if detection.id else detection.name
+
+
+def depth_of(detection: Detection) -> str:
+    """The depth to three digits with its uncertainty, else the relative depth β, else nothing."""
+    depth_m, sd_m = detection.depth_m, detection.depth_sd_m
+    if not 0 < depth_m < inf:
+        return f"β {detection.relative_depth:.2f}" if isfinite(detection.relative_depth) else ""
+    decimals = min(max(2 - floor(log10(depth_m)), 0), 3)
+    if depth_m >= 0.3:
+        decimals = min(decimals, 2)
+    if not 0 < sd_m < inf:
+        return f"{depth_m:.{decimals}f} m"
+    # Rounded up to the last digit, so that no depth looks exact.
+    return f"{depth_m:.{decimals}f} ± {max(sd_m, 10.0**-decimals):.{decimals}f} m"

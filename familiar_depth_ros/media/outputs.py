@@ -1,0 +1,108 @@
+"""Results out, in the format that a path's extension names.
+
+Each file appears whole or not at all, and a failure leaves an older one as it was.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from itertools import count
+from os import PathLike
+from pathlib import Path
+from typing import TextIO
+
+from ..detection import Detection
+from ..errors import MediaError
+from ..training.atomic import atomic_write
+from .formats import VIDEO_CODECS, is_picture
+from .frames import DEFAULT_RATE_HZ, Frame, Write
+from .images import IMAGE_SUFFIXES, write_image
+from .tables import TableWriter
+
+_FORMATS = ".csv, .mp4, .gif, .png, .jpg, .mcap or .db3, or name a folder"
+
+
+@contextmanager
+def open_output(
+    path: str | PathLike[str],
+    rate_hz: float = DEFAULT_RATE_HZ,
+    *,
+    single_frame: bool = False,
+    folder_is_bag: bool = False,
+    depth_map: bool = False,
+) -> Iterator[Write]:
+    """Yield a function that takes each frame with its detections.
+
+    Args:
+        path: Without an extension, a folder of annotated pictures, or a bag if `folder_is_bag`.
+        rate_hz: Of a video or GIF.
+        single_frame: A picture is written to `path` itself, and not to numbered files beside it.
+        depth_map: Draw boxes shaded by distance.
+    """
+    path = Path(path)
+    suffix = "" if path.is_dir() else path.suffix.lower()
+    output: AbstractContextManager[Write]
+    if suffix == ".csv":
+        output = _table(path)
+    elif suffix in (".mcap", ".db3") or (not suffix and folder_is_bag):
+        from .bag_output import bag_file, bag_folder
+
+        output = bag_file(path) if suffix else bag_folder(path)
+    elif suffix in ("", ".gif", *VIDEO_CODECS, *IMAGE_SUFFIXES):
+        output = _drawings(path, suffix, rate_hz, single_frame, depth_map)
+    else:
+        raise MediaError(f"{path}: cannot write {suffix} files; use {_FORMATS}")
+    with writing(path), output as write:
+        yield write
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Turn the system's refusal to write `path` into a `MediaError`."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise MediaError(f"{path}: cannot write: {error.strerror or error}") from error
+
+
+@contextmanager
+def text_file(path: Path) -> Iterator[TextIO]:
+    """A text file to write atomically."""
+    with (
+        writing(path),
+        atomic_write(path) as temporary,
+        temporary.open("w", encoding="utf-8", errors="replace", newline="") as file,
+    ):
+        yield file
+
+
+@contextmanager
+def _table(path: Path) -> Iterator[Write]:
+    with text_file(path) as file:
+        table = TableWriter(file)
+        yield lambda frame, detections: table.write(frame.name, detections)
+
+
+@contextmanager
+def _drawings(
+    path: Path, suffix: str, rate_hz: float, single_frame: bool, depth_map: bool
+) -> Iterator[Write]:
+    from . import animations
+    from .drawing import draw_detections
+
+    if suffix == ".gif" or suffix in VIDEO_CODECS:
+        with (animations.gif if suffix == ".gif" else animations.video)(path, rate_hz) as add:
+            yield lambda frame, found: add(draw_detections(frame.image, found, depth_map))
+        return
+    numbers = count()
+
+    def write(frame: Frame, detections: Sequence[Detection]) -> None:
+        if not suffix:
+            name = frame.name.replace("/", "_")
+            target = path / (name if is_picture(Path(name)) else f"{name}.jpg")
+        else:
+            target = path if single_frame else path.with_stem(f"{path.stem}_{next(numbers):06d}")
+        write_image(target, draw_detections(frame.image, detections, depth_map))
+
+    yield write

@@ -1,0 +1,126 @@
+"""CSV files as programs, people and spreadsheets save them."""
+
+import csv
+import io
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from math import isfinite, nan
+from pathlib import Path
+
+from ..errors import MediaError
+
+_DELIMITERS = ",;\t|"
+_TITLE_LINES = 20
+_UNKNOWN = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-"}
+_FLAGS = {"0": False, "false": False, "no": False, "1": True, "true": True, "yes": True}
+# Unlike 1,234, these cannot be whole numbers in groups of thousands.
+_CERTAIN_DECIMAL_COMMA = re.compile(r"(^-?0|\d{4}),\d|,(\d{1,2}|\d{4,})(?!\d)")
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+
+
+def as_text(name: str) -> str:
+    """A cell that no spreadsheet runs as a formula, and that `Row.text` reads back as `name`."""
+    return f"'{name}" if _FORMULA.match(name) else name
+
+
+@dataclass(frozen=True)
+class Row:
+    """One line's cells by column name. Without a `default`, an empty cell is an error."""
+
+    path: Path
+    line: int
+    cells: dict[str, str]
+    decimal_comma: bool
+
+    def text(self, column: str, default: str | None = None) -> str:
+        cell = self.cells.get(column) or default
+        if cell is None:
+            raise self.error(column, "must not be empty")
+        return cell.removeprefix("'") if _FORMULA.match(cell) else cell
+
+    def number(self, column: str, default: float | None = None) -> float:
+        cell = self.cells.get(column, "").replace("−", "-")
+        if default is not None and cell.lower() in _UNKNOWN:
+            return default
+        mark, other = ",." if self.decimal_comma else ".,"
+        if other in cell:
+            raise self.error(column, f"is ambiguous; write numbers like 1234{mark}5")
+        try:
+            value = float(cell.replace(mark, "."))
+        except ValueError:
+            value = nan
+        if not isfinite(value):
+            raise self.error(column, "is not a number")
+        return value
+
+    def flag(self, column: str) -> bool:
+        cell = re.sub(r"[.,]0*$", "", self.text(column, "0").lower())
+        if cell not in _FLAGS:
+            raise self.error(column, "must be 0 or 1")
+        return _FLAGS[cell]
+
+    def error(self, column: str, problem: str) -> MediaError:
+        cell = self.cells.get(column, "")
+        return MediaError(f"{self.path}, line {self.line}: {column} {cell!r} {problem}")
+
+
+def read_rows(
+    path: Path, texts: Sequence[str], numbers: Sequence[str], optional_numbers: Sequence[str]
+) -> Iterator[Row]:
+    """The rows under the header, which must name the columns `texts` and `numbers`.
+
+    Titles above the header and empty rows are skipped. The header tells the delimiter, and the
+    columns of numbers tell the decimal mark.
+    """
+    try:
+        text = unicodedata.normalize("NFC", path.read_text(encoding="utf-8-sig"))
+        lines = io.StringIO(text).readlines()
+        start, delimiter, header = _find_header(path, lines, (*texts, *numbers))
+        reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True)
+        records = [(start + reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
+    except OSError as error:
+        raise MediaError(f"{path}: {error.strerror}") from error
+    except (UnicodeError, csv.Error) as error:
+        raise MediaError(f"{path}: not a CSV file in UTF-8; save it as 'CSV UTF-8'") from error
+    numeric = [i for i, column in enumerate(header) if column in (*numbers, *optional_numbers)]
+    decimal_comma = any(
+        _CERTAIN_DECIMAL_COMMA.search(cells[i])
+        for _, cells in records
+        for i in numeric
+        if i < len(cells) and "," in cells[i]
+    )
+    for line, cells in records:
+        if any(cells[len(header) :]):
+            raise MediaError(f"{path}, line {line}: more cells than the header has columns")
+        # Joined files repeat their header.
+        if any(cells) and cells != records[0][1]:
+            yield Row(path, line, dict(zip(header, cells, strict=False)), decimal_comma)
+
+
+def _find_header(
+    path: Path, lines: list[str], required: Sequence[str]
+) -> tuple[int, str, list[str]]:
+    """The header's index in `lines`, its delimiter and its column names."""
+    candidates = [
+        (index, delimiter, _column_names(line, delimiter))
+        for index, line in enumerate(lines[:_TITLE_LINES] or [""])
+        for delimiter in _DELIMITERS
+    ]
+    index, delimiter, header = max(candidates, key=lambda each: len({*each[2]} & {*required}))
+    for column in required:
+        if column not in header:
+            close = get_close_matches(column, [name for name in header if name not in required], 1)
+            hint = f"is {close[0]!r} meant?" if close else f"it needs {','.join(required)}"
+            raise MediaError(f"{path}: the header has no column {column!r}; {hint}")
+    if twice := [column for column in header if column and header.count(column) > 1]:
+        raise MediaError(f"{path}: the header has the column {twice[0]!r} twice")
+    return index, delimiter, header
+
+
+def _column_names(line: str, delimiter: str) -> list[str]:
+    """With `Depth (m)` read as `depth_m`."""
+    cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+    return ["_".join(re.findall(r"[^\W_]+", cell.lower())) for cell in cells]
