@@ -1,0 +1,6 @@
+"""Finding members of a category, whose pixels match no template, by the layout of their gradients.
+
+Linear filters scan the frame (`scan`), a regression tightens their best boxes (`refinement`), and a
+kernel classifier scores and names those (`judge`). All three learn from altered copies of the
+templates and from backgrounds (`examples`).
+"""

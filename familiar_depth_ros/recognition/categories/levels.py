@@ -1,0 +1,79 @@
+"""A grey picture at many sizes, and the gradient features of boxes in it."""
+
+from math import log2
+
+import cv2
+import numpy as np
+
+from ...arrays import Floats, Image
+from .gradients import CELL_PX, CHANNELS, gradient_cells
+
+_PER_OCTAVE = 4
+# The square root of brightness brings out the outline of a dark object in shade.
+_TONES = np.round(255 * np.sqrt(np.arange(256) / 255)).astype(np.uint8)
+
+
+def toned(image: Image) -> Image:
+    """A colour or grey image as `Levels` wants it."""
+    return cv2.LUT(image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), _TONES)
+
+
+def moved(boxes: Floats, shifts: Floats) -> Floats:
+    """Boxes (..., 4) with each edge shifted by a share of the width or height."""
+    return boxes + shifts * np.tile(boxes[..., 2:] - boxes[..., :2], 2)
+
+
+class Levels:
+    """A `toned` image and its smaller copies, each made when it is first needed."""
+
+    def __init__(self, image: Image) -> None:
+        self.size_px = image.shape[1], image.shape[0]
+        self._images = {0: image}
+        self._cells: dict[int, Floats] = {}
+
+    def count(self, least_side_px: int) -> int:
+        """How many levels have a shorter side of at least this length."""
+        return max(int(_PER_OCTAVE * log2(min(self.size_px) / least_side_px) + 1), 0)
+
+    def cells(self, level: int) -> Floats:
+        """(CHANNELS, rows, columns) features of a whole level."""
+        if level not in self._cells:
+            self._cells[level] = gradient_cells(self._image(level))
+        return self._cells[level]
+
+    def boxes_of(self, level: int, spans: Floats) -> Floats:
+        """Boxes (n, 4) in the image's pixels, from boxes in a level's cells."""
+        height, width = self._image(level).shape
+        return (spans * CELL_PX + 1) * np.tile(np.divide(self.size_px, (width, height)), 2)
+
+    def describe(self, boxes: Floats, rows: int, columns: int) -> Floats:
+        """(n, CHANNELS, rows, columns) features of boxes (n, 4), each stretched to those cells."""
+        features = np.empty((len(boxes), CHANNELS, rows, columns), np.float32)
+        width, height = columns * CELL_PX, rows * CELL_PX
+        last = self.count(2) - 1
+        for index, (x0, y0, x1, y1) in enumerate(boxes.tolist()):
+            step_x, step_y = (x1 - x0) / width, (y1 - y0) / height
+            image = self._image(max(min(int(_PER_OCTAVE * log2(step_x * step_y) / 2), last), 0))
+            scale_x, scale_y = image.shape[1] / self.size_px[0], len(image) / self.size_px[1]
+            # The patch has one more pixel on every side, which the gradients use up.
+            warp = [
+                [step_x * scale_x, 0, (x0 - step_x / 2) * scale_x - 0.5],
+                [0, step_y * scale_y, (y0 - step_y / 2) * scale_y - 0.5],
+            ]
+            patch = cv2.warpAffine(
+                image,
+                np.array(warp),
+                (width + 2, height + 2),
+                flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
+                borderMode=cv2.BORDER_REPLICATE,
+            )
+            features[index] = gradient_cells(patch)
+        return features
+
+    def _image(self, level: int) -> Image:
+        if level not in self._images:
+            # Bilinear interpolation shrinks by up to a half without much aliasing.
+            larger = self._image(max(level - _PER_OCTAVE, 0))
+            size_px = [round(side * 0.5 ** (level / _PER_OCTAVE)) for side in self.size_px]
+            self._images[level] = cv2.resize(larger, size_px, interpolation=cv2.INTER_LINEAR)
+        return self._images[level]
