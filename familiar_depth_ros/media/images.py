@@ -139,7 +139,7 @@ class Picture:
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except PIL.Image.DecompressionBombError as error:
+        except (PIL.Image.DecompressionBombError, PIL.Image.DecompressionBombWarning) as error:
             raise _too_large(self._name) from error
         except PIL.UnidentifiedImageError as error:
             raise MediaError(

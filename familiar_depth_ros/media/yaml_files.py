@@ -20,7 +20,8 @@ class TextLoader(yaml.SafeLoader):
     """Resolves nothing but empty values and `<<`, and refuses a repeated key."""
 
     yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {  # type: ignore[misc]
-        first: yaml.SafeLoader.yaml_implicit_resolvers[first] for first in ("", "~", "<")
+        first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith((":null", ":merge"))]
+        for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
     }
 
     def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
@@ -49,12 +50,13 @@ def read_yaml(path: Path, error_type: type[FamiliarDepthError]) -> dict[Any, Any
 
 def parse_yaml(content: bytes, path: Path, error_type: type[FamiliarDepthError]) -> dict[Any, Any]:
     """As `read_yaml`, for the file's content."""
+    if content.startswith(b"%YAML:"):
+        raise error_type(f"{path}: in OpenCV's own format: write it as ROS does, in plain YAML")
     try:
         documents = [found for found in yaml.load_all(content, TextLoader) if found is not None]
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        problem = "YAML allows no tabs: use spaces" if "'\\t'" in str(error) else error.problem
-        raise error_type(f"{path}{line}: {problem}") from error
+        raise error_type(f"{path}{line}: {_problem(error, content)}") from error
     except yaml.YAMLError as error:
         raise error_type(f"{path}: not UTF-8 text: save it as UTF-8") from error
     except (RecursionError, ValueError) as error:
@@ -64,6 +66,15 @@ def parse_yaml(content: bytes, path: Path, error_type: type[FamiliarDepthError])
     if documents and not isinstance(documents[0], dict):
         raise error_type(f"{path}: expected lines of `key: value`, with a space after the colon")
     return documents[0] if documents else {}
+
+
+def _problem(error: yaml.MarkedYAMLError, content: bytes) -> str | None:
+    """The parser's complaint, or its likely cause if that cannot be seen in an editor."""
+    if "'\\t'" in str(error):
+        return "YAML allows no tabs: use spaces"
+    if "\N{NO-BREAK SPACE}".encode() in content:
+        return f"{error.problem}: the file has no-break spaces, as web pages do: retype them"
+    return error.problem
 
 
 def suggestion(word: str, choices: Iterable[str]) -> str:

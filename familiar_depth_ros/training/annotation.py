@@ -42,7 +42,9 @@ def with_entry(content: bytes, path: Path, image_name: str, keys: Mapping[str, A
 
 def _insertion(text: str, entry: str) -> tuple[int, str]:
     """Where in `text` to insert what."""
-    roots = (node for node in yaml.compose_all(text, TextLoader) if node.id == "mapping")
+    roots = (
+        node for node in yaml.compose_all(text, TextLoader) if isinstance(node, yaml.MappingNode)
+    )
     root = next(roots, None)
     if root is None:
         return _as_lines(text, len(text), "images:", f"  {entry}")

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from math import isfinite, nan
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from ..errors import TemplateError
@@ -14,9 +15,11 @@ from ..geometry.boxes import Box
 from ..media.yaml_files import TextLoader, read_yaml, suggestion
 
 DESCRIPTION_NAME = "object.yaml"
-DISTANCE_LIMITS_M = (0.01, 200.0)
-SIZE_LIMITS_M = (0.001, 50.0)
+_DISTANCE_LIMITS_M = (0.01, 200.0)
+_SIZE_LIMITS_M = (0.001, 50.0)
 _FOCAL_LIMITS_PX = (60.0, 1e6)
+# A distance that makes an object longer than this is taken to be in centimetres.
+_MAX_OBJECT_M, _MAX_VEHICLE_M = 10.0, 30.0
 _SIZE_KEYS = frozenset({"width_m", "height_m"})
 _CAMERA_KEYS = frozenset({"focal_px", "camera_size_px"})
 
@@ -32,6 +35,7 @@ class PhotoFacts:
     height_m: float | None = None
     box: Box | None = None
     principal_point_px: tuple[float, float] | None = None
+    category: bool = False
 
     def metres_per_px(self, box: Box) -> float:
         """The scale on the object, which fills `box`, or NaN.
@@ -39,31 +43,31 @@ class PhotoFacts:
         Raises:
             ValueError: If the facts are incomplete, absurd or at odds with each other.
         """
-        by_size = [
-            metres / pixels
-            for metres, pixels in ((self.width_m, box.width), (self.height_m, box.height))
-            if metres
-        ]
+        sides = (self.width_m, box.width), (self.height_m, box.height)
+        by_size = [metres / pixels for metres, pixels in sides if metres]
         by_distance = [self.distance_m / self.focal_px] if self.distance_m and self.focal_px else []
         scales = by_distance + by_size
-        if not scales:
-            if self.distance_m and not self.camera_size_px:
-                raise ValueError(
-                    "distance_m alone gives no depth: add focal_px, or camera_size_px if the "
-                    "robot's own camera took the photo, or the object's width_m or height_m"
-                )
-            return nan
-        if max(scales) > 2 * min(scales):
+        if scales and max(scales) > 2 * min(scales):
             widths = " and ".join(f"{scale * box.width:.3g} m" for scale in scales)
             raise ValueError(f"its distance and sizes disagree: they make the object {widths} wide")
-        scale = by_distance[0] if by_distance else sum(by_size) / len(by_size)
-        side_m = scale * max(box.width, box.height)
-        if not SIZE_LIMITS_M[0] <= side_m <= SIZE_LIMITS_M[1]:
+        if self.distance_m and not by_size:
+            self._check_unit(self.distance_m, box)
+        return fmean(by_distance or by_size or [nan])
+
+    def _check_unit(self, distance_m: float, box: Box) -> None:
+        # An ordinary lens's focal length is about the image's width.
+        focal_px = self.focal_px or max(self.camera_size_px or [0])
+        if not focal_px:
             raise ValueError(
-                f"this makes the object {side_m:.3g} m long: are distances and sizes in metres, "
-                "and focal_px in pixels?"
+                "distance_m alone gives no depth: add focal_px, or camera_size_px if the "
+                "robot's own camera took the photo, or the object's width_m or height_m"
             )
-        return scale
+        side_m = distance_m * max(box.width, box.height) / focal_px
+        if side_m > (_MAX_VEHICLE_M if self.category else _MAX_OBJECT_M):
+            raise ValueError(
+                f"at a distance of {distance_m:g} m the object would be {side_m:.0f} m long: "
+                "give the distance in metres or, if it is that large, give its width_m too"
+            )
 
 
 @dataclass(frozen=True)
@@ -86,7 +90,7 @@ class Description:
         if "distance_m" in own and (own.keys() | self.shared.keys()) & _CAMERA_KEYS:
             replaced |= _SIZE_KEYS
         kept = {key: value for key, value in self.shared.items() if key not in replaced}
-        return PhotoFacts(**{**kept, **own})
+        return PhotoFacts(**{**kept, **own}, category=self.category)
 
 
 def read_description(path: Path) -> Description:
@@ -187,9 +191,9 @@ def _flag(value: Any) -> bool:
     return TextLoader.bool_values[word]
 
 
-_size = partial(_within, SIZE_LIMITS_M, "metres (not centimetres or millimetres)")
+_size = partial(_within, _SIZE_LIMITS_M, "metres (not centimetres or millimetres)")
 _PHOTO_KEYS: dict[str, Callable[[Any], Any]] = {
-    "distance_m": partial(_within, DISTANCE_LIMITS_M, "metres (not centimetres or millimetres)"),
+    "distance_m": partial(_within, _DISTANCE_LIMITS_M, "metres (not centimetres or millimetres)"),
     "focal_px": partial(_within, _FOCAL_LIMITS_PX, "pixels (not millimetres)"),
     "camera_size_px": _camera_size,
     "width_m": _size,
@@ -197,4 +201,4 @@ _PHOTO_KEYS: dict[str, Callable[[Any], Any]] = {
     "box": _box,
     "principal_point_px": lambda value: _numbers(value, "x", "y"),
 }
-_OBJECT_KEYS = {**_PHOTO_KEYS, "object_height_m": _size, "category": _flag}
+_OBJECT_KEYS = dict(_PHOTO_KEYS, object_height_m=_size, category=_flag)

@@ -19,10 +19,10 @@ from ..progress import Progress, silent
 from .description import DESCRIPTION_NAME, Description, composed, read_description
 from .photos import read_background, read_template
 
-BACKGROUND = "background"
+BACKGROUND_NAMES = ("background", "backgrounds")
 MAX_PHOTOS = 2000
 MAX_KEPT_BYTES = 512 << 20
-TAUGHT_NAME = re.compile(r"taught_[0-9]+\.(?:png|jpg)")
+_TAUGHT_NAME = re.compile(r"taught_[0-9]+\.(?:png|jpg)")
 _MASK_ENDING = ".mask"
 _READERS = 2  # Each holds a whole photo in memory.
 
@@ -101,7 +101,7 @@ def _list_templates(root: Path) -> tuple[list[_Listed], list[Path]]:
     listed: dict[str, _Listed] = {}
     backgrounds = []
     for folder in list_subfolders(root):
-        if folder.name.lower() == BACKGROUND:
+        if folder.name.lower() in BACKGROUND_NAMES:
             backgrounds += [path for path in list_images(folder) if not _is_mask(path)]
         elif composed(folder.name) in listed:
             raise TemplateError(f"{folder}: another folder's name looks just the same")
@@ -123,7 +123,7 @@ def _list_object(folder: Path) -> _Listed | None:
     description = read_description(description_path) if description_path else Description()
     names = {composed(photo.name): photo for photo in photos}
     for described in description.images:
-        if described not in names and not TAUGHT_NAME.fullmatch(described):
+        if described not in names and not _TAUGHT_NAME.fullmatch(described):
             raise TemplateError(
                 f"{description_path}: there is no image {described!r}{suggestion(described, names)}"
             )
@@ -150,11 +150,14 @@ def _photos_with_masks(images: Sequence[Path]) -> dict[Path, Path | None]:
         for path in images
         if not _is_mask(path)
     }
+    stems = {photo.stem for photo in photos}
+    for photo in photos:
+        if photo.stem.lower().endswith(("_mask", "-mask")) and photo.stem[:-5] in stems:
+            raise TemplateError(f"{photo}: if it is a mask, name it {photo.stem[:-5]}.mask.png")
     used = set(photos.values())
     for stem, mask in masks.items():
         if mask not in used:
-            hint = suggestion(stem, (photo.stem for photo in photos))
-            raise TemplateError(f"{mask}: there is no photo {stem!r} for this mask{hint}")
+            raise TemplateError(f"{mask}: there is no photo {stem!r}{suggestion(stem, stems)}")
     return photos
 
 

@@ -1,20 +1,17 @@
 """Adding a view of an object to a template folder."""
 
 import shutil
-from dataclasses import replace
 from itertools import count
 from math import ceil, floor, isclose, isfinite
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import cv2
-import numpy as np
-
 from ..arrays import Image
 from ..errors import MediaError, TemplateError
 from ..geometry.boxes import Box
 from ..geometry.camera import Camera
+from ..geometry.undistortion import straighten_box, straighten_image
 from ..media.images import encode_image, is_litter
 from .annotation import with_entry
 from .atomic import atomic_write, flush, locked
@@ -25,12 +22,11 @@ from .description import (
     composed,
     read_description,
 )
-from .folder import BACKGROUND, check_photo_count, find_description, list_subfolders
+from .folder import BACKGROUND_NAMES, check_photo_count, find_description, list_subfolders
 from .photos import SURROUNDINGS, whole_pixels
 
 _MAX_NAME_BYTES = 100
 _MAX_PNG_PIXELS = 2_500_000  # A larger PNG would slow every later training.
-_MAX_STRETCH = 8.0  # Of a view's area, by taking out a fisheye's distortion.
 _STAGING = ".teaching"
 
 
@@ -89,7 +85,7 @@ def check_name(name: str) -> None:
         cause = "must not hold a slash or a control character"
     elif name != name.strip() or is_litter(name):
         cause = "must not be a hidden folder's, nor begin or end with a space"
-    elif name.lower() in (BACKGROUND, DESCRIPTION_NAME):
+    elif name.lower() in (*BACKGROUND_NAMES, DESCRIPTION_NAME):
         cause = "is reserved"
     elif len(name.encode()) > _MAX_NAME_BYTES:
         cause = f"is longer than {_MAX_NAME_BYTES} bytes"
@@ -108,12 +104,11 @@ def _view(image: Image, box: Box, camera: Camera | None) -> tuple[Image, dict[st
     if camera is None:
         area = _around(box).intersection(whole)
         return _cut(image, area), {"camera_size_px": [width, height], "box": _within(box, area)}
-    camera = camera.for_image((width, height))
-    pinhole = replace(camera, fy_px=camera.fx_px, distortion_model="plumb_bob", distortion=())
+    camera.for_image((width, height))
     if camera.distorted or not isclose(camera.fx_px, camera.fy_px, rel_tol=1e-4):
-        box = _straightened(box, camera, pinhole)
-        area = _around(box)
-        view = _resampled(image, area, camera, pinhole)
+        box = straighten_box(box, camera)
+        view, area = straighten_image(image, _around(box), camera)
+        box = whole_pixels(box, area)
     else:
         area = _around(box).intersection(whole)
         view = _cut(image, area)
@@ -136,23 +131,6 @@ def _cut(image: Image, area: Box) -> Image:
 
 def _within(box: Box, area: Box) -> list[int]:
     return [int(edge - origin) for edge, origin in zip(box, area[:2] * 2, strict=True)]
-
-
-def _straightened(box: Box, camera: Camera, pinhole: Camera) -> Box:
-    """Where `pinhole` sees the middles of the edges, which an object most likely touches."""
-    x, y = box.centre
-    middles = pinhole.pixels(camera.rays([(box.x0, y), (x, box.y0), (box.x1, y), (x, box.y1)]))
-    edges = Box(*np.rint(middles[(0, 1, 2, 3), (0, 1, 0, 1)]))
-    if not 0 < edges.area < _MAX_STRETCH * box.area:
-        raise ValueError("the lens distorts too much there: show it nearer the image's middle")
-    return whole_pixels(Box(*map(int, edges)), edges)
-
-
-def _resampled(image: Image, area: Box, camera: Camera, pinhole: Camera) -> Image:
-    """`area` as `pinhole` would have seen it, so that one focal length holds all over it."""
-    grid = np.stack(np.meshgrid(np.arange(area.x0, area.x1), np.arange(area.y0, area.y1)), axis=-1)
-    sources = np.nan_to_num(camera.pixels(pinhole.rays(grid + 0.5)) - 0.5).astype(np.float32)
-    return cv2.remap(image, sources, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
 
 
 def _save(root: Path, name: str, view: Image, keys: dict[str, Any]) -> Path:

@@ -1,0 +1,98 @@
+"""The lens model, against OpenCV's projection of random cameras."""
+
+import cv2
+import numpy as np
+import pytest
+
+from familiar_depth_ros.errors import CameraError
+from familiar_depth_ros.geometry.camera import Camera
+
+MODELS = ("plumb_bob", "rational_polynomial", "equidistant")
+
+
+def random_camera(rng, model):
+    k1, tangential = rng.uniform(-0.35, 0.15), rng.normal(0, 0.002, 2)
+    plumb_bob = (k1, k1 * k1 * rng.uniform(0.7, 1.2), *tangential, rng.uniform(0, 0.01))
+    distortion = {
+        "plumb_bob": plumb_bob,
+        "rational_polynomial": (*plumb_bob, *rng.uniform(0, (0.1, 0.01, 0.001))),
+        "equidistant": rng.normal(0, (0.02, 0.005, 0.001, 0.0002)),
+    }[model]
+    focal = rng.uniform(400, 900) * rng.uniform(0.98, 1.02, 2)
+    return Camera(640, 480, *focal, *rng.normal((320, 240), 10), model, tuple(distortion))
+
+
+def project_with_opencv(camera, rays):
+    matrix = np.array([[camera.fx_px, 0, camera.cx_px], [0, camera.fy_px, camera.cy_px], [0, 0, 1]])
+    module = cv2.fisheye if camera.distortion_model == "equidistant" else cv2
+    points = np.column_stack([rays, np.ones(len(rays))])[:, None]
+    pixels, _ = module.projectPoints(
+        points, np.zeros(3), np.zeros(3), matrix, np.array(camera.distortion)
+    )
+    return pixels.reshape(-1, 2) + 0.5
+
+
+@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("seed", range(20))
+def test_rays_and_pixels_agree_with_opencv_all_over_the_image(model, seed):
+    rng = np.random.default_rng(seed)
+    camera = random_camera(rng, model)
+    points = np.vstack([rng.uniform(0, (640, 480), (50, 2)), [(0, 0), (640, 480)]])
+    rays = camera.rays(points)
+    np.testing.assert_allclose(project_with_opencv(camera, rays), points, atol=0.005)
+    np.testing.assert_allclose(camera.pixels(rays), points, atol=0.005)
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_the_principal_point_is_half_a_pixel_further_in_box_coordinates(model):
+    camera = Camera(640, 480, 500, 500, 319.5, 239.5, model, (0.1, 0.01))
+    assert camera.rays([(320, 240)]).tolist() == [[0, 0]]
+    assert camera.pixels([(0, 0)]).tolist() == [[320, 240]]
+    assert camera.rays(np.empty((0, 2))).shape == (0, 2)
+
+
+def test_a_fisheye_distorts_even_without_coefficients():
+    camera = Camera(640, 480, 200, 200, 319.5, 239.5, "equidistant")
+    np.testing.assert_allclose(camera.rays([(520, 240)]), [(np.tan(1), 0)], atol=1e-6)
+
+
+def test_where_the_polynomial_folds_back_the_answer_is_nan_and_not_wrong():
+    camera = Camera(640, 480, 400, 400, 319.5, 239.5, distortion=(-0.4, 0, 0.001, 0, 0))
+    corner, middle = camera.rays([(0, 0), (400, 300)])
+    assert np.isnan(corner).all() and np.isfinite(middle).all()
+    assert np.isnan(camera.pixels([(1.5, 0)])).all()
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_a_resized_camera_sees_the_same_rays(model):
+    rng = np.random.default_rng(0)
+    camera, points = random_camera(rng, model), rng.uniform(0, 480, (20, 2))
+    resized = camera.resized((320, 120))
+    np.testing.assert_allclose(resized.rays(points / (2, 4)), camera.rays(points), atol=1e-6)
+
+
+def test_intrinsics_are_never_used_for_another_image_size():
+    camera = Camera(640, 480, 500, 500, 320, 240)
+    assert camera.for_image((640, 480)) is camera
+    with pytest.raises(CameraError, match=r"640×480 .* 320×240"):
+        camera.for_image((320, 240))
+
+
+def test_equal_cameras_hash_alike_whatever_holds_their_coefficients():
+    numbers = 640, 480, 500, 500, 320, 240, "plumb_bob"
+    assert len({Camera(*numbers, (0.1, 0)), Camera(*numbers, np.array([0.1, 0]))}) == 1
+
+
+@pytest.mark.parametrize(
+    ("numbers", "cause"),
+    [
+        ((640, 480, np.nan, 500, 320, 240), "NaN"),
+        ((640, 480, 500, -500, 320, 240), "focal length"),
+        ((0, 0, 500, 500, 320, 240), "0×0"),
+        ((640, 480, 500, 500, 320, 240, "double_sphere", (0.1, 0.5)), "double_sphere"),
+        ((640, 480, 500, 500, 320, 240, "rational_polynomial", (0.1,) * 12), "12 coefficients"),
+    ],
+)
+def test_a_senseless_calibration_is_refused(numbers, cause):
+    with pytest.raises(CameraError, match=cause):
+        Camera(*numbers)

@@ -1,0 +1,163 @@
+"""Cameras from messages, files and EXIF."""
+
+import tarfile
+from types import SimpleNamespace
+
+import numpy as np
+import PIL.Image
+import pytest
+
+from familiar_depth_ros.errors import CameraError
+from familiar_depth_ros.geometry.camera import Camera
+from familiar_depth_ros.media.calibration import camera_from_exif, camera_from_info
+
+RAW = Camera(640, 480, 520.5, 521.5, 318.0, 242.0, "plumb_bob", (-0.2, 0.05, 0.001, -2e-5, 0))
+RECTIFIED = Camera(640, 480, 480.0, 490.0, 317.0, 243.0)
+# As camera_calibration writes it.
+OST_YAML = """\
+image_width: 640
+image_height: 480
+camera_name: narrow_stereo
+camera_matrix:
+  rows: 3
+  cols: 3
+  data: [520.5    ,   0.     , 318.     ,
+           0.     , 521.5    , 242.     ,
+           0.     ,   0.     ,   1.     ]
+distortion_model: plumb_bob
+distortion_coefficients:
+  rows: 1
+  cols: 5
+  data: [-0.200000, 0.050000, 0.001000, -2e-05, 0.000000]
+rectification_matrix:
+  rows: 3
+  cols: 3
+  data: [1., 0., 0., 0., 1., 0., 0., 0., 1.]
+projection_matrix:
+  rows: 3
+  cols: 4
+  data: [480., 0., 317., 0., 0., 490., 243., 0., 0., 0., 1., 0.]
+"""
+TOPIC_ECHO = """\
+header: {frame_id: camera}
+height: 480
+width: 640
+distortion_model: plumb_bob
+d: [-0.2, 0.05, 0.001, -2.0e-05, 0.0]
+k: [520.5, 0.0, 318.0, 0.0, 521.5, 242.0, 0.0, 0.0, 1.0]
+r: [1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0]
+p: [480.0, 0.0, 317.0, 0.0, 0.0, 490.0, 243.0, 0.0, 0.0, 0.0, 1.0, 0.0]
+binning_x: 0
+binning_y: 0
+roi: {x_offset: 0, y_offset: 0, height: 0, width: 0, do_rectify: false}
+---
+"""
+
+
+def info(roi=(0, 0, 0, 0), binning=(0, 0), names="kdp", **changes):
+    matrices = (
+        np.array([520.5, 0, 318, 0, 521.5, 242, 0, 0, 1]),
+        np.array(RAW.distortion),
+        np.array([480.0, 0, 317, 0, 0, 490, 243, 0, 0, 0, 1, 0]),
+    )
+    return SimpleNamespace(
+        width=640,
+        height=480,
+        distortion_model="plumb_bob",
+        binning_x=binning[0],
+        binning_y=binning[1],
+        roi=SimpleNamespace(x_offset=roi[0], y_offset=roi[1], width=roi[2], height=roi[3]),
+        **dict(zip(names, matrices, strict=True)) | changes,
+    )
+
+
+@pytest.mark.parametrize("names", ["kdp", "KDP"])
+def test_raw_images_use_k_and_d_and_rectified_ones_p(names):
+    assert camera_from_info(info(names=names), rectified=False) == RAW
+    assert camera_from_info(info(names=names), rectified=True) == RECTIFIED
+
+
+def test_an_empty_calibration_is_none():
+    assert camera_from_info(info(k=np.zeros(9)), rectified=False) is None
+
+
+def test_rectified_images_are_not_given_the_raw_intrinsics():
+    with pytest.raises(CameraError, match="projection matrix"):
+        camera_from_info(info(p=np.zeros(12)), rectified=True)
+
+
+@pytest.mark.parametrize("rectified", [False, True])
+@pytest.mark.parametrize("seed", range(10))
+def test_a_pixel_keeps_its_ray_after_cropping_and_binning(rectified, seed):
+    rng = np.random.default_rng(seed)
+    offset, size, binning = (
+        rng.integers(0, 100, 2),
+        rng.integers(100, 300, 2),
+        rng.integers(1, 5, 2),
+    )
+    camera = camera_from_info(info((*offset, *size), binning), rectified)
+    points = rng.uniform(0, camera.size_px, (10, 2))
+    expected = (RECTIFIED if rectified else RAW).rays(points * binning + offset)
+    assert camera.size_px == tuple(size // binning)
+    np.testing.assert_allclose(camera.rays(points), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("text", [OST_YAML, TOPIC_ECHO])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_a_calibration_file_however_it_was_saved(tmp_path, text, encoding, newline):
+    path = tmp_path / "camera.yaml"
+    path.write_bytes(text.replace("\n", newline).encode(encoding))
+    assert Camera.load(path) == RAW
+    assert Camera.load(str(path), rectified=True) == RECTIFIED
+
+
+def test_the_archive_that_camera_calibration_saves(tmp_path):
+    (tmp_path / "ost.yaml").write_text(OST_YAML)
+    with tarfile.open(tmp_path / "calibrationdata.tar.gz", "w:gz") as archive:
+        archive.add(tmp_path / "ost.yaml", "ost.yaml")
+    assert Camera.load(tmp_path / "calibrationdata.tar.gz") == RAW
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("image_width: 640", "", "image_width is missing"),
+        ("image_width: 640", "image_width: wide", "image_width must be a whole number"),
+        ("distortion_coefficients", "distortion_coeffs", "did you mean distortion_coefficients"),
+        ("520.5 ", "520,5 ", "camera_matrix must hold 9 numbers, not 10"),
+        ("0.050000", "0,05", "distortion_coefficients must hold 5 numbers, not 6"),
+        ("520.5 ", "fx ", "camera_matrix must hold a list of plain numbers"),
+        ("520.5 ", "0 ", "not calibrated"),
+        ("plumb_bob", "fov", "'fov'"),
+        ("  rows: 3", "\trows: 3", "line 5: YAML allows no tabs"),
+        ("image_width", "%YAML:1.0\n---\nimage_width", "OpenCV"),
+    ],
+)
+def test_a_bad_file_is_named_with_its_cause(tmp_path, old, new, cause):
+    (tmp_path / "camera.yaml").write_text(OST_YAML.replace(old, new))
+    with pytest.raises(CameraError, match=rf"^\S*camera\.yaml.*{cause}"):
+        Camera.load(tmp_path / "camera.yaml")
+
+
+@pytest.mark.parametrize(
+    ("size", "tags", "focal_px"),
+    [
+        ((360, 240), {0xA405: 50}, 500),
+        ((400, 300), {0xA405: 26, 0xA002: 400, 0xA003: 300}, 300.5),
+        ((400, 300), {0xA405: 26, 0xA002: 4000, 0xA003: 3000}, None),
+        ((300, 300), {0xA405: 26}, None),
+        ((400, 300), {0xA405: 0}, None),
+        ((400, 300), {}, None),
+    ],
+)
+def test_exif_gives_a_camera_unless_the_photo_may_have_been_cropped(tmp_path, size, tags, focal_px):
+    exif = PIL.Image.Exif()
+    exif[0x0112], exif[0x8769] = 6, tags
+    PIL.Image.new("RGB", size).save(tmp_path / "photo.jpg", exif=exif.tobytes())
+    camera = camera_from_exif(tmp_path / "photo.jpg")
+    if focal_px is None:
+        assert camera is None
+    else:
+        assert camera.size_px == size[::-1]
+        assert camera.fx_px == pytest.approx(focal_px, abs=0.1)
