@@ -28,7 +28,7 @@ def draw_detections(
     image: Image,
     detections: Iterable[Detection],
     depth_map: bool = False,
-    mask: Bytes | None = None,
+    mask: "Bytes | None" = None,
 ) -> Image:
     """A BGR copy of `image` with each box, and the name, id and depth of the best fifty.
 

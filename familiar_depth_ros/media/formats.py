@@ -16,9 +16,9 @@ def is_picture(path: Path) -> bool:
 def is_bag(path: Path) -> bool:
     """Whether `path` is a bag's folder, its metadata or one of its files."""
     if path.is_dir():
-        return any(_is_bag_file(entry) for entry in path.iterdir())
-    return path.name == BAG_METADATA or _is_bag_file(path)
+        return any(is_bag_file(entry) for entry in path.iterdir())
+    return path.name == BAG_METADATA or is_bag_file(path)
 
 
-def _is_bag_file(path: Path) -> bool:
+def is_bag_file(path: Path) -> bool:
     return path.name.removesuffix(".zstd").endswith(BAG_SUFFIXES)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..errors import MediaError
-from .formats import BAG_METADATA, BAG_SUFFIXES
+from .formats import BAG_METADATA, is_bag_file
 from .images import list_folder
 
 
@@ -81,16 +81,22 @@ class Recording:
 
 
 def _parts(path: Path) -> list[Path]:
-    if path.name == BAG_METADATA:
+    metadata = path.parent / BAG_METADATA
+    # Only the metadata tells how a file is compressed, so a bag's one file stands for the bag.
+    if path == metadata or (metadata.exists() and _files(path.parent) == [path]):
         return [path.parent]
     if path.suffix == ".zstd":
         raise MediaError(f"{path}: for a compressed bag, give its folder with {BAG_METADATA}")
     if not path.is_dir() or (path / BAG_METADATA).exists():
         return [path]
-    files = [each for each in list_folder(path) if each.suffix in BAG_SUFFIXES]
+    files = _files(path)
     if len({(file.stem.rpartition("_")[0] or file.stem, file.suffix) for file in files}) != 1:
         raise MediaError(f"{path}: no {BAG_METADATA}, and not the parts of one bag: name one file")
-    return files
+    return [part for file in files for part in _parts(file)]
+
+
+def _files(folder: Path) -> list[Path]:
+    return list(filter(is_bag_file, list_folder(folder)))
 
 
 @contextmanager

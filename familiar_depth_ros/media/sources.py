@@ -1,5 +1,6 @@
 """Opening an image, a folder of images, a video or a bag."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from copy import copy
 from functools import partial
@@ -16,6 +17,8 @@ from .frames import DEFAULT_RATE_HZ, Entry, Frame, Source
 from .images import list_images, read_image
 
 __all__ = ["Frame", "Pictures", "Source", "open_source"]
+
+_log = logging.getLogger(__name__)
 
 
 def open_source(
@@ -104,6 +107,9 @@ class Video(Source):
         capture = self._capture()
         for index in count():
             if not capture.grab():
+                # The length in a file's header may be a little off without any damage.
+                if self.length and index < 0.9 * self.length - 1:
+                    _log.warning("%s ends after %d of its %d frames", self.path, index, self.length)
                 return
             yield str(index), partial(self._retrieve, capture, index)
 

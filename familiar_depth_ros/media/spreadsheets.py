@@ -68,7 +68,7 @@ class Row:
 
 
 def read_rows(
-    path: Path, texts: Sequence[str], numbers: Sequence[str], optional_numbers: Sequence[str]
+    path: Path, texts: Sequence[str], numbers: Sequence[str], optional: Sequence[str]
 ) -> Iterator[Row]:
     """The rows under the header, which must name the columns `texts` and `numbers`.
 
@@ -78,14 +78,14 @@ def read_rows(
     try:
         text = unicodedata.normalize("NFC", path.read_text(encoding="utf-8-sig"))
         lines = io.StringIO(text).readlines()
-        start, delimiter, header = _find_header(path, lines, (*texts, *numbers))
+        start, delimiter, header = _find_header(path, lines, (*texts, *numbers), optional)
         reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True)
         records = [(start + reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
     except OSError as error:
         raise MediaError(f"{path}: {error.strerror}") from error
     except (UnicodeError, csv.Error) as error:
         raise MediaError(f"{path}: not a CSV file in UTF-8; save it as 'CSV UTF-8'") from error
-    numeric = [i for i, column in enumerate(header) if column in (*numbers, *optional_numbers)]
+    numeric = [i for i, column in enumerate(header) if column in (*numbers, *optional)]
     decimal_comma = any(
         _CERTAIN_DECIMAL_COMMA.search(cells[i])
         for _, cells in records
@@ -101,7 +101,7 @@ def read_rows(
 
 
 def _find_header(
-    path: Path, lines: list[str], required: Sequence[str]
+    path: Path, lines: list[str], required: Sequence[str], optional: Sequence[str]
 ) -> tuple[int, str, list[str]]:
     """The header's index in `lines`, its delimiter and its column names."""
     candidates = [
@@ -110,9 +110,11 @@ def _find_header(
         for delimiter in _DELIMITERS
     ]
     index, delimiter, header = max(candidates, key=lambda each: len({*each[2]} & {*required}))
-    for column in required:
-        if column not in header:
-            close = get_close_matches(column, [name for name in header if name not in required], 1)
+    unknown = [name for name in header if name not in (*required, *optional)]
+    for column in (*required, *optional):
+        # A misspelt optional column would silently leave all its values unknown.
+        close = get_close_matches(column, unknown, 1, 0.8)
+        if column not in header and (close or column in required):
             hint = f"is {close[0]!r} meant?" if close else f"it needs {','.join(required)}"
             raise MediaError(f"{path}: the header has no column {column!r}; {hint}")
     if twice := [column for column in header if column and header.count(column) > 1]:

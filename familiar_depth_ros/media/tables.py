@@ -36,7 +36,7 @@ def read_detections(path: Path) -> dict[str, list[Detection]]:
 def read_truth(path: Path) -> dict[str, list[TruthBox]]:
     """The true boxes of each frame, by the frame's name."""
     truth: dict[str, list[TruthBox]] = {}
-    for row in read_rows(path, ("image", "object"), _EDGES, ("depth_m",)):
+    for row in read_rows(path, ("image", "object"), _EDGES, ("depth_m", "ignore")):
         depth_m = row.number("depth_m", nan)
         if depth_m <= 0:
             raise row.error("depth_m", "must be above 0, or empty if unknown")
