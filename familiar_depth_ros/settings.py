@@ -85,3 +85,9 @@ class RescorerSettings(Settings):
     """What a `Rescorer` keeps."""
 
     rescored_threshold: float = setting(0.3, "Lowest new score that is reported.", (0.0, 1.0))
+    same_object_overlap: float = setting(
+        0.5, "Rescored boxes that overlap this much are one object, and get one name.", (0.05, 1.0)
+    )
+    max_silhouettes: int = setting(
+        200, "Boxes of a frame that get a silhouette; weaker ones are not rescored.", (1, 2000)
+    )

@@ -1,17 +1,22 @@
 """A template's window and silhouette, from the user's mask or else by GrabCut."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import cycle
+
 import cv2
 import numpy as np
 
 from ..arrays import Flags, Image
 from ..geometry.boxes import Box
-from ..objects import Template
-from .windows import ENLARGEMENT, SIDE_PX, WindowCutter, resample
+from ..objects import FamiliarObject, Template
+from .model import Exemplars
+from .windows import ENLARGEMENT, SIDE_PX, Window, WindowCutter, resample
 
+_MOST_EXEMPLARS = 64
 _MARGIN_PX = round(SIDE_PX * (1 - 1 / ENLARGEMENT) / 2)
-OBJECT_BOX = Box(_MARGIN_PX, _MARGIN_PX, SIDE_PX - _MARGIN_PX, SIDE_PX - _MARGIN_PX)
+_OBJECT_BOX = Box(_MARGIN_PX, _MARGIN_PX, SIDE_PX - _MARGIN_PX, SIDE_PX - _MARGIN_PX)
 """Where the object is in every exemplar's window."""
-_INSIDE = (slice(_MARGIN_PX, -_MARGIN_PX),) * 2
 
 _GRABCUT_SIDE_PX = 40
 _GRABCUT_ITERATIONS = 2
@@ -19,15 +24,31 @@ _GRABCUT_ITERATIONS = 2
 _LEAST_SPAN = 0.6
 
 
-def exemplar(template: Template, background: Image) -> tuple[Image, Flags]:
-    """The window around a template, and the silhouette in it.
+def exemplars_of(
+    familiar: FamiliarObject, backgrounds: Sequence[Image], earlier: Exemplars | None
+) -> Exemplars:
+    """An object's exemplars, with whatever was tuned in its `earlier` ones."""
+    templates = familiar.templates[:: -(-len(familiar.templates) // _MOST_EXEMPLARS)]
+    pairs = [_exemplar(*pair) for pair in zip(templates, cycle(backgrounds))]
+    windows, silhouettes = map(np.stack, zip(*pairs, strict=True))
+    if earlier and earlier.weights.tuned:
+        return replace(earlier, windows=windows, silhouettes=silhouettes)
+    return Exemplars(familiar.name, windows, silhouettes)
 
-    `background` stands in for the surroundings that the photo does not show.
-    """
-    height, width = template.image.shape[:2]
-    shown = _to_window(np.full((height, width), 255, np.uint8), template.box) > 127
-    filling = WindowCutter(background).cut(Box(0, 0, *background.shape[1::-1])).pixels
-    window = np.where(shown[..., None], _to_window(template.image, template.box, True), filling)
+
+def exemplar_window(pixels: Image) -> Window:
+    """An exemplar's pixels as if they had been cut from the middle of a frame."""
+    rim = np.pad(np.zeros((SIDE_PX - 2, SIDE_PX - 2), bool), 1, constant_values=True)
+    return Window(pixels, Box(0, 0, SIDE_PX, SIDE_PX), _OBJECT_BOX, rim)
+
+
+def _exemplar(template: Template, background: Image) -> tuple[Image, Flags]:
+    """`background` stands in for the surroundings that the photo does not show."""
+    shown = _to_window(np.full(template.image.shape[:2], 255, np.uint8), template.box) > 127
+    cutter = WindowCutter(background)
+    filling = cutter.crop(cutter.whole, SIDE_PX)[0]
+    photo = _to_window(template.image, template.box, cv2.BORDER_REPLICATE)
+    window = np.where(shown[..., None], photo, filling)
     if template.mask is not None:
         silhouette = _to_window(template.mask.astype(np.uint8) * 255, template.box) > 127
         if silhouette.any():
@@ -35,23 +56,22 @@ def exemplar(template: Template, background: Image) -> tuple[Image, Flags]:
     return window, _grab_cut(window)
 
 
-def _to_window(image: Image, box: Box, replicate: bool = False) -> Image:
-    """The image, stretched so that `box` falls on `OBJECT_BOX`."""
-    scales = 2 * np.array([OBJECT_BOX.width / box.width, OBJECT_BOX.height / box.height])
+def _to_window(image: Image, box: Box, border: int = cv2.BORDER_CONSTANT) -> Image:
+    """The image, stretched so that `box` falls on `_OBJECT_BOX`."""
+    scales = 2 * np.array([_OBJECT_BOX.width / box.width, _OBJECT_BOX.height / box.height])
     shifts = SIDE_PX - 0.5 - (np.array(box.centre) - 0.5) * scales
     doubled = cv2.warpAffine(
         image,
         np.column_stack([np.diag(scales), shifts]),
         (2 * SIDE_PX, 2 * SIDE_PX),
-        borderMode=cv2.BORDER_REPLICATE if replicate else cv2.BORDER_CONSTANT,
+        borderMode=border,
     )
     return resample(doubled)
 
 
 def _grab_cut(window: Image) -> Flags:
     """The silhouette by GrabCut (Rother and others, 2004), or the whole box where that fails."""
-    box = np.zeros((SIDE_PX, SIDE_PX), bool)
-    box[_INSIDE] = True
+    box = exemplar_window(window).inside
     size = (_GRABCUT_SIDE_PX, _GRABCUT_SIDE_PX)
     margin = round(_MARGIN_PX * _GRABCUT_SIDE_PX / SIDE_PX)
     labels = np.full(size, cv2.GC_BGD, np.uint8)
@@ -61,4 +81,4 @@ def _grab_cut(window: Image) -> Flags:
     cv2.grabCut(small, labels, None, None, None, _GRABCUT_ITERATIONS, cv2.GC_INIT_WITH_MASK)
     found = resample((labels == cv2.GC_PR_FGD).astype(np.uint8) * 255) > 127
     width, height = cv2.boundingRect(found.view(np.uint8))[2:]
-    return found & box if width * height >= _LEAST_SPAN * OBJECT_BOX.area else box
+    return found & box if width * height >= _LEAST_SPAN * _OBJECT_BOX.area else box

@@ -1,13 +1,31 @@
 """Learning the rescorer's model from a template folder alone."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import cycle, islice, zip_longest
 
 import numpy as np
 
-from ..arrays import Image
+from ..arrays import Floats, Image
 from ..objects import FamiliarObject
-from .exemplars import exemplar
-from .model import Exemplars, SilhouetteModel
+from .crf import learn_theta
+from .exemplars import exemplar_window, exemplars_of
+from .gallery import Gallery, Guess, Patch
+from .model import Exemplars, Feature, SilhouetteModel, Weights
+from .scenes import compose
+from .scores import fit_logistic, standardise
+
+_THETA_EXAMPLES = 48
+_SCENES = 56
+_RIDGE = 8.0
+# The others would only learn how scenes are composed, and where the photos were taken.
+_UNTUNED_FEATURES = [
+    Feature.OBJECT_COLOUR,
+    Feature.SHAPE,
+    Feature.FIT,
+    Feature.BOX_COLOUR,
+    Feature.RIVAL_COLOUR,
+]
 
 
 def learn_silhouettes(
@@ -15,15 +33,81 @@ def learn_silhouettes(
     backgrounds: Sequence[Image],
     previous: SilhouetteModel | None = None,
 ) -> SilhouetteModel:
-    """Exemplars of every object that has templates."""
-    backgrounds = backgrounds or [np.full((8, 8, 3), 128, np.uint8)]
-    entries = []
-    for entry in objects:
-        if entry.templates:
-            pairs = [
-                exemplar(template, backgrounds[index % len(backgrounds)])
-                for index, template in enumerate(entry.templates)
-            ]
-            windows, silhouettes = map(np.stack, zip(*pairs, strict=True))
-            entries.append(Exemplars(entry.name, windows, silhouettes))
-    return SilhouetteModel(tuple(entries))
+    """Exemplars, θ and weights for the objects that have templates.
+
+    There must be a background. Whatever was tuned in `previous` is kept.
+    """
+    shown = [familiar for familiar in objects if familiar.templates]
+    earlier = {entry.name: entry for entry in previous.objects} if previous else {}
+    entries = [
+        exemplars_of(familiar, backgrounds, earlier.get(familiar.name)) for familiar in shown
+    ]
+    gallery = Gallery(entries)
+    theta = _learn_theta(gallery, entries)
+    # Colour says less of a category than of one object, so each kind has weights of its own.
+    for category in (False, True):
+        indices = [
+            index
+            for index, familiar in enumerate(shown)
+            if familiar.category == category and not entries[index].weights.tuned
+        ]
+        if indices:
+            weights = _learn_weights(*_rehearse(gallery, entries, indices, backgrounds, theta))
+            for index in indices:
+                entries[index] = replace(entries[index], weights=weights)
+    return SilhouetteModel(tuple(entries), theta)
+
+
+def _in_turn(entries: Sequence[Exemplars], indices: Sequence[int]) -> list[tuple[int, int]]:
+    """Each object's first exemplar, then each one's second, and so on."""
+    columns = [[(index, n) for n in range(len(entries[index].windows))] for index in indices]
+    return [pair for row in zip_longest(*columns) for pair in row if pair]
+
+
+def _learn_theta(gallery: Gallery, entries: Sequence[Exemplars]) -> tuple[float, float]:
+    """An exemplar may not be matched to itself, so an object with only one takes no part."""
+    several = [index for index, entry in enumerate(entries) if len(entry.windows) > 1]
+    examples = []
+    for index, number in _in_turn(entries, several)[:_THETA_EXAMPLES]:
+        patch = Patch(exemplar_window(entries[index].windows[number]), gallery.grey[index])
+        truth = patch.segments.shares(entries[index].silhouettes[number]) > 0.5
+        examples.append((gallery.field(patch, Guess(index, held_out=number)), truth))
+    return learn_theta(examples, SilhouetteModel().theta)
+
+
+def _rehearse(
+    gallery: Gallery,
+    entries: Sequence[Exemplars],
+    indices: Sequence[int],
+    backgrounds: Sequence[Image],
+    theta: tuple[float, float],
+) -> tuple[Floats, Floats]:
+    """Features of right boxes in composed scenes, and of as many with a wrong name or no object."""
+    random = np.random.default_rng(0)
+    right, wrong = [], []
+    for index, number in islice(cycle(_in_turn(entries, indices)), _SCENES):
+        entry, grey = entries[index], gallery.grey[index]
+        background = backgrounds[random.integers(len(backgrounds))]
+        scene, empty = compose(entry.windows[number], entry.silhouettes[number], background, random)
+        patch = Patch(scene, grey)
+        guess = Guess(index, held_out=number if len(entry.windows) > 1 else None)
+        right.append(gallery.compare(patch, guess, theta)[1])
+        others = [other for other in indices if other != index and gallery.grey[other] == grey]
+        if others and random.random() < 2 / 3:
+            guess = replace(guess, index=int(random.choice(others)), held_out=None)
+        else:
+            patch = Patch(empty, grey)
+        wrong.append(gallery.compare(patch, guess, theta)[1])
+    return np.array(right), np.array(wrong)
+
+
+def _learn_weights(right: Floats, wrong: Floats) -> Weights:
+    """With as many wrong boxes as right ones, the fitted log-odds are a log likelihood ratio."""
+    features = np.vstack([right, wrong])
+    centres, spreads = standardise(features)
+    inputs = np.nan_to_num((features - centres) / spreads)[:, _UNTUNED_FEATURES]
+    hits = np.arange(len(features)) < len(right)
+    count = len(_UNTUNED_FEATURES)
+    weights = np.zeros(len(Feature))
+    weights[_UNTUNED_FEATURES] = fit_logistic(inputs, hits, np.full(count, _RIDGE), count)
+    return Weights(tuple((weights / spreads).tolist()), tuple(centres.tolist()))

@@ -1,11 +1,24 @@
 """What the rescorer has learnt. It is part of every model, so it imports nothing heavy."""
 
 from dataclasses import dataclass
+from enum import IntEnum
 
-from ..arrays import Bytes, Flags
+from ..arrays import Bytes, Flags, Floats
 
-FEATURES = ("object colour", "background colour", "saliency", "shape", "fit", "rival colour")
-"""The columns of every table of features: the paper's four, then our own. Higher is better."""
+
+class Feature(IntEnum):
+    """The columns of every table of features, the paper's four first. Higher is better."""
+
+    OBJECT_COLOUR = 0
+    BACKGROUND_COLOUR = 1
+    SALIENCY = 2
+    SHAPE = 3
+    FIT = 4
+    BOX_COLOUR = 5
+    RIVAL_COLOUR = 6
+    RIVAL_SCORE = 7
+    LEARNT_TEXTURE = 8
+    LEARNT_COLOUR = 9
 
 
 @dataclass(frozen=True)
@@ -16,45 +29,49 @@ class Weights:
     that could not be measured is taken to be at its centre.
 
     Attributes:
-        features: One non-negative weight for each of `FEATURES`.
+        features: One non-negative weight for each `Feature`.
         alpha: The overlap above which a silhouette speaks for a box (equation 11).
         margins: The detector's scores are no probabilities, and stand in for their own log-odds.
         tuned: Learnt from labelled frames, so that training must keep them.
     """
 
-    features: tuple[float, ...] = (0.0,) * len(FEATURES)
-    centres: tuple[float, ...] = (0.0,) * len(FEATURES)
+    features: tuple[float, ...] = (0.0,) * len(Feature)
+    centres: tuple[float, ...] = (0.0,) * len(Feature)
     detector: float = 1.0
     bias: float = 0.0
-    alpha: float = 0.7
+    alpha: float = 0.8
     margins: bool = False
     tuned: bool = False
 
 
 @dataclass(frozen=True, eq=False)
 class Exemplars:
-    """The templates of one object, as the CRF sees them.
+    """The templates of one object as the CRF sees them, and how its boxes are scored.
 
     Attributes:
         windows: (n, side, side, 3), each template with its surroundings.
         silhouettes: (n, side, side).
+        appearance: Coefficients for `appearance.describe`, which only tuning can learn.
     """
 
     name: str
     windows: Bytes
     silhouettes: Flags
     weights: Weights = Weights()
+    appearance: "Floats | None" = None
 
 
 @dataclass(frozen=True, eq=False)
 class SilhouetteModel:
-    """Attributes:
-    objects: Those that have templates.
-    theta: θ₁ and θ₂ of equations 4 and 5; θ₂ is negative.
+    """The rescorer's part of a model.
+
+    Attributes:
+        objects: Those that have templates.
+        theta: θ₁ and θ₂ of equations 4 and 5; θ₂ is negative.
     """
 
     objects: tuple[Exemplars, ...] = ()
-    theta: tuple[float, float] = (40.0, -4.0)
+    theta: tuple[float, float] = (100.0, -6.0)
 
     @property
     def tuned(self) -> bool:

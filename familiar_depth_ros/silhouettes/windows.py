@@ -1,7 +1,8 @@
 """The window around a box, resampled to one size so that every box costs the same."""
 
 from dataclasses import dataclass
-from math import ceil, floor, isfinite, log2
+from functools import cached_property
+from math import ceil, floor, isfinite, log2, sqrt
 
 import cv2
 import numpy as np
@@ -30,7 +31,7 @@ class Window:
     box: Box
     rim: Flags
 
-    @property
+    @cached_property
     def inside(self) -> Flags:
         """The pixels of the box."""
         left, top = (np.subtract(self.box[:2], self.area[:2]) / self._pitch).round().astype(int)
@@ -55,37 +56,42 @@ class WindowCutter:
     """Cuts windows from one image, each in a time that does not depend on its size."""
 
     def __init__(self, image: Image) -> None:
+        self.whole = Box(0.0, 0.0, image.shape[1], image.shape[0])
         self._levels = [image]
-        self._whole = Box(0.0, 0.0, image.shape[1], image.shape[0])
 
     def shows(self, box: Box) -> bool:
         """Whether enough of a box is in the image to have a silhouette."""
-        visible = box.intersection(self._whole)
+        visible = box.intersection(self.whole)
         return all(map(isfinite, box)) and min(visible.width, visible.height) >= _MIN_BOX_PX
 
     def cut(self, box: Box) -> Window:
         """The window around a box that overlaps the image."""
-        box = box.intersection(self._whole)
-        wanted = box.enlarged(ENLARGEMENT).intersection(self._whole)
-        level = int(log2(max(min(wanted.width, wanted.height) / SIDE_PX, 1.0)))
-        while len(self._levels) <= level:
-            self._levels.append(cv2.pyrDown(self._levels[-1]))
-        step = 2**level
-        left, top = floor(wanted.x0 / step), floor(wanted.y0 / step)
-        right, bottom = ceil(wanted.x1 / step), ceil(wanted.y1 / step)
-        pixels = resample(self._levels[level][top:bottom, left:right])
-        if pixels.ndim == 2:
-            pixels = cv2.cvtColor(pixels, cv2.COLOR_GRAY2BGR)
-        area = Box(left * step, top * step, right * step, bottom * step).intersection(self._whole)
+        box = box.intersection(self.whole)
+        pixels, area = self.crop(box.enlarged(ENLARGEMENT), SIDE_PX)
         rim = np.zeros((SIDE_PX, SIDE_PX), bool)
         sides = rim[:, 0], rim[0], rim[:, -1], rim[-1]
-        for side, edge, limit in zip(sides, area, self._whole, strict=True):
+        for side, edge, limit in zip(sides, area, self.whole, strict=True):
             side |= edge != limit
         return Window(pixels, area, box, rim)
 
+    def crop(self, box: Box, side_px: int) -> tuple[Image, Box]:
+        """The visible part of a box as (side_px, side_px, 3), and the exact area that this shows."""
+        box = box.intersection(self.whole)
+        level = int(log2(max(sqrt(box.area) / side_px, 1.0)))
+        while len(self._levels) <= level:
+            self._levels.append(cv2.pyrDown(self._levels[-1]))
+        step = 2**level
+        left, top = floor(box.x0 / step), floor(box.y0 / step)
+        right, bottom = ceil(box.x1 / step), ceil(box.y1 / step)
+        pixels = resample(self._levels[level][top:bottom, left:right], side_px)
+        if pixels.ndim == 2:
+            pixels = cv2.cvtColor(pixels, cv2.COLOR_GRAY2BGR)
+        area = Box(left * step, top * step, right * step, bottom * step)
+        return pixels, area.intersection(self.whole)
 
-def resample(image: Image) -> Image:
-    """An image at the size of a window."""
-    # Halving is the only averaging that OpenCV does fast, and the pyramid has done the rest.
-    doubled = cv2.resize(image, (2 * SIDE_PX, 2 * SIDE_PX), interpolation=cv2.INTER_LINEAR)
-    return cv2.resize(doubled, (SIDE_PX, SIDE_PX), interpolation=cv2.INTER_AREA)
+
+def resample(image: Image, side_px: int = SIDE_PX) -> Image:
+    """An image as a square, which must not be much less than half as large."""
+    # Halving is the only averaging that OpenCV does fast.
+    doubled = cv2.resize(image, (2 * side_px, 2 * side_px), interpolation=cv2.INTER_LINEAR)
+    return cv2.resize(doubled, (side_px, side_px), interpolation=cv2.INTER_AREA)

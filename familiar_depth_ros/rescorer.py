@@ -1,0 +1,154 @@
+"""Rescoring any detector's boxes by their silhouettes, and giving them a depth."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import TYPE_CHECKING
+
+import cv2
+import numpy as np
+
+from .arrays import Image
+from .detection import Detection
+from .geometry.boxes import Box
+from .geometry.camera import Camera
+from .geometry.familiar_size import FamiliarSize
+from .settings import RescorerSettings
+from .silhouettes.features import Measurer, Silhouette
+from .silhouettes.scores import combine, log_odds, probability
+from .silhouettes.suppression import suppress
+
+if TYPE_CHECKING:
+    from .training.model import Model
+
+_Judged = tuple[Detection, Silhouette | None]
+
+
+@dataclass(frozen=True, eq=False)
+class Rescored:
+    """The detections that a `Rescorer` kept, in the order of its input.
+
+    Attributes:
+        sources: The index of each in the input.
+        silhouettes: That of each, if it has one.
+    """
+
+    detections: list[Detection]
+    sources: list[int]
+    silhouettes: list[Silhouette | None]
+
+    def mask(self, size_px: tuple[int, int]) -> Image:
+        """A grey image of the frame's width and height: 255 on the silhouettes, else 0."""
+        mask = np.zeros(size_px[::-1], np.uint8)
+        for silhouette in filter(None, self.silhouettes):
+            left, top, right, bottom = map(round, silhouette.area)
+            part = mask[top:bottom, left:right]
+            part[cv2.resize(silhouette.flags * np.uint8(255), part.shape[::-1]) > 127] = 255
+        return mask
+
+
+class Rescorer:
+    """Levine and DeJong's second stage, and depth from familiar size.
+
+    A detection whose name the model does not know passes unchanged. An object that is known by its
+    height alone keeps its score and gains a depth.
+    """
+
+    def __init__(self, model: "Model", settings: RescorerSettings | None = None) -> None:
+        self._settings = settings or RescorerSettings()
+        self._exemplars = model.silhouettes.objects
+        self._weights = {entry.name: entry.weights for entry in self._exemplars}
+        self._measurer = Measurer(model.silhouettes, self._settings.max_silhouettes)
+        self._sizes = {familiar.name: FamiliarSize(familiar) for familiar in model.objects}
+
+    def warm_up(self) -> None:
+        """Compile the kernels and prepare the histograms, which would delay the first frame."""
+        for entry in self._exemplars:
+            self.refine(entry.windows[0], [Detection(entry.name, 1.0, Box(16, 16, 48, 48))])
+
+    def rescore(
+        self, image: Image, detections: Sequence[Detection], camera: Camera | None = None
+    ) -> list[Detection]:
+        """Every detection with its new score and, if it had none, a depth; its rivals likewise."""
+        camera = camera and camera.for_image(_size_px(image))
+        return [
+            self._located(_with_rivals([found for found, _ in names]), image, camera)
+            for names in self._judge(image, detections)
+        ]
+
+    def refine(
+        self, image: Image, detections: Sequence[Detection], camera: Camera | None = None
+    ) -> Rescored:
+        """Rescore, give each place its best name, and drop what is below the threshold."""
+        camera = camera and camera.for_image(_size_px(image))
+        kept: dict[int, list[_Judged]] = {}
+        for source, names in enumerate(self._judge(image, detections)):
+            if detections[source].name in self._weights:
+                names.sort(key=lambda judged: -judged[0].score)
+            best = names[0][0]
+            if best.name not in self._sizes or best.score >= self._settings.rescored_threshold:
+                kept[source] = names
+        self._merge_overlapping(kept)
+        results = []
+        for source, names in kept.items():
+            found = detections[source]
+            if found.name in self._sizes:
+                found = replace(_with_rivals([each for each, _ in names]), id=found.id)
+            results.append(self._located(found, image, camera))
+        return Rescored(results, list(kept), [names[0][1] for names in kept.values()])
+
+    def _judge(self, image: Image, detections: Sequence[Detection]) -> list[list[_Judged]]:
+        """For each detection, itself and then its rivals, with their new scores."""
+        groups = [(found, *found.rivals) for found in detections]
+        flat = [each for group in groups for each in group]
+        known = [group[0].name in self._sizes for group in groups for _ in group]
+        judged: list[_Judged] = [(each, None) for each in flat]
+        shown = [i for i, each in enumerate(flat) if known[i] and each.name in self._weights]
+        for index, each in enumerate(flat):
+            if known[index] and not 0 <= each.score <= 1:
+                score = float(probability(log_odds(np.array(each.score))))
+                judged[index] = replace(each, score=score), None
+        if shown:
+            weights = [self._weights[flat[index].name] for index in shown]
+            measured = self._measurer.measure(image, [flat[index] for index in shown])
+            features = measured.features(np.array([entry.alpha for entry in weights]))
+            scores = combine(np.array([flat[index].score for index in shown]), features, weights)
+            for index, score, row in zip(shown, scores.tolist(), measured.sources, strict=True):
+                silhouette = measured.silhouettes[row] if row >= 0 else None
+                judged[index] = replace(flat[index], score=score), silhouette
+        remaining = iter(judged)
+        return [list(islice(remaining, len(group))) for group in groups]
+
+    def _merge_overlapping(self, kept: dict[int, list[_Judged]]) -> None:
+        """Remove each place that a stronger one overlaps, whose rivals its other names become."""
+        sources = [source for source, names in kept.items() if names[0][1]]
+        leaders = [kept[source][0][0] for source in sources]
+        survivors = suppress(
+            np.array([found.box for found in leaders]).reshape(-1, 4),
+            np.array([found.score for found in leaders]),
+            np.zeros(len(leaders), int),
+            self._settings.same_object_overlap,
+            len(leaders),
+        )
+        for source, survivor in zip(sources, survivors, strict=True):
+            if sources[survivor] != source:
+                kept[sources[survivor]] += kept.pop(source)
+        for survivor in np.unique(survivors):
+            best: dict[str, _Judged] = {}
+            for judged in sorted(kept[sources[survivor]], key=lambda judged: -judged[0].score):
+                best.setdefault(judged[0].name, judged)
+            kept[sources[survivor]] = list(best.values())
+
+    def _located(self, found: Detection, image: Image, camera: Camera | None) -> Detection:
+        if found.name not in self._sizes:
+            return found
+        found = self._sizes[found.name].locate(found, _size_px(image), camera)
+        return replace(found, rivals=tuple(self._located(r, image, camera) for r in found.rivals))
+
+
+def _with_rivals(names: list[Detection]) -> Detection:
+    return replace(names[0], rivals=tuple(replace(each, rivals=()) for each in names[1:]))
+
+
+def _size_px(image: Image) -> tuple[int, int]:
+    return image.shape[1], image.shape[0]

@@ -1,0 +1,116 @@
+"""The features of all boxes of a frame, and their matching to silhouettes (equation 11)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Flags, Floats, Image, Ints
+from ..detection import Detection
+from ..geometry.boxes import Box
+from .appearance import Describer, responses
+from .colours import is_grey
+from .gallery import Gallery, Guess, Patch
+from .model import Feature, SilhouetteModel
+from .scores import log_odds
+from .suppression import intersections, overlaps, suppress
+from .windows import WindowCutter
+
+SAME_BOX_OVERLAP = 0.8
+
+
+@dataclass(frozen=True, eq=False)
+class Silhouette:
+    """The object's pixels in the window around `box`, which covers `area` of the image."""
+
+    flags: Flags
+    area: Box
+    box: Box
+
+
+@dataclass(frozen=True, eq=False)
+class Measurements:
+    """What was measured of n boxes, of which m went through the CRF.
+
+    Attributes:
+        rows: (m, features), NaN where unknown.
+        sources: (n,) each box's row: its own, or that of the box that suppressed it; else -1.
+        matches: (k, 2) a box and the row of a silhouette of the same name that overlaps it.
+        match_overlaps: (k,) equation 11.
+    """
+
+    rows: Floats
+    silhouettes: list[Silhouette]
+    sources: Ints
+    matches: Ints
+    match_overlaps: Floats
+
+    def features(self, alphas: Floats) -> Floats:
+        """(n, features): the paper's are each the best of the silhouettes that match a box."""
+        values = np.vstack([self.rows, np.full(len(Feature), np.nan)])[self.sources]
+        boxes, rows = self.matches[self.match_overlaps > alphas[self.matches[:, 0]]].T
+        np.fmax.at(values[:, : Feature.FIT], boxes, self.rows[rows, : Feature.FIT])
+        return values
+
+
+class Measurer:
+    """Measures boxes of the objects that have exemplars."""
+
+    def __init__(self, model: SilhouetteModel, most_boxes: int) -> None:
+        self._model, self._most_boxes = model, most_boxes
+        self._gallery = Gallery(model.objects)
+        self.indices = {entry.name: index for index, entry in enumerate(model.objects)}
+
+    def measure(self, image: Image, detections: Sequence[Detection]) -> Measurements:
+        """Boxes that the image does not show, and the weakest of too many, get no features."""
+        cutter = WindowCutter(image)
+        shown = np.flatnonzero([cutter.shows(found.box) for found in detections])
+        boxes = np.array([detections[i].box.intersection(cutter.whole) for i in shown]).reshape(
+            -1, 4
+        )
+        objects = np.array([self.indices[detections[i].name] for i in shown], int)
+        margins = np.array([self._model.objects[i].weights.margins for i in objects], bool)
+        odds = log_odds(np.array([detections[i].score for i in shown]), margins)
+        survivors = suppress(boxes, odds, objects, SAME_BOX_OVERLAP, self._most_boxes)
+        kept = np.flatnonzero(survivors == np.arange(len(shown)))
+
+        rows, silhouettes, bounds = self._compare(
+            cutter, is_grey(image), boxes[kept], objects[kept]
+        )
+        rows[:, Feature.RIVAL_SCORE] = _rival_scores(boxes[kept], odds[kept])
+        sources = np.full(len(detections), -1)
+        sources[shown] = np.where(survivors < 0, -1, np.searchsorted(kept, survivors))
+        covered = np.flatnonzero(survivors >= 0)
+        match = overlaps(boxes[covered], bounds) * (objects[covered, None] == objects[kept])
+        box, row = np.nonzero(match)
+        matches = np.column_stack([shown[covered[box]], row])
+        return Measurements(rows, silhouettes, sources, matches, match[box, row])
+
+    def _compare(
+        self, cutter: WindowCutter, grey_frame: bool, boxes: Floats, objects: Ints
+    ) -> tuple[Floats, list[Silhouette], Floats]:
+        """Each box's row of features, its silhouette, and the box around that."""
+        rows, bounds = np.empty((len(boxes), len(Feature))), np.empty((len(boxes), 4))
+        silhouettes = []
+        patches: dict[tuple[Box, bool], Patch] = {}  # Rival names often share their box.
+        describer = None
+        for row, index in enumerate(objects.tolist()):
+            box, grey = Box(*boxes[row].tolist()), grey_frame or self._gallery.grey[index]
+            if (box, grey) not in patches:
+                patches[box, grey] = Patch(cutter.cut(box), grey)
+            patch = patches[box, grey]
+            flags, rows[row] = self._gallery.compare(patch, Guess(index), self._model.theta)
+            silhouettes.append(Silhouette(flags, patch.window.area, box))
+            bounds[row] = patch.window.bounds(flags)
+            if (coefficients := self._model.objects[index].appearance) is not None:
+                describer = describer or Describer(cutter)
+                texture, colour = responses(describer.describe(box), coefficients)
+                rows[row, Feature.LEARNT_TEXTURE :] = texture, np.nan if grey_frame else colour
+        return rows, silhouettes, bounds
+
+
+def _rival_scores(boxes: Floats, odds: Floats) -> Floats:
+    """Lower the more of a box lies in a stronger one, as a head or a wrong name does."""
+    common = intersections(boxes, boxes)
+    leads = odds - odds[:, None]
+    return -(common / common.diagonal()[:, None] * leads).max(axis=1, initial=0.0)

@@ -1,0 +1,155 @@
+"""Comparing one window with the exemplars: its silhouette, and equations 7 to 10."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Flags, Floats
+from .colours import (
+    colour_bins,
+    divergences,
+    histogram,
+    is_grey,
+    log_likelihoods,
+    log_table,
+    without_colour,
+)
+from .crf import Field, most_likely_labels
+from .model import Exemplars, Feature
+from .segments import segment
+from .shapes import shape_vector
+from .windows import SIDE_PX, Window
+
+# The search starts from the segments that lie in the box by this share.
+_START_SHARE = 0.9
+# Silhouettes of anything at all agree this well, so an empty one is given no less.
+_WORST_SHAPE = 0.5
+# A lead over the rivals of more than this, in nats, says nothing more about the name.
+_CLEAR_LEAD = 0.5
+
+
+class Patch:
+    """What is known of a window before any name is tried on it."""
+
+    def __init__(self, window: Window, grey: bool) -> None:
+        pixels = without_colour(window.pixels) if grey else window.pixels
+        self.window, self.grey = window, grey
+        self.bins = colour_bins(pixels)
+        self.segments = segment(pixels)
+        self.around = histogram(self.bins[~window.inside])
+
+    @cached_property
+    def distinct(self) -> Floats:
+        """The histogram of the box, less of each colour the more it also surrounds the box."""
+        inside = histogram(self.bins[self.window.inside])
+        shares = inside * inside / (inside + self.around + np.float32(1e-12))
+        return shares / shares.sum()
+
+    def terms(self, table: Floats) -> Floats:
+        """Each segment's part of equation 3, for each column of a `log_table`."""
+        return log_likelihoods(self.bins, self.segments.labels, len(self.segments.borders), table)
+
+
+class _Profile(NamedTuple):
+    """Two `log_table`s with a column for each exemplar, and shapes (exemplars, mirrored, 500)."""
+
+    objects: Floats
+    backgrounds: Floats
+    shapes: Floats
+
+
+@dataclass(frozen=True)
+class Guess:
+    """Which object a window is taken for, and an exemplar of it that may not be matched."""
+
+    index: int
+    held_out: int | None = None
+
+    def allowed(self, values: Floats) -> Floats:
+        """Values (..., exemplars) without those of the exemplar that is held out."""
+        return values if self.held_out is None else np.delete(values, self.held_out, axis=-1)
+
+
+class Gallery:
+    """The histograms and shapes of every object's exemplars, each made when first needed."""
+
+    def __init__(self, objects: Sequence[Exemplars]) -> None:
+        self._objects = objects
+        self._profiles: dict[tuple[int, bool], _Profile] = {}
+        self.grey = [all(map(is_grey, entry.windows)) for entry in objects]
+
+    def field(self, patch: Patch, guess: Guess) -> Field:
+        """The CRF of a window. Its own surroundings are one more value of w_b."""
+        profile = self._profile(guess.index, patch.grey)
+        known = guess.allowed(patch.terms(profile.backgrounds))
+        return Field(
+            np.ascontiguousarray(guess.allowed(patch.terms(profile.objects))),
+            np.ascontiguousarray(np.hstack([known, patch.terms(log_table([patch.around]))])),
+            patch.segments.borders / (2 * SIDE_PX),
+            patch.segments.shares(patch.window.rim) == 0,
+        )
+
+    def compare(
+        self, patch: Patch, guess: Guess, theta: tuple[float, float]
+    ) -> tuple[Flags, Floats]:
+        """The silhouette, and a row of features with NaN for those that it does not tell."""
+        start = patch.segments.shares(patch.window.inside) >= _START_SHARE
+        labels = most_likely_labels(self.field(patch, guess), start, theta)
+        silhouette = labels[patch.segments.labels]
+        shapes = self._profile(guess.index, patch.grey).shapes
+        agreements = (shapes @ shape_vector(silhouette)).max(axis=1)
+        row = np.full(len(Feature), np.nan)
+        row[Feature.SHAPE] = guess.allowed(agreements).max(initial=_WORST_SHAPE)
+        row[Feature.FIT] = patch.window.bounds(silhouette).overlap(patch.window.box)
+        if not patch.grey:
+            body = silhouette if labels.any() else patch.window.inside
+            row[: Feature.SHAPE] = self._colour_consistency(patch, guess, body)
+            row[[Feature.BOX_COLOUR, Feature.RIVAL_COLOUR]] = self._colour_contest(patch, guess)
+        return silhouette, row
+
+    def _colour_consistency(self, patch: Patch, guess: Guess, body: Flags) -> Floats:
+        """Equations 7, 8 and 9."""
+        profile, whole = self._profile(guess.index, False), histogram(patch.bins)
+        features = np.zeros(3)
+        for side, part in enumerate((body, ~body)):
+            distances = guess.allowed(divergences(histogram(patch.bins[part]), profile[side]))
+            nearest = distances.argmin()
+            features[side] = -distances[nearest]
+            features[2] += guess.allowed(divergences(whole, profile[side]))[nearest]
+        features[2] += features[:2].sum()
+        return features
+
+    def _colour_contest(self, patch: Patch, guess: Guess) -> tuple[float, float]:
+        """How well the object explains the box's colours, and how much better than any other.
+
+        A silhouette is no fair judge between names, for it gathers what suits its own.
+        """
+        table, owners = self._contestants
+        distances = divergences(patch.distinct, table)
+        own = guess.allowed(distances[owners == guess.index]).min()
+        others = distances[owners != guess.index]
+        lead = np.tanh((others.min() - own) / _CLEAR_LEAD) if len(others) else np.nan
+        return -own, lead
+
+    @cached_property
+    def _contestants(self) -> tuple[Floats, Floats]:
+        """The `log_table` of all exemplars that have colour, and whose each column is."""
+        indices = [index for index, grey in enumerate(self.grey) if not grey]
+        tables = [self._profile(index, False).objects for index in indices]
+        return np.hstack(tables), np.repeat(indices, [table.shape[1] for table in tables])
+
+    def _profile(self, index: int, grey: bool) -> _Profile:
+        if (index, grey) not in self._profiles:
+            entry = self._objects[index]
+            objects, backgrounds, shapes = [], [], []
+            for window, silhouette in zip(entry.windows, entry.silhouettes, strict=True):
+                bins = colour_bins(without_colour(window) if grey else window)
+                objects.append(histogram(bins[silhouette]))
+                backgrounds.append(histogram(bins[~silhouette]))
+                shapes.append([shape_vector(silhouette), shape_vector(silhouette[:, ::-1].copy())])
+            profile = _Profile(log_table(objects), log_table(backgrounds), np.array(shapes))
+            self._profiles[index, grey] = profile
+        return self._profiles[index, grey]

@@ -1,0 +1,42 @@
+"""Overlaps of many boxes at once, and non-maximum suppression."""
+
+import numpy as np
+
+from ..arrays import Floats, Ints
+
+
+def intersections(boxes: Floats, others: Floats) -> Floats:
+    """(n, m) the area that each of `boxes` (n, 4) shares with each of `others` (m, 4)."""
+    width, height = (
+        np.minimum.outer(boxes[:, axis + 2], others[:, axis + 2])
+        - np.maximum.outer(boxes[:, axis], others[:, axis])
+        for axis in (0, 1)
+    )
+    return np.maximum(width, 0) * np.maximum(height, 0)
+
+
+def overlaps(boxes: Floats, others: Floats) -> Floats:
+    """(n, m) intersection over union."""
+    common = intersections(boxes, others)
+    areas = [(each[:, 2] - each[:, 0]) * (each[:, 3] - each[:, 1]) for each in (boxes, others)]
+    return common / np.maximum(np.add.outer(*areas) - common, 1e-9)
+
+
+def suppress(boxes: Floats, scores: Floats, groups: Ints, overlap: float, most: int) -> Ints:
+    """(n,) for each box, the strongest survivor of its group that overlaps it by `overlap`.
+
+    That is the box itself if it survives. Only `most` do, which bounds the time; the boxes that are
+    left after that get -1.
+    """
+    survivors = np.full(len(boxes), -1)
+    waiting = np.argsort(-scores, kind="stable")
+    for _ in range(most):
+        if len(waiting) == 0:
+            break
+        best = waiting[0]
+        covered = overlaps(boxes[best, None], boxes[waiting])[0] >= overlap
+        covered &= groups[waiting] == groups[best]
+        covered[0] = True
+        survivors[waiting[covered]] = best
+        waiting = waiting[~covered]
+    return survivors
