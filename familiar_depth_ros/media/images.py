@@ -97,11 +97,9 @@ class Picture:
     def pixels(self) -> Image:
         """The image, without its alpha channel."""
         values = self._values()
-        if values.ndim == 3:
-            return cv2.cvtColor(values, cv2.COLOR_RGB2BGR)
         if values.dtype.kind == "f":
             raise MediaError(f"{self._name}: has floating-point pixels: save it with 8 or 16 bits")
-        return np.array(to_8_bits(values))
+        return np.require(to_8_bits(values), requirements="W")
 
     def opaque(self) -> "Flags | None":
         """Where the image is more opaque than not, or None if that is everywhere."""
@@ -121,14 +119,18 @@ class Picture:
         return painted & opaque if (painted & opaque).any() else opaque
 
     def _values(self) -> Any:
-        """RGB, or grey at the file's own depth."""
+        """BGR, or grey at the file's own depth."""
         with self._explained():
             image: PIL.Image.Image = self._image
             if image.mode in ("1", "LA"):
                 image = image.convert("L")
             elif image.mode not in ("L", "RGB", "F") and not image.mode.startswith("I"):
                 image = image.convert("RGBA").convert("RGB")  # Directly, a palette's alpha warns.
-            values = np.asarray(_loaded(image))
+            image.load()  # Older NumPy swallows an error that is raised as it asks for pixels.
+            if image.mode == "RGB":
+                packed = np.frombuffer(image.tobytes("raw", "BGR"), np.uint8)
+                return self._upright(packed.reshape(image.height, image.width, 3))
+            values = np.asarray(image)
         return self._upright(values.astype(np.uint16) if image.mode.startswith("I") else values)
 
     def _upright(self, values: Any) -> Any:
@@ -147,11 +149,6 @@ class Picture:
             ) from error
         except (OSError, SyntaxError, ValueError, EOFError, struct.error) as error:
             raise MediaError(f"{self._name}: the image is truncated or damaged") from error
-
-
-def _loaded(image: PIL.Image.Image) -> PIL.Image.Image:
-    image.load()  # Older NumPy swallows an error that is raised while it asks for the pixels.
-    return image
 
 
 def check_size(size_px: tuple[int, int], name: str) -> None:

@@ -79,7 +79,10 @@ def decode_image(msg: Any) -> Image:
     if layout.channels > 1:
         values = values.reshape(height, width, layout.channels)
     if layout.conversion is not None:
-        values = cv2.cvtColor(values, layout.conversion)
+        try:
+            values = cv2.cvtColor(values, layout.conversion)
+        except cv2.error as error:  # OpenCV 4.5.4 fails on a single pixel.
+            raise MediaError(f"cannot convert {width}×{height} pixels of {encoding}") from error
     return np.require(to_8_bits(values), requirements="W")  # Or Numba would compile all anew.
 
 

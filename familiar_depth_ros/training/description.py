@@ -23,6 +23,8 @@ _MAX_OBJECT_M, _MAX_VEHICLE_M = 10.0, 30.0
 _SIZE_KEYS = frozenset({"width_m", "height_m"})
 _CAMERA_KEYS = frozenset({"focal_px", "camera_size_px"})
 
+_Readers = Mapping[str, Callable[[Any], Any]]
+
 
 @dataclass(frozen=True)
 class PhotoFacts:
@@ -116,9 +118,7 @@ def composed(name: str) -> str:
     return unicodedata.normalize("NFC", name)
 
 
-def checked_keys(
-    entry: Any, where: str, keys: Mapping[str, Callable[[Any], Any]] | None = None
-) -> dict[str, Any]:
+def checked_keys(entry: Any, where: str, keys: _Readers | None = None) -> dict[str, Any]:
     """The values of a photo's entry, or of other `keys`. A `TemplateError` begins with `where`."""
     keys = keys or _PHOTO_KEYS
     if not isinstance(entry, dict):
@@ -192,7 +192,7 @@ def _flag(value: Any) -> bool:
 
 
 _size = partial(_within, _SIZE_LIMITS_M, "metres (not centimetres or millimetres)")
-_PHOTO_KEYS: dict[str, Callable[[Any], Any]] = {
+_PHOTO_KEYS: _Readers = {
     "distance_m": partial(_within, _DISTANCE_LIMITS_M, "metres (not centimetres or millimetres)"),
     "focal_px": partial(_within, _FOCAL_LIMITS_PX, "pixels (not millimetres)"),
     "camera_size_px": _camera_size,
@@ -201,4 +201,4 @@ _PHOTO_KEYS: dict[str, Callable[[Any], Any]] = {
     "box": _box,
     "principal_point_px": lambda value: _numbers(value, "x", "y"),
 }
-_OBJECT_KEYS = dict(_PHOTO_KEYS, object_height_m=_size, category=_flag)
+_OBJECT_KEYS: _Readers = {**_PHOTO_KEYS, "object_height_m": _size, "category": _flag}

@@ -5,6 +5,7 @@ all arrays end to end, since an entry for each would make hundreds of templates 
 """
 
 import json
+import sys
 import zipfile
 import zlib
 from dataclasses import fields, is_dataclass
@@ -12,11 +13,12 @@ from functools import cache
 from math import prod
 from os import PathLike
 from pathlib import Path
-from types import NoneType, UnionType
+from types import NoneType, SimpleNamespace, UnionType
 from typing import Any, TypeVar, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
 
+from .. import arrays
 from ..arrays import Bytes
 from ..errors import FamiliarDepthError, ModelError
 from .atomic import atomic_write
@@ -26,10 +28,7 @@ __all__ = ["MAX_MODEL_BYTES", "atomic_write", "load", "save"]
 MAX_MODEL_BYTES = 1 << 30
 _MAX_MANIFEST_BYTES = 32 << 20
 _ALIGNMENT_BYTES = 64
-# The aliases in `arrays` are strings, which a hint such as "Flags | None" cannot be built from.
-_HINT_NAMES = {"np": np, "Any": Any} | dict.fromkeys(
-    ("Image", "Bytes", "Floats", "Ints", "Flags"), np.ndarray
-)
+_ARRAY_ALIASES = ("Image", "Bytes", "Floats", "Ints", "Flags")
 _SIGNS_OF_DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
@@ -193,4 +192,13 @@ def _decode(value: Any, hint: Any, data: Bytes) -> Any:
 
 @cache
 def _members(cls: type) -> dict[str, Any]:
-    return get_type_hints(cls, localns=_HINT_NAMES)
+    """The hints of a dataclass or named tuple, with `np.ndarray` for each alias in `arrays`.
+
+    Those are strings, which NumPy 1.21 cannot evaluate and `| None` cannot be applied to.
+    """
+    declared = {f.name: f.type for f in fields(cls)} if is_dataclass(cls) else cls.__annotations__
+    aliases = [getattr(arrays, name) for name in _ARRAY_ALIASES]
+    hints = {name: np.ndarray if hint in aliases else hint for name, hint in declared.items()}
+    names = {"np": np, "Any": Any, **dict.fromkeys(_ARRAY_ALIASES, np.ndarray)}
+    module = vars(sys.modules[cls.__module__])
+    return get_type_hints(SimpleNamespace(__annotations__=hints), module, names)
