@@ -1,0 +1,155 @@
+# Every parameter at its default, written by docs/update_parameters.py. Copy it, and keep what you
+# change. Those that the launch files set are commented out, since a value here would come first.
+
+/**/detector:
+  ros__parameters:
+    # The model file.
+    # model: "~/.ros/familiar_depth/model.npz"
+    # Lowest score that is reported. (0 to 1)
+    threshold: 0.5
+    # Frames are consecutive: follow objects and keep their ids.
+    track: true
+    # `verified` checks and refines each proposal against the templates; `votes` is Chen and Liu's
+    # method alone. (verified, votes)
+    method: "verified"
+    # Distances that the cover tree may compute for one feature; 0 makes the search exact. (0 to
+    # 100000)
+    search_distances: 256
+    # Smallest possible longer side of an object. (1 to 10000)
+    min_size_px: 12
+    # An object that seems further away has an impossible size. (0.01 to 100000)
+    max_depth_m: 1000.0
+    # Left limit of objects' centres, in image widths. (0 to 1)
+    area_left: 0.0
+    # Top limit of objects' centres, in image heights. (0 to 1)
+    area_top: 0.0
+    # Right limit, likewise. (0 to 1)
+    area_right: 1.0
+    # Bottom limit, likewise. (0 to 1)
+    area_bottom: 1.0
+    # `compressed` subscribes to `<image>/compressed`. An `image` that is remapped to a compressed
+    # topic needs no setting. (raw, compressed)
+    image_transport: "raw"
+    # `raw` images use the calibration's K and D, `rectified` ones its P. `auto` takes a topic with
+    # `rect` in its name for rectified. (auto, raw, rectified)
+    image_kind: "auto"
+    # A calibration file to use in place of `camera_info`.
+    # calibration: ""
+    # Of the image subscription; `auto` matches the publisher's. (auto, reliable, best_effort)
+    reliability: "auto"
+    # An input that is silent this long is reported. (0.1 to 3600)
+    silence_s: 3.0
+    # Memory for frames that wait for their turn or their partner. (1 to 65536)
+    buffer_mb: 256
+    # For bags: let frames wait, up to `buffer_mb`, instead of skipping to the newest.
+    # every_frame: false
+    # Configure and activate at start, without a lifecycle call.
+    autostart: true
+
+/**/rescorer:
+  ros__parameters:
+    # The model file.
+    # model: "~/.ros/familiar_depth/model.npz"
+    # Lowest new score that is reported. (0 to 1)
+    rescored_threshold: 0.3
+    # Rescored boxes that overlap this much are one object, and get one name. (0.05 to 1)
+    same_object_overlap: 0.5
+    # Boxes of a frame that get a silhouette; weaker ones are not rescored. (1 to 2000)
+    max_silhouettes: 200
+    # `compressed` subscribes to `<image>/compressed`. An `image` that is remapped to a compressed
+    # topic needs no setting. (raw, compressed)
+    image_transport: "raw"
+    # `raw` images use the calibration's K and D, `rectified` ones its P. `auto` takes a topic with
+    # `rect` in its name for rectified. (auto, raw, rectified)
+    image_kind: "auto"
+    # A calibration file to use in place of `camera_info`.
+    # calibration: ""
+    # Of the image subscription; `auto` matches the publisher's. (auto, reliable, best_effort)
+    reliability: "auto"
+    # An input that is silent this long is reported. (0.1 to 3600)
+    silence_s: 3.0
+    # Memory for frames that wait for their turn or their partner. (1 to 65536)
+    buffer_mb: 256
+    # For bags: let frames wait, up to `buffer_mb`, instead of skipping to the newest.
+    # every_frame: false
+    # How long a message waits for the image with its stamp. (0 to 60)
+    pairing_timeout_s: 0.5
+    # Configure and activate at start, without a lifecycle call.
+    autostart: true
+
+/**/trainer:
+  ros__parameters:
+    # The model file.
+    # model: "~/.ros/familiar_depth/model.npz"
+    # The template folder.
+    # templates: "~/.ros/familiar_depth/templates"
+    # Train as soon as the node is activated.
+    # train_on_start: false
+    # `compressed` subscribes to `<image>/compressed`. An `image` that is remapped to a compressed
+    # topic needs no setting. (raw, compressed)
+    image_transport: "raw"
+    # `raw` images use the calibration's K and D, `rectified` ones its P. `auto` takes a topic with
+    # `rect` in its name for rectified. (auto, raw, rectified)
+    image_kind: "auto"
+    # A calibration file to use in place of `camera_info`.
+    # calibration: ""
+    # Of the image subscription; `auto` matches the publisher's. (auto, reliable, best_effort)
+    reliability: "auto"
+    # An input that is silent this long is reported. (0.1 to 3600)
+    silence_s: 3.0
+    # Memory for frames that wait for their turn or their partner. (1 to 65536)
+    buffer_mb: 128
+    # How long a message waits for the image with its stamp. (0 to 60)
+    pairing_timeout_s: 2.0
+    # Configure and activate at start, without a lifecycle call.
+    autostart: true
+
+/**/visualizer:
+  ros__parameters:
+    # The overlay shows boxes shaded by distance, on black.
+    depth_map: false
+    # Publish a TF frame `<name>_<id>` for each tracked object.
+    publish_tf: false
+    # `compressed` subscribes to `<image>/compressed`. An `image` that is remapped to a compressed
+    # topic needs no setting. (raw, compressed)
+    image_transport: "raw"
+    # `raw` images use the calibration's K and D, `rectified` ones its P. `auto` takes a topic with
+    # `rect` in its name for rectified. (auto, raw, rectified)
+    image_kind: "auto"
+    # A calibration file to use in place of `camera_info`.
+    # calibration: ""
+    # Of the image subscription; `auto` matches the publisher's. (auto, reliable, best_effort)
+    reliability: "auto"
+    # An input that is silent this long is reported. (0.1 to 3600)
+    silence_s: 3.0
+    # Memory for frames that wait for their turn or their partner. (1 to 65536)
+    buffer_mb: 256
+    # For bags: let frames wait, up to `buffer_mb`, instead of skipping to the newest.
+    # every_frame: false
+    # How long a message waits for the image with its stamp. (0 to 60)
+    pairing_timeout_s: 0.5
+    # Configure and activate at start, without a lifecycle call.
+    autostart: true
+
+/**/player:
+  ros__parameters:
+    # An image, a folder of images, a video or a bag.
+    input: ""
+    # Play the rendered demo scene in place of `input`.
+    # demo: false
+    # A calibration file; a bag's own is used without one.
+    # calibration: ""
+    # A bag's image topic, if it has several.
+    topic: ""
+    # A bag's calibration topic, if it has several.
+    info_topic: ""
+    # Frames a second; 0 keeps the recorded pace, or 10 for images. (0 to 1000)
+    # rate_hz: 0.0
+    # Start again at the end, instead of exiting.
+    # loop: false
+    # Stamp frames with the node's clock, or as recorded. (now, recorded)
+    stamps: "now"
+    # Replaces the input's frame, which is `camera` outside a bag.
+    frame_id: ""
+    # Configure and activate at start, without a lifecycle call.
+    autostart: true

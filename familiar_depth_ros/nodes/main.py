@@ -1,0 +1,82 @@
+"""The executables. They import their node late, so that Ctrl-C is quiet from the very start."""
+
+import os
+import signal
+import sys
+from importlib import import_module
+from typing import TYPE_CHECKING, NoReturn
+
+from ..errors import FamiliarDepthError
+from ..libraries import configure_libraries
+from .transport import make_room_for_images
+
+if TYPE_CHECKING:
+    from .managed import ManagedNode
+
+NODES = ("detector", "rescorer", "trainer", "visualizer", "player")
+
+
+def detector() -> NoReturn:
+    run("detector")
+
+
+def player() -> NoReturn:
+    run("player")
+
+
+def rescoring() -> NoReturn:
+    run("rescorer")
+
+
+def training() -> NoReturn:
+    run("trainer")
+
+
+def visualizer() -> NoReturn:
+    run("visualizer")
+
+
+def node_class(name: str) -> "type[ManagedNode]":
+    """The class of one of `NODES`."""
+    return getattr(import_module(f".{name}", __package__), f"{name.title()}Node")
+
+
+def run(name: str) -> NoReturn:
+    """Run the node of that name until it is done or signalled, and end the process."""
+    signals: list[int] = []
+    for number in signal.SIGINT, signal.SIGTERM:
+        signal.signal(number, lambda *_: os._exit(0))
+    configure_libraries()
+    if name in ("player", "visualizer"):
+        make_room_for_images()
+
+    import rclpy
+    from rclpy.executors import SingleThreadedExecutor
+    from rclpy.signals import SignalHandlerOptions
+
+    from .settings import LifecycleSettings
+
+    make_node = node_class(name)
+    # From here on there are peers to take leave of, which the loop does within one tick.
+    for number in signal.SIGINT, signal.SIGTERM:
+        signal.signal(number, lambda number, _: signals.append(number))
+    try:
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+        node = make_node()
+    except (FamiliarDepthError, RuntimeError) as error:
+        print(f"{name}: {error}", file=sys.stderr)
+        os._exit(1)
+    executor = SingleThreadedExecutor()
+    executor.add_node(node)
+    if node.settings[LifecycleSettings].autostart:
+        node.trigger_configure()
+        node.trigger_activate()
+    while not signals and node.exit_code is None:
+        with node.problems.survived():
+            executor.spin_once()
+    node.exit_code = node.exit_code or 0
+    executor.shutdown()
+    node.destroy_node()
+    rclpy.shutdown()
+    # A worker may be deep in a kernel or in the compiler, which an orderly exit would trip over.
+    os._exit(node.exit_code)

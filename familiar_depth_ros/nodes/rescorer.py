@@ -1,0 +1,114 @@
+"""`rescoring_node`: any detector's boxes in; better scores, settled names and a depth out."""
+
+from collections.abc import Callable
+from functools import lru_cache, partial
+from math import inf
+from typing import Any
+
+from sensor_msgs.msg import Image as ImageMessage
+from vision_msgs.msg import Detection2D, Detection2DArray
+
+from ..detection import Detection
+from ..media.detection_messages import from_message, to_hypothesis
+from ..media.frames import Frame
+from ..rescorer import Rescorer
+from ..settings import RescorerSettings
+from ..training.model import Model
+from .camera import PairedCamera
+from .inputs import Input
+from .managed import ManagedNode, is_heard
+from .messages import DETECTIONS_TYPES, IMAGES, RESULTS, image_message, message_class
+from .model_file import ModelFile
+from .settings import BacklogSettings, CameraSettings, ModelSettings, PairingSettings
+
+# Pairing releases messages in bursts, which is no sign of falling behind.
+_PATIENCE_S = 0.25
+
+
+class RescorerNode(ManagedNode):
+    """Rescores what it can, and passes on unchanged what it cannot."""
+
+    NAME = "rescorer"
+    SETTINGS = (
+        ModelSettings(),
+        RescorerSettings(),
+        CameraSettings(),
+        BacklogSettings(),
+        PairingSettings(),
+    )
+
+    def __init__(self) -> None:
+        super().__init__()
+        publisher = self.create_lifecycle_publisher
+        self._rescored = publisher(Detection2DArray, "detections_rescored", RESULTS)
+        self._silhouettes = publisher(ImageMessage, "silhouettes", IMAGES)
+        self._camera = PairedCamera(self, self._on_pair)
+        self._input = Input(self, "detections", DETECTIONS_TYPES, self._camera.pairing.add_message)
+        self._rescorer = lru_cache(maxsize=2)(Rescorer)
+        self._file = ModelFile(self, lambda model: self._rescorer_for(model).warm_up())
+        self._unpaired = 0
+
+    def tick(self) -> None:
+        self._file.update()
+        ready = self.active and not self._file.is_starting
+        wanted = ready and is_heard(self._rescored, self._silhouettes)
+        self._camera.update(wanted)
+        self._input.update(wanted, RESULTS.depth)
+        self._input.report_silence()
+        if not wanted:
+            self.worker.clear()
+
+    def health(self) -> dict[str, str]:
+        return {
+            "calibration": self._camera.calibration.state,
+            "model": self._file.state,
+            "unpaired_messages": str(self._unpaired),
+        }
+
+    def _on_pair(self, message: Detection2DArray, image: Any) -> None:
+        if image:
+            self._camera.pairing.forget_images_before(image)
+        elif message.detections:
+            self._unpaired += 1
+            self.problems.report(
+                f"no image on {self._camera.images.name} has the stamp of the boxes on "
+                f"{self._input.name}, so they pass unchanged"
+            )
+        job = partial(self._process, message, self._camera.reader(image) if image else None)
+        self.worker.submit(job, *self._camera.backlog(image, _PATIENCE_S))
+
+    def _process(self, message: Detection2DArray, read: Callable[[], Frame] | None) -> None:
+        model = self._file.model
+        if model and read and (message.detections or is_heard(self._silhouettes)):
+            with self.problems.survived():
+                message = self._rescore(message, model, read())
+        self._rescored.publish(message)
+        self.count_result(message.header)
+
+    def _rescore(self, message: Detection2DArray, model: Model, frame: Frame) -> Detection2DArray:
+        before = from_message(message)
+        after = self._rescorer_for(model).refine(frame.image, before, frame.camera)
+        if is_heard(self._silhouettes):
+            self._silhouettes.publish(image_message(after.mask(frame.size_px), message.header))
+        self._camera.calibration.report_lack(model, frame)
+        entries = [
+            message.detections[i] if found is before[i] else _revised(message.detections[i], found)
+            for found, i in zip(after.detections, after.sources, strict=True)
+        ]
+        return Detection2DArray(header=message.header, detections=entries)
+
+    def _rescorer_for(self, model: Model) -> Rescorer:
+        return self._rescorer(model, self.settings[RescorerSettings])
+
+
+def _revised(entry: Detection2D, detection: Detection) -> Detection2D:
+    """`entry` with new results, which keep the whole pose that its detector gave for a name."""
+    poses = {
+        result.hypothesis.class_id: result.pose
+        for result in reversed(entry.results)
+        if 0 < result.pose.pose.position.z < inf
+    }
+    results = [to_hypothesis(each, message_class) for each in (detection, *detection.rivals)]
+    for result in results:
+        result.pose = poses.get(result.hypothesis.class_id, result.pose)
+    return Detection2D(header=entry.header, results=results, bbox=entry.bbox, id=entry.id)

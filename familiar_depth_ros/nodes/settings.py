@@ -1,0 +1,100 @@
+"""The nodes' own parameters. Those of the algorithms are in `familiar_depth_ros.settings`."""
+
+from dataclasses import dataclass
+
+from ..settings import Settings, setting
+
+
+@dataclass(frozen=True)
+class LifecycleSettings(Settings):
+    """Of every node."""
+
+    autostart: bool = setting(True, "Configure and activate at start, without a lifecycle call.")
+
+
+@dataclass(frozen=True)
+class ModelSettings(Settings):
+    """Of the nodes that read or write the model."""
+
+    model: str = setting("~/.ros/familiar_depth/model.npz", "The model file.")
+
+
+@dataclass(frozen=True)
+class CameraSettings(Settings):
+    """Of the nodes that subscribe to a camera."""
+
+    image_transport: str = setting(
+        "raw",
+        "`compressed` subscribes to `<image>/compressed`. "
+        "An `image` that is remapped to a compressed topic needs no setting.",
+        choices=("raw", "compressed"),
+    )
+    image_kind: str = setting(
+        "auto",
+        "`raw` images use the calibration's K and D, `rectified` ones its P. "
+        "`auto` takes a topic with `rect` in its name for rectified.",
+        choices=("auto", "raw", "rectified"),
+    )
+    calibration: str = setting("", "A calibration file to use in place of `camera_info`.")
+    reliability: str = setting(
+        "auto",
+        "Of the image subscription; `auto` matches the publisher's.",
+        choices=("auto", "reliable", "best_effort"),
+    )
+    silence_s: float = setting(3.0, "An input that is silent this long is reported.", (0.1, 3600.0))
+    buffer_mb: int = setting(
+        256, "Memory for frames that wait for their turn or their partner.", (1, 65_536)
+    )
+
+
+@dataclass(frozen=True)
+class BacklogSettings(Settings):
+    """Of the nodes that work on each frame."""
+
+    every_frame: bool = setting(
+        False, "For bags: let frames wait, up to `buffer_mb`, instead of skipping to the newest."
+    )
+
+
+@dataclass(frozen=True)
+class PairingSettings(Settings):
+    """Of the nodes that need the image of another message's stamp."""
+
+    pairing_timeout_s: float = setting(
+        0.5, "How long a message waits for the image with its stamp.", (0.0, 60.0)
+    )
+
+
+@dataclass(frozen=True)
+class TrainerSettings(Settings):
+    """Of the trainer."""
+
+    templates: str = setting("~/.ros/familiar_depth/templates", "The template folder.")
+    train_on_start: bool = setting(False, "Train as soon as the node is activated.")
+
+
+@dataclass(frozen=True)
+class VisualizerSettings(Settings):
+    """Of the visualizer."""
+
+    depth_map: bool = setting(False, "The overlay shows boxes shaded by distance, on black.")
+    publish_tf: bool = setting(False, "Publish a TF frame `<name>_<id>` for each tracked object.")
+
+
+@dataclass(frozen=True)
+class PlayerSettings(Settings):
+    """Of the player."""
+
+    input: str = setting("", "An image, a folder of images, a video or a bag.")
+    demo: bool = setting(False, "Play the rendered demo scene in place of `input`.")
+    calibration: str = setting("", "A calibration file; a bag's own is used without one.")
+    topic: str = setting("", "A bag's image topic, if it has several.")
+    info_topic: str = setting("", "A bag's calibration topic, if it has several.")
+    rate_hz: float = setting(
+        0.0, "Frames a second; 0 keeps the recorded pace, or 10 for images.", (0.0, 1000.0)
+    )
+    loop: bool = setting(False, "Start again at the end, instead of exiting.")
+    stamps: str = setting(
+        "now", "Stamp frames with the node's clock, or as recorded.", choices=("now", "recorded")
+    )
+    frame_id: str = setting("", "Replaces the input's frame, which is `camera` outside a bag.")

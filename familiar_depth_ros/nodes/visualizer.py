@@ -1,0 +1,119 @@
+"""`visualizer_node`: any `Detection2DArray` as an overlay, markers, 3-D detections and TF."""
+
+from collections import deque
+from collections.abc import Callable
+from functools import partial
+from itertools import pairwise
+from typing import Any
+
+from sensor_msgs.msg import Image as ImageMessage
+from std_msgs.msg import Header
+from tf2_msgs.msg import TFMessage
+from vision_msgs.msg import Detection2DArray, Detection3DArray
+from visualization_msgs.msg import MarkerArray
+
+from ..media.detection_messages import from_message, stamp_ns
+from ..media.drawing import draw_detections
+from ..media.frames import Frame
+from . import displays
+from .camera import PairedCamera
+from .inputs import Input
+from .managed import ManagedNode, is_heard
+from .messages import DETECTIONS_TYPES, IMAGES, LATCHED, RESULTS, image_message
+from .settings import BacklogSettings, CameraSettings, PairingSettings, VisualizerSettings
+from .worker import Worker
+
+_PATIENCE_S = 0.1
+_LIFETIME_IN_FRAMES = 3
+_LIFETIME_LIMITS_S = (0.25, 10.0)
+_FIRST_INTERVAL_S = 0.5
+
+
+class VisualizerNode(ManagedNode):
+    """Makes each output only while it is subscribed to. Only the overlay needs the images."""
+
+    NAME = "visualizer"
+    SETTINGS = (VisualizerSettings(), CameraSettings(), BacklogSettings(), PairingSettings())
+
+    def __init__(self) -> None:
+        super().__init__()
+        publisher = self.create_lifecycle_publisher
+        self._overlay = publisher(ImageMessage, "overlay", IMAGES)
+        self._markers = publisher(MarkerArray, "markers", RESULTS)
+        self._detections_3d = publisher(Detection3DArray, "detections_3d", RESULTS)
+        self._tf = publisher(TFMessage, "/tf", RESULTS)
+        self._tf_static = publisher(TFMessage, "/tf_static", LATCHED)
+        self._camera = PairedCamera(self, self._on_pair)
+        self._input = Input(self, "detections", DETECTIONS_TYPES, self._on_detections)
+        self._painter = Worker(self.problems)
+        self._frame_prefix = f"{self.get_namespace().strip('/')}/".lstrip("/")
+        self._stamps_ns: deque[int] = deque(maxlen=10)
+        self._markers_shown = 0
+        self._view_parent = ""
+
+    def tick(self) -> None:
+        tf_wanted = self.settings[VisualizerSettings].publish_tf and is_heard(self._tf)
+        drawing = self.active and is_heard(self._overlay)
+        placing = self.active and (tf_wanted or is_heard(self._markers, self._detections_3d))
+        self._camera.update(drawing, calibration_wanted=placing)
+        self._input.update(drawing or placing, RESULTS.depth)
+        self._input.report_silence()
+        # Before the first object is taught, the user still needs to see what the camera sees.
+        if self._input.is_silent and (image := self._camera.pairing.newest_image):
+            self._on_pair(Detection2DArray(header=image.header), image)
+            self._camera.pairing.clear_images()
+
+    def health(self) -> dict[str, str]:
+        return {
+            "calibration": self._camera.calibration.state,
+            "dropped_overlays": str(self._painter.dropped),
+        }
+
+    def _on_detections(self, message: Detection2DArray) -> None:
+        self._stamps_ns.append(stamp_ns(message.header))
+        job = partial(self._place, message, self._lifetime_s())
+        self.worker.submit(job, *self._camera.backlog(None, _PATIENCE_S))
+        if is_heard(self._overlay):
+            self._camera.pairing.add_message(message)
+
+    def _lifetime_s(self) -> float:
+        """Long enough not to blink at this frame rate, and short enough not to linger."""
+        intervals_s = [(b - a) / 1e9 for a, b in pairwise(self._stamps_ns) if b > a]
+        shortest_s, longest_s = _LIFETIME_LIMITS_S
+        lifetime_s = _LIFETIME_IN_FRAMES * max(intervals_s, default=_FIRST_INTERVAL_S)
+        return min(max(lifetime_s, shortest_s), longest_s)
+
+    def _place(self, message: Detection2DArray, lifetime_s: float) -> None:
+        # Some drivers leave the frame empty, and RViz shows nothing without one.
+        header = Header(stamp=message.header.stamp, frame_id=message.header.frame_id or "camera")
+        shown = displays.solids(from_message(message), self._camera.calibration.camera())
+        if is_heard(self._markers):
+            if header.frame_id != self._view_parent:
+                self._view_parent = header.frame_id
+                view = displays.view_transform(header, self._frame_prefix)
+                self._tf_static.publish(TFMessage(transforms=[view]))
+            markers = displays.markers(shown, header, lifetime_s, self._markers_shown)
+            self._markers.publish(MarkerArray(markers=markers))
+            self._markers_shown = len(shown)
+        if is_heard(self._detections_3d):
+            self._detections_3d.publish(displays.detections_3d(shown, header))
+        if self.settings[VisualizerSettings].publish_tf and shown:
+            frames = displays.transforms(shown, header, self._frame_prefix)
+            self._tf.publish(TFMessage(transforms=frames))
+        self.count_result(header)
+
+    def _on_pair(self, message: Detection2DArray, image: Any) -> None:
+        if image is None:
+            self.problems.report(
+                f"no image on {self._camera.images.name} has the stamp of the boxes on "
+                f"{self._input.name}, so they are not drawn"
+            )
+            return
+        self._camera.pairing.forget_images_before(image)
+        job = partial(self._draw, message, self._camera.reader(image), image.header)
+        self._painter.submit(job, *self._camera.backlog(image))
+
+    def _draw(self, message: Detection2DArray, read: Callable[[], Frame], header: Header) -> None:
+        depth_map = self.settings[VisualizerSettings].depth_map
+        picture = draw_detections(read().image, from_message(message), depth_map)
+        self._overlay.publish(image_message(picture, header))
