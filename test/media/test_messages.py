@@ -91,8 +91,8 @@ def test_pixel_for_pixel_as_cv_bridge(bridge, encoding, big_endian):
     from sensor_msgs.msg import Image
 
     noise = np.random.default_rng(0).integers(0, 256, (24, 32, 3), np.uint8)
-    # cv_bridge shears rows whose padding is not a whole number of pixels.
-    message = Image(**vars(message_of(noise, encoding, padding=24, big_endian=big_endian)))
+    # cv_bridge shears padded rows, so those are left to the test above.
+    message = Image(**vars(message_of(noise, encoding, big_endian=big_endian)))
     expected = bridge.imgmsg_to_cv2(message, "mono8" if "mono" in encoding else "bgr8")
     np.testing.assert_array_equal(decode_image(message), expected)
 
