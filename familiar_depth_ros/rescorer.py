@@ -13,10 +13,10 @@ from .detection import Detection
 from .geometry.boxes import Box
 from .geometry.camera import Camera
 from .geometry.familiar_size import FamiliarSize
+from .geometry.suppression import explained_away, suppress
 from .settings import RescorerSettings
 from .silhouettes.features import Measurer, Silhouette
 from .silhouettes.scores import combine, log_odds, probability
-from .silhouettes.suppression import suppress
 
 if TYPE_CHECKING:
     from .training.model import Model
@@ -108,16 +108,30 @@ class Rescorer:
             if known[index] and not 0 <= each.score <= 1:
                 score = float(probability(log_odds(np.array(each.score))))
                 judged[index] = replace(each, score=score), None
-        if shown:
-            weights = [self._weights[flat[index].name] for index in shown]
-            measured = self._measurer.measure(image, [flat[index] for index in shown])
-            features = measured.features(np.array([entry.alpha for entry in weights]))
-            scores = combine(np.array([flat[index].score for index in shown]), features, weights)
-            for index, score, row in zip(shown, scores.tolist(), measured.sources, strict=True):
-                silhouette = measured.silhouettes[row] if row >= 0 else None
-                judged[index] = replace(flat[index], score=score), silhouette
+        for index, result in zip(shown, self._weigh(image, [flat[i] for i in shown]), strict=True):
+            judged[index] = result
         remaining = iter(judged)
         return [list(islice(remaining, len(group))) for group in groups]
+
+    def _weigh(self, image: Image, detections: list[Detection]) -> list[_Judged]:
+        """New scores for detections of objects that have exemplars."""
+        if not detections:
+            return []
+        weights = [self._weights[found.name] for found in detections]
+        measured = self._measurer.measure(image, detections)
+        features = measured.features(np.array([entry.alpha for entry in weights]))
+        scores = combine(np.array([found.score for found in detections]), features, weights)
+        seen = measured.sources >= 0
+        scores[seen] = explained_away(
+            np.array([found.box for found in detections])[seen],
+            scores[seen],
+            self._settings.same_object_overlap,
+            self._settings.max_silhouettes,
+        )
+        return [
+            (replace(found, score=score), measured.silhouettes[row] if row >= 0 else None)
+            for found, score, row in zip(detections, scores.tolist(), measured.sources, strict=True)
+        ]
 
     def _merge_overlapping(self, kept: dict[int, list[_Judged]]) -> None:
         """Remove each place that a stronger one overlaps, whose rivals its other names become."""

@@ -20,8 +20,10 @@ _OBJECT_BOX = Box(_MARGIN_PX, _MARGIN_PX, SIDE_PX - _MARGIN_PX, SIDE_PX - _MARGI
 
 _GRABCUT_SIDE_PX = 40
 _GRABCUT_ITERATIONS = 2
-# A cut that spans less of the box has lost a part of the object, which the user drew the box around.
-_LEAST_SPAN = 0.6
+# The middle of a box, by this share of its sides, is surely object.
+_CORE = 0.15
+# The user drew the box around the object, so a cut that spans less of it has lost a part.
+_LEAST_SPAN = 0.7
 
 
 def exemplars_of(
@@ -76,9 +78,15 @@ def _grab_cut(window: Image) -> Flags:
     margin = round(_MARGIN_PX * _GRABCUT_SIDE_PX / SIDE_PX)
     labels = np.full(size, cv2.GC_BGD, np.uint8)
     labels[margin:-margin, margin:-margin] = cv2.GC_PR_FGD
+    core = round(_GRABCUT_SIDE_PX * (1 - _CORE / ENLARGEMENT) / 2)
+    labels[core:-core, core:-core] = cv2.GC_FGD
     cv2.setRNGSeed(0)  # GrabCut starts from k-means
     small = cv2.resize(window, size, interpolation=cv2.INTER_AREA)
     cv2.grabCut(small, labels, None, None, None, _GRABCUT_ITERATIONS, cv2.GC_INIT_WITH_MASK)
-    found = resample((labels == cv2.GC_PR_FGD).astype(np.uint8) * 255) > 127
+    is_object = (labels == cv2.GC_FGD) | (labels == cv2.GC_PR_FGD)
+    found = box & (resample(is_object.astype(np.uint8) * 255) > 127)
+    # Only the piece around the core counts.
+    pieces = cv2.connectedComponents(found.view(np.uint8))[1]
+    found = pieces == pieces[SIDE_PX // 2, SIDE_PX // 2]
     width, height = cv2.boundingRect(found.view(np.uint8))[2:]
-    return found & box if width * height >= _LEAST_SPAN * _OBJECT_BOX.area else box
+    return found if width * height >= _LEAST_SPAN * _OBJECT_BOX.area else box

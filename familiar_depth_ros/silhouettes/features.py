@@ -8,12 +8,12 @@ import numpy as np
 from ..arrays import Flags, Floats, Image, Ints
 from ..detection import Detection
 from ..geometry.boxes import Box
+from ..geometry.suppression import overlaps, suppress
 from .appearance import Describer, responses
 from .colours import is_grey
 from .gallery import Gallery, Guess, Patch
 from .model import Feature, SilhouetteModel
 from .scores import log_odds
-from .suppression import intersections, overlaps, suppress
 from .windows import WindowCutter
 
 SAME_BOX_OVERLAP = 0.8
@@ -77,7 +77,6 @@ class Measurer:
         rows, silhouettes, bounds = self._compare(
             cutter, is_grey(image), boxes[kept], objects[kept]
         )
-        rows[:, Feature.RIVAL_SCORE] = _rival_scores(boxes[kept], odds[kept])
         sources = np.full(len(detections), -1)
         sources[shown] = np.where(survivors < 0, -1, np.searchsorted(kept, survivors))
         covered = np.flatnonzero(survivors >= 0)
@@ -107,10 +106,3 @@ class Measurer:
                 texture, colour = responses(describer.describe(box), coefficients)
                 rows[row, Feature.LEARNT_TEXTURE :] = texture, np.nan if grey_frame else colour
         return rows, silhouettes, bounds
-
-
-def _rival_scores(boxes: Floats, odds: Floats) -> Floats:
-    """Lower the more of a box lies in a stronger one, as a head or a wrong name does."""
-    common = intersections(boxes, boxes)
-    leads = odds - odds[:, None]
-    return -(common / common.diagonal()[:, None] * leads).max(axis=1, initial=0.0)

@@ -1,13 +1,12 @@
 """Comparing one window with the exemplars: its silhouette, and equations 7 to 10."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Flags, Floats
+from ..arrays import Flags, Floats, Ints
 from .colours import (
     colour_bins,
     divergences,
@@ -45,7 +44,7 @@ class Patch:
     def distinct(self) -> Floats:
         """The histogram of the box, less of each colour the more it also surrounds the box."""
         inside = histogram(self.bins[self.window.inside])
-        shares = inside * inside / (inside + self.around + np.float32(1e-12))
+        shares = inside * (inside / (inside + self.around + np.float32(1e-12))) ** 3
         return shares / shares.sum()
 
     def terms(self, table: Floats) -> Floats:
@@ -61,16 +60,21 @@ class _Profile(NamedTuple):
     shapes: Floats
 
 
-@dataclass(frozen=True)
-class Guess:
-    """Which object a window is taken for, and an exemplar of it that may not be matched."""
+class Guess(NamedTuple):
+    """Which object a window is taken for.
 
-    index: int
-    held_out: int | None = None
+    Attributes:
+        held_out: The object and the number of an exemplar that may not be matched.
+    """
+
+    owner: int
+    held_out: tuple[int, int] | None = None
 
     def allowed(self, values: Floats) -> Floats:
-        """Values (..., exemplars) without those of the exemplar that is held out."""
-        return values if self.held_out is None else np.delete(values, self.held_out, axis=-1)
+        """Values (..., exemplars) of the object, without those of an exemplar that is held out."""
+        if self.held_out and self.held_out[0] == self.owner:
+            return np.delete(values, self.held_out[1], axis=-1)
+        return values
 
 
 class Gallery:
@@ -83,7 +87,7 @@ class Gallery:
 
     def field(self, patch: Patch, guess: Guess) -> Field:
         """The CRF of a window. Its own surroundings are one more value of w_b."""
-        profile = self._profile(guess.index, patch.grey)
+        profile = self._profile(guess.owner, patch.grey)
         known = guess.allowed(patch.terms(profile.backgrounds))
         return Field(
             np.ascontiguousarray(guess.allowed(patch.terms(profile.objects))),
@@ -99,7 +103,7 @@ class Gallery:
         start = patch.segments.shares(patch.window.inside) >= _START_SHARE
         labels = most_likely_labels(self.field(patch, guess), start, theta)
         silhouette = labels[patch.segments.labels]
-        shapes = self._profile(guess.index, patch.grey).shapes
+        shapes = self._profile(guess.owner, patch.grey).shapes
         agreements = (shapes @ shape_vector(silhouette)).max(axis=1)
         row = np.full(len(Feature), np.nan)
         row[Feature.SHAPE] = guess.allowed(agreements).max(initial=_WORST_SHAPE)
@@ -107,12 +111,16 @@ class Gallery:
         if not patch.grey:
             body = silhouette if labels.any() else patch.window.inside
             row[: Feature.SHAPE] = self._colour_consistency(patch, guess, body)
-            row[[Feature.BOX_COLOUR, Feature.RIVAL_COLOUR]] = self._colour_contest(patch, guess)
+            distances = self.colour_distances(patch, guess.held_out)
+            row[Feature.BOX_COLOUR] = -distances[guess.owner]
+            rival = np.delete(distances, guess.owner).min(initial=np.inf)
+            if np.isfinite(rival):
+                row[Feature.RIVAL_COLOUR] = np.tanh((rival - distances[guess.owner]) / _CLEAR_LEAD)
         return silhouette, row
 
     def _colour_consistency(self, patch: Patch, guess: Guess, body: Flags) -> Floats:
         """Equations 7, 8 and 9."""
-        profile, whole = self._profile(guess.index, False), histogram(patch.bins)
+        profile, whole = self._profile(guess.owner, False), histogram(patch.bins)
         features = np.zeros(3)
         for side, part in enumerate((body, ~body)):
             distances = guess.allowed(divergences(histogram(patch.bins[part]), profile[side]))
@@ -122,24 +130,22 @@ class Gallery:
         features[2] += features[:2].sum()
         return features
 
-    def _colour_contest(self, patch: Patch, guess: Guess) -> tuple[float, float]:
-        """How well the object explains the box's colours, and how much better than any other.
+    def colour_distances(self, patch: Patch, held_out: tuple[int, int] | None) -> Floats:
+        """(objects,) the divergence of the box's colours from each object's nearest exemplar.
 
         A silhouette is no fair judge between names, for it gathers what suits its own.
         """
-        table, owners = self._contestants
+        table, starts = self._all_objects
         distances = divergences(patch.distinct, table)
-        own = guess.allowed(distances[owners == guess.index]).min()
-        others = distances[owners != guess.index]
-        lead = np.tanh((others.min() - own) / _CLEAR_LEAD) if len(others) else np.nan
-        return -own, lead
+        if held_out:
+            distances[starts[held_out[0]] + held_out[1]] = np.inf
+        return np.where(self.grey, np.inf, np.minimum.reduceat(distances, starts))
 
     @cached_property
-    def _contestants(self) -> tuple[Floats, Floats]:
-        """The `log_table` of all exemplars that have colour, and whose each column is."""
-        indices = [index for index, grey in enumerate(self.grey) if not grey]
-        tables = [self._profile(index, False).objects for index in indices]
-        return np.hstack(tables), np.repeat(indices, [table.shape[1] for table in tables])
+    def _all_objects(self) -> tuple[Floats, Ints]:
+        """The `log_table` of all exemplars, and each object's first column in it."""
+        tables = [self._profile(index, grey).objects for index, grey in enumerate(self.grey)]
+        return np.hstack(tables), np.cumsum([0] + [table.shape[1] for table in tables[:-1]])
 
     def _profile(self, index: int, grey: bool) -> _Profile:
         if (index, grey) not in self._profiles:

@@ -17,6 +17,7 @@ from .scores import fit_logistic, standardise
 
 _THETA_EXAMPLES = 48
 _SCENES = 56
+_WRONG_NAME_SHARE = 2 / 3
 _RIDGE = 8.0
 # The others would only learn how scenes are composed, and where the photos were taken.
 _UNTUNED_FEATURES = [
@@ -71,7 +72,7 @@ def _learn_theta(gallery: Gallery, entries: Sequence[Exemplars]) -> tuple[float,
     for index, number in _in_turn(entries, several)[:_THETA_EXAMPLES]:
         patch = Patch(exemplar_window(entries[index].windows[number]), gallery.grey[index])
         truth = patch.segments.shares(entries[index].silhouettes[number]) > 0.5
-        examples.append((gallery.field(patch, Guess(index, held_out=number)), truth))
+        examples.append((gallery.field(patch, Guess(index, (index, number))), truth))
     return learn_theta(examples, SilhouetteModel().theta)
 
 
@@ -90,14 +91,16 @@ def _rehearse(
         background = backgrounds[random.integers(len(backgrounds))]
         scene, empty = compose(entry.windows[number], entry.silhouettes[number], background, random)
         patch = Patch(scene, grey)
-        guess = Guess(index, held_out=number if len(entry.windows) > 1 else None)
-        right.append(gallery.compare(patch, guess, theta)[1])
-        others = [other for other in indices if other != index and gallery.grey[other] == grey]
-        if others and random.random() < 2 / 3:
-            guess = replace(guess, index=int(random.choice(others)), held_out=None)
+        held_out = (index, number) if len(entry.windows) > 1 else None
+        right.append(gallery.compare(patch, Guess(index, held_out), theta)[1])
+        # A detector confuses what looks alike, so the wrong name is the most plausible one.
+        distances = gallery.colour_distances(patch, held_out)
+        distances[index] = np.inf
+        if not grey and np.isfinite(distances.min()) and random.random() < _WRONG_NAME_SHARE:
+            index = int(distances.argmin())
         else:
             patch = Patch(empty, grey)
-        wrong.append(gallery.compare(patch, guess, theta)[1])
+        wrong.append(gallery.compare(patch, Guess(index, held_out), theta)[1])
     return np.array(right), np.array(wrong)
 
 

@@ -16,9 +16,8 @@ class Feature(IntEnum):
     FIT = 4
     BOX_COLOUR = 5
     RIVAL_COLOUR = 6
-    RIVAL_SCORE = 7
-    LEARNT_TEXTURE = 8
-    LEARNT_COLOUR = 9
+    LEARNT_TEXTURE = 7
+    LEARNT_COLOUR = 8
 
 
 @dataclass(frozen=True)

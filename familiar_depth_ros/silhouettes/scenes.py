@@ -36,9 +36,9 @@ def compose(
 
 
 def _scenery(background: Image, random: np.random.Generator) -> Image:
-    height, width = background.shape[:2]
-    side = max(round(min(height, width) * random.uniform(0.5, 1.0)), 1)
-    top, left = random.integers(height - side + 1), random.integers(width - side + 1)
+    room = np.array(background.shape[:2])
+    side = max(round(room.min() * random.uniform(0.5, 1.0)), 2)
+    top, left = random.integers(np.maximum(room - side, 0) + 1)
     return cv2.resize(background[top : top + side, left : left + side], (_SCENE_PX, _SCENE_PX))
 
 

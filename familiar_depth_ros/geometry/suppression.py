@@ -5,19 +5,14 @@ import numpy as np
 from ..arrays import Floats, Ints
 
 
-def intersections(boxes: Floats, others: Floats) -> Floats:
-    """(n, m) the area that each of `boxes` (n, 4) shares with each of `others` (m, 4)."""
+def overlaps(boxes: Floats, others: Floats) -> Floats:
+    """(n, m) intersection over union of `boxes` (n, 4) and `others` (m, 4)."""
     width, height = (
         np.minimum.outer(boxes[:, axis + 2], others[:, axis + 2])
         - np.maximum.outer(boxes[:, axis], others[:, axis])
         for axis in (0, 1)
     )
-    return np.maximum(width, 0) * np.maximum(height, 0)
-
-
-def overlaps(boxes: Floats, others: Floats) -> Floats:
-    """(n, m) intersection over union."""
-    common = intersections(boxes, others)
+    common = np.maximum(width, 0) * np.maximum(height, 0)
     areas = [(each[:, 2] - each[:, 0]) * (each[:, 3] - each[:, 1]) for each in (boxes, others)]
     return common / np.maximum(np.add.outer(*areas) - common, 1e-9)
 
@@ -40,3 +35,13 @@ def suppress(boxes: Floats, scores: Floats, groups: Ints, overlap: float, most: 
         survivors[waiting[covered]] = best
         waiting = waiting[~covered]
     return survivors
+
+
+def explained_away(boxes: Floats, scores: Floats, overlap: float, most: int) -> Floats:
+    """The probabilities of boxes, given that of two at one place at most one is right.
+
+    Each is multiplied by the chance that the strongest box at its place is wrong.
+    """
+    survivors = suppress(boxes, scores, np.zeros(len(boxes), int), overlap, most)
+    beaten = (survivors >= 0) & (survivors != np.arange(len(boxes)))
+    return np.where(beaten, scores * (1 - scores[survivors]), scores)
