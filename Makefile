@@ -2,6 +2,7 @@
 #   make test DISTRO=jazzy VENV=.venv-jazzy PYTHON=python3.12
 PYTHON ?= python3
 DISTRO ?= kilted
+LIBRARIES ?= pip
 VENV ?= .venv
 
 READY := $(VENV)/.ready-$(DISTRO)
@@ -9,20 +10,25 @@ export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
 # A ROS installation that the shell has sourced must not mix with the wheels.
 unexport PYTHONPATH LD_LIBRARY_PATH AMENT_PREFIX_PATH
 
-.PHONY: demo env test
+.PHONY: demo env test lint pytest
+.NOTPARALLEL:
 
 demo: env
 	$(VENV)/bin/familiar-depth demo
 
 env: $(READY)
 
-test: env
+test: lint pytest
+
+lint: env
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/mypy
+
+pytest: env
 	$(VENV)/bin/pytest
 
 $(READY): setup.py $(wildcard environment/*.* environment/interfaces/*.* environment/interfaces/*/*)
-	@$(PYTHON) environment/create.py $(VENV) --distro $(DISTRO)
+	@$(PYTHON) environment/create.py $(VENV) --distro $(DISTRO) --libraries $(LIBRARIES)
 	@rm -f $(VENV)/.ready-*
 	@touch $@

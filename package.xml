@@ -28,7 +28,7 @@
   <!-- Without it, apt's NumPy uses the slow reference BLAS. -->
   <exec_depend>libopenblas-dev</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>
-  <!-- Ubuntu 24.04 has no Numba in apt: README.md installs it with pip. -->
+  <!-- Ubuntu 24.04 has no Numba in apt: docs/install.md installs it with pip. -->
   <exec_depend condition="$ROS_DISTRO != jazzy and $ROS_DISTRO != kilted">python3-numba</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-opencv</exec_depend>

@@ -5,6 +5,7 @@ This file keeps to syntax that any Python 3.6 parses, so that an old one gets th
 """
 
 import argparse
+import importlib.util
 import os
 import platform
 import re
@@ -18,7 +19,7 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 DISTROS = ("kilted", "jazzy")
 GENERATED = ("vision_msgs", "tf2_msgs")
-COLCON_ROUTE = "Otherwise install ROS 2 and build with colcon, as README.md describes."
+COLCON_ROUTE = "Otherwise install ROS 2 and build with colcon, as docs/install.md describes."
 
 
 def unmet_need() -> str:
@@ -29,6 +30,8 @@ def unmet_need() -> str:
         return f"Python 3.10 to 3.13, not {platform.python_version()} (make PYTHON=python3.12)"
     if not Path(sysconfig.get_path("include"), "Python.h").exists():
         return "Python's headers (apt install python3-dev)"
+    if not importlib.util.find_spec("ensurepip"):
+        return "Python's venv module (apt install python3-venv)"
     if not shutil.which(os.environ.get("CXX", "c++")):
         return "a C++ compiler (apt install g++)"
     return ""
@@ -98,6 +101,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path)
     parser.add_argument("--distro", choices=DISTROS, default=DISTROS[0])
+    parser.add_argument(
+        "--libraries",
+        choices=("pip", "system"),
+        default="pip",
+        help="`system` keeps the NumPy, OpenCV and Numba that this Python has, as on a robot",
+    )
     arguments = parser.parse_args()
     need = unmet_need()
     if need:
@@ -105,8 +114,15 @@ def main() -> None:
 
     environment = Environment(arguments.folder)
     print(f"Installing ROS 2 {arguments.distro.title()} and the package into {arguments.folder}")
-    environment.run(sys.executable, "-m", "venv", environment.folder)
-    environment.install("-r", HERE / f"{arguments.distro}.txt", "-e", f"{HERE.parent}[bags]")
+    create, ros = (sys.executable, "-m", "venv"), ("-r", HERE / f"{arguments.distro}.txt")
+    if arguments.libraries == "system":
+        environment.run(*create, "--system-site-packages", environment.folder)
+        environment.install(*ros, "rosbags")
+        # pip does not know apt's OpenCV, and its own would bring a newer NumPy.
+        environment.install("--no-deps", "-e", HERE.parent)
+    else:
+        environment.run(*create, environment.folder)
+        environment.install(*ros, "-e", f"{HERE.parent}[bags]")
     environment.repoint_headers()
     for package in GENERATED:
         print(f"Generating {package}", flush=True)
