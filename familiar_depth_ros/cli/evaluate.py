@@ -18,6 +18,9 @@ def run(arguments: Namespace) -> None:
     if detections and truth.keys().isdisjoint(detections):
         names = f"{next(iter(truth))!r} and {next(iter(detections))!r}"
         remark(f"warning: the tables have no frame in common; their first are {names}")
+    found_names = {found.name for boxes in detections.values() for found in boxes}
+    if strange := found_names - {true.name for boxes in truth.values() for true in boxes}:
+        remark(f"warning: the truth has no {', '.join(map(repr, sorted(strange)[:5]))}")
     if arguments.plot:
         from ..media.plots import save_plots
 

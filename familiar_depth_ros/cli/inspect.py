@@ -11,6 +11,7 @@ from .terminal import counted
 def run(arguments: Namespace) -> None:
     model = Model.load(arguments.model)
     print(f"{arguments.model}: {model.summary()}")
+    print("rescorer's weights: from", "tune" if model.silhouettes.tuned else "train")
     templates = [template for known in model.objects for template in known.templates]
     width = max((len(template.source) for template in templates), default=0)
     for known in model.objects:

@@ -1,7 +1,7 @@
 """The commands and their options."""
 
 from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from math import inf
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar
@@ -10,6 +10,7 @@ from ..settings import DetectorSettings, RescorerSettings, Settings
 
 PROGRAM = "familiar-depth"
 _INPUT = "an image, a folder of images, a video or a bag"
+_DECIDED_BY_INPUT = {"track": "for videos and bags"}
 
 Group = TypeVar("Group", bound=Settings)
 
@@ -78,8 +79,8 @@ def _detect(parser: ArgumentParser) -> None:
         help="processes to spread several inputs or untracked images over (default: 1)",
     )
     _input_options(parser)
-    _settings(parser, DetectorSettings, track="for videos and bags")
-    _settings(parser, RescorerSettings)
+    _settings(parser, "detector", DetectorSettings)
+    _settings(parser, "with --rescore", RescorerSettings)
 
 
 def _rescore(parser: ArgumentParser) -> None:
@@ -92,6 +93,7 @@ def _rescore(parser: ArgumentParser) -> None:
         "-o", "--output", metavar="OUT", help="as for detect (default: print the detections)"
     )
     _input_options(parser)
+    _settings(parser, "rescorer", RescorerSettings, only=["max_silhouettes"])
 
 
 def _tune(parser: ArgumentParser) -> None:
@@ -192,10 +194,14 @@ def _camera_options(group: Any) -> None:
     )
 
 
-def _settings(parser: ArgumentParser, settings: type[Settings], **defaults: str) -> None:
-    """An option for each declared setting. `defaults` words those that the command decides."""
-    group = parser.add_argument_group(settings.__name__.replace("Settings", " settings").lower())
+def _settings(
+    parser: ArgumentParser, title: str, settings: type[Settings], only: Container[str] | None = None
+) -> None:
+    """An option for each declared setting."""
+    group = parser.add_argument_group(title)
     for name, declared in settings.declared():
+        if only is not None and name not in only:
+            continue
         details: dict[str, Any] = {"type": type(declared.default)}
         if isinstance(declared.default, bool):
             details = {"action": BooleanOptionalAction}
@@ -203,7 +209,7 @@ def _settings(parser: ArgumentParser, settings: type[Settings], **defaults: str)
             details["choices"] = declared.choices
         elif declared.limits:
             details["metavar"] = "{:g}..{:g}".format(*declared.limits)
-        text = f"{declared.description} (default: {defaults.get(name, declared.default)})"
+        text = f"{declared.description} (default: {_DECIDED_BY_INPUT.get(name, declared.default)})"
         option = "--" + name.replace("_", "-")
         group.add_argument(option, default=SUPPRESS, help=text.replace("%", "%%"), **details)
 

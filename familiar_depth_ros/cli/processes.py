@@ -4,10 +4,9 @@ import multiprocessing
 import os
 import signal
 from argparse import Namespace
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
@@ -17,7 +16,7 @@ from ..detection import Detection
 from ..errors import FamiliarDepthError
 from ..training.model import Model
 from .jobs import Job, OnResult, run_job
-from .main import exit_on_signal
+from .signals import exit_on, ignoring
 from .streaming import Tally
 from .terminal import with_bar
 
@@ -32,7 +31,7 @@ def run_in_processes(
     context = multiprocessing.get_context("spawn")
     with ProcessPoolExecutor(min(arguments.jobs, len(jobs)), context) as pool:
         try:
-            with _interrupts_not_inherited():
+            with ignoring(signal.SIGINT):  # Ctrl-C is for this process, which ends the others.
                 futures = [pool.submit(_work, job, arguments) for job in jobs]
             with with_bar(zip(jobs, futures, strict=True), len(jobs), "job") as pairs:
                 for job, future in pairs:
@@ -48,16 +47,6 @@ def run_in_processes(
             raise
 
 
-@contextmanager
-def _interrupts_not_inherited() -> Iterator[None]:
-    """Processes started in here ignore Ctrl-C from their first moment; their parent ends them."""
-    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, handler)
-
-
 def _work(job: Job, arguments: Namespace) -> tuple[_Rows, Tally]:
     rows: _Rows = []
 
@@ -66,13 +55,11 @@ def _work(job: Job, arguments: Namespace) -> tuple[_Rows, Tally]:
             rows.append((frame, found))
 
     cv2.setNumThreads(1)
-    signal.signal(signal.SIGTERM, exit_on_signal)
     try:
-        return rows, run_job(job, _model(arguments.model), arguments, keep, show_bar=False)
+        with exit_on(signal.SIGTERM):
+            return rows, run_job(job, _model(arguments.model), arguments, keep, show_bar=False)
     except SystemExit:
         os._exit(1)  # The job's files are gone; the pool would only hand out the next job.
-    finally:
-        signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
 @cache

@@ -10,7 +10,9 @@ from ..errors import MediaError
 from ..media.frames import Source, Write
 from ..media.tables import read_detections
 from ..rescorer import Rescorer
+from ..settings import RescorerSettings
 from ..training.model import Model
+from .parser import settings_from
 from .paths import check_outputs, open_input
 from .streaming import Tally, frames_of, is_table, open_output_for, open_table
 from .terminal import counted, remark, with_bar
@@ -22,7 +24,7 @@ def run(arguments: Namespace) -> None:
     check_outputs([*map(Path, outputs)], inputs)
     pending = read_detections(arguments.proposals)
     source, model = open_input(arguments.input, arguments), Model.load(arguments.model)
-    rescorer, tally = Rescorer(model), Tally()
+    rescorer, tally = Rescorer(model, settings_from(arguments, RescorerSettings)), Tally()
     # A table needs only the frames that have boxes; a video or bag needs them all.
     wanted = set(pending) if not outputs or is_table(arguments.output) else None
     with (

@@ -29,25 +29,27 @@ def _teach_photo(arguments: Namespace, box: Box | None) -> None:
     if not arguments.templates:
         raise FamiliarDepthError("--photo needs --templates, the folder to add the view to")
     name, image = arguments.name, read_image(arguments.photo)
-    camera = _camera(arguments, image.shape[1], image.shape[0])
+    camera, caveat = _camera(arguments, image.shape[1], image.shape[0])
     box = box or pick_box(image, name)
     print("saved", add_template(arguments.templates, name, image, box, arguments.distance, camera))
+    if caveat:
+        remark(f"note: {caveat}")
     if arguments.model:
         from .train import train_and_report
 
         train_and_report(arguments.templates, arguments.model)
 
 
-def _camera(arguments: Namespace, width: int, height: int) -> Camera | None:
+def _camera(arguments: Namespace, width: int, height: int) -> tuple[Camera | None, str]:
+    """The photo's camera, and what the user should know of it."""
     if arguments.camera:
-        return Camera.load(arguments.camera, bool(arguments.rectified)).for_image((width, height))
+        camera = Camera.load(arguments.camera, bool(arguments.rectified))
+        return camera.for_image((width, height)), ""
     if focal_px := arguments.focal_px:
-        return Camera(width, height, focal_px, focal_px, (width - 1) / 2, (height - 1) / 2)
-    if camera := camera_from_exif(arguments.photo):
-        remark(f"note: the focal length is {camera.fx_px:.0f} px by EXIF, good to a few percent")
-    else:
-        remark(
-            "note: without --camera or --focal-px the photo counts as the robot's own, "
-            f"and gives a depth only in frames of {width} × {height} px"
-        )
-    return camera
+        return Camera(width, height, focal_px, focal_px, (width - 1) / 2, (height - 1) / 2), ""
+    if tagged := camera_from_exif(arguments.photo):
+        return tagged, f"the focal length is {tagged.fx_px:.0f} px by EXIF, good to a few percent"
+    return None, (
+        "without --camera or --focal-px the photo counts as the robot's own, "
+        f"and gives a depth only in frames of {width} × {height} px"
+    )

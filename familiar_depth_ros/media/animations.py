@@ -58,12 +58,14 @@ def gif(path: Path, rate_hz: float) -> Iterator[AddPicture]:
         nonlocal size_px
         rgb = cv2.cvtColor(_fitted(image, size_px) if size_px else image, cv2.COLOR_BGR2RGB)
         picture = _with_palette(rgb)
+        options = {"duration": delay_ms, "include_color_table": True}
         if size_px is None:
             size_px = picture.size
+            options["loop"] = (
+                0  # Pillow 9.0 writes this with the first frame, later ones before it.
+            )
             file.writelines(GifImagePlugin.getheader(picture.copy(), info={"loop": 0})[0])
-        file.writelines(
-            GifImagePlugin.getdata(picture, duration=delay_ms, include_color_table=True)
-        )
+        file.writelines(GifImagePlugin.getdata(picture, (0, 0), **options))
 
     with atomic_write(path) as temporary, temporary.open("wb") as file:
         yield add
@@ -71,8 +73,11 @@ def gif(path: Path, rate_hz: float) -> Iterator[AddPicture]:
 
 
 def _with_palette(rgb: Image) -> Pillow.Image:
-    # Median cut is slow but keeps smooth walls smooth; a sample of the pixels is enough for it.
-    palette = Pillow.fromarray(np.ascontiguousarray(rgb[::4, ::4])).quantize(256)
+    # Median cut is slow, and spends its colours on walls. So it gets a sample of the pixels, in
+    # which each rough colour appears once more, however small the thing that has it.
+    sample = rgb[::3, ::3].reshape(-1, 3)
+    _, firsts = np.unique((sample >> 3) @ np.array([1024, 32, 1]), return_index=True)
+    palette = Pillow.fromarray(np.vstack([sample[::16], sample[firsts]])[None]).quantize(256)
     undithered: Any = 0  # Pillow 9.0 has no enum for it.
     return Pillow.fromarray(rgb).quantize(palette=palette, dither=undithered)
 

@@ -13,7 +13,7 @@ from ..errors import MediaError
 from ..training.atomic import atomic_write
 from .detection_messages import to_message
 from .frames import Frame, Write
-from .recordings import rosbags_module
+from .recordings import bag_library
 
 TOPIC = "/detections"
 TYPE = "vision_msgs/msg/Detection2DArray"
@@ -41,7 +41,7 @@ _FIELDS = {
 @cache
 def vision_typestore() -> Any:
     """rosbags' standard types, with `Detection2DArray` and its parts."""
-    typesys = rosbags_module("typesys")
+    typesys = bag_library("rosbags.typesys")
     store = typesys.get_typestore(typesys.Stores.ROS2_HUMBLE)
     for name, fields in _FIELDS.items():
         store.register(typesys.get_types_from_msg("\n".join(fields), f"vision_msgs/msg/{name}"))
@@ -80,7 +80,7 @@ def _scratch_beside(path: Path) -> Iterator[Path]:
 
 @contextmanager
 def _recording(folder: Path, storage: str) -> Iterator[Write]:
-    rosbag2, store = rosbags_module("rosbag2"), vision_typestore()
+    rosbag2, store = bag_library("rosbags.rosbag2"), vision_typestore()
     plugin = rosbag2.StoragePlugin[storage]
     with rosbag2.Writer(folder, version=_METADATA_VERSION, storage_plugin=plugin) as writer:
         connection = writer.add_connection(TOPIC, TYPE, typestore=store)

@@ -1,7 +1,7 @@
 """Detections drawn on their frame."""
 
 from collections.abc import Iterable, Sequence
-from math import inf, isfinite, log
+from math import inf, isfinite
 
 import cv2
 import numpy as np
@@ -18,8 +18,7 @@ _MOST_LABELS = 50
 _LONGEST_LINE = 40  # characters
 _INK = (20, 20, 20)
 _MASK_TINT = 0.45
-# One fixed scale, so that a shade means the same in every frame.
-_WHITE_DEPTH, _DARKEST_DEPTH = 0.25, 100.0
+_DARKEST = 24
 
 Colour = tuple[int, int, int]
 
@@ -71,16 +70,15 @@ def _part(image: Image, box: Box) -> Image:
 
 
 def _shade(canvas: Image, shown: Sequence[tuple[Detection, Box]]) -> None:
-    """Fill the boxes from far to near, with a grey that falls with the logarithm of the depth."""
+    """Fill the boxes from far to near by inverse depth, so that the nearest is white."""
     canvas[:] = 0
-    depths = [
-        (depth, box)
-        for found, box in shown
-        if 0 < (depth := found.depth_m if isfinite(found.depth_m) else found.relative_depth) < inf
+    metric = [(found.depth_m, box) for found, box in shown if 0 < found.depth_m < inf]
+    relative = [
+        (found.relative_depth, box) for found, box in shown if 0 < found.relative_depth < inf
     ]
-    for depth, box in sorted(depths, reverse=True):
-        farness = log(depth / _WHITE_DEPTH) / log(_DARKEST_DEPTH / _WHITE_DEPTH)
-        _part(canvas, box)[:] = round(40 + 215 * (1 - min(max(farness, 0), 1)) ** 2)
+    depths = sorted(metric or relative, reverse=True)
+    for depth, box in depths:
+        _part(canvas, box)[:] = round(_DARKEST + (255 - _DARKEST) * depths[-1][0] / depth)
 
 
 def _tint(part: Image, mask: Bytes, colour: Colour) -> None:

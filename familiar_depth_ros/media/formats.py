@@ -6,7 +6,7 @@ from .images import IMAGE_SUFFIXES
 
 BAG_SUFFIXES = (".mcap", ".db3", ".bag")
 BAG_METADATA = "metadata.yaml"
-VIDEO_CODECS = {".mp4": "mp4v", ".mov": "mp4v", ".mkv": "mp4v", ".avi": "MJPG", ".webm": "VP80"}
+VIDEO_CODECS = {".mp4": "mp4v", ".mov": "mp4v", ".mkv": "mp4v", ".avi": "MJPG"}
 
 
 def is_picture(path: Path) -> bool:

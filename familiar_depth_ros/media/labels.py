@@ -7,12 +7,17 @@ from math import floor, inf, isfinite, log10
 
 from ..detection import Detection
 
+# About equally far apart to the eye, which tells few greens apart and many oranges.
+_HUES_DEG = (0, 22, 40, 58, 95, 160, 190, 212, 260, 300, 335, 360)
+
 
 @lru_cache(maxsize=1024)
 def colour_of(name: str) -> tuple[int, int, int]:
     """Blue, green and red from 0 to 255: light enough for black text, and the same in every run."""
-    hue, saturation = hashlib.sha256(name.encode(errors="replace")).digest()[:2]
-    red, green, blue = colorsys.hsv_to_rgb(hue / 256, 0.5 + 0.2 * saturation / 256, 1.0)
+    digest = hashlib.sha256(name.encode(errors="replace")).digest()
+    step, share = divmod(digest[0] / 256 * (len(_HUES_DEG) - 1), 1)
+    hue_deg = (1 - share) * _HUES_DEG[int(step)] + share * _HUES_DEG[int(step) + 1]
+    red, green, blue = colorsys.hsv_to_rgb(hue_deg / 360, 0.45 + 0.3 * digest[1] / 256, 1.0)
     return round(255 * blue), round(255 * green), round(255 * red)
 
 

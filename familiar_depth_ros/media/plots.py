@@ -11,11 +11,10 @@ from matplotlib.figure import Figure
 from ..errors import MediaError
 from ..evaluation import RIGHT_DEPTH_ERROR, Evaluation
 from ..training.atomic import atomic_write
-from .labels import colour_of
 from .outputs import writing
 
 _SUFFIXES = (".png", ".svg", ".pdf", ".jpg")
-_MOST_LEGEND_ENTRIES = 12
+_MOST_LEGEND_ENTRIES = 10  # As many as there are colours.
 _STYLE = {
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -44,14 +43,14 @@ def save_plots(path: Path, evaluation: Evaluation) -> None:
 
 
 def _precision_recall(axes: Axes, evaluation: Evaluation) -> None:
-    lines, labels = [], []
+    lines, labels, colours = [], [], _colours(evaluation)
     for name, ranking in evaluation.rankings.items():
         recall, precision = ranking.recall[ranking.hits], ranking.precision[ranking.hits]
         lines += axes.step(
             np.r_[0 * recall[:1], recall],
             np.r_[precision[:1], precision],
             where="pre",
-            color=_ink(name),
+            color=colours[name],
             linewidth=2,
             marker="o",
             markevery=[-1] if len(recall) else None,
@@ -72,14 +71,13 @@ def _depths(axes: Axes, evaluation: Evaluation) -> None:
     band = ends * (1 - RIGHT_DEPTH_ERROR), ends * (1 + RIGHT_DEPTH_ERROR)
     axes.fill_between(ends, *band, color="0.9", label=f"within {100 * RIGHT_DEPTH_ERROR:.0f} %")
     axes.plot(ends, ends, color="0.6", linewidth=1, zorder=1)
-    colours = [_ink(true.name) for _, true in hits]
+    colour_of = _colours(evaluation)
+    colours = [colour_of[true.name] for _, true in hits]
     axes.scatter(true_m, found_m.clip(*ends), 14, colours, alpha=0.8, linewidths=0, clip_on=False)
     axes.legend(loc="upper left")
     axes.set(xlim=ends, ylim=ends, xlabel="True depth (m)", ylabel="Estimated depth (m)")
     axes.set_title(f"Median depth error {100 * evaluation.figures['depth_p50']:.1f} %")
 
 
-def _ink(name: str) -> tuple[float, float, float]:
-    """The object's colour in the overlay, deepened for white paper."""
-    blue, green, red = (0.8 * (channel / 255) ** 1.5 for channel in colour_of(name))
-    return red, green, blue
+def _colours(evaluation: Evaluation) -> dict[str, str]:
+    return {name: f"C{index}" for index, name in enumerate(evaluation.rankings)}

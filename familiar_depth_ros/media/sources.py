@@ -1,6 +1,7 @@
 """Opening an image, a folder of images, a video or a bag."""
 
 import logging
+import unicodedata
 from collections.abc import Iterator, Sequence
 from copy import copy
 from functools import partial
@@ -68,7 +69,7 @@ class Pictures(Source):
     def __init__(self, path: Path, files: Sequence[Path]) -> None:
         super().__init__(path, len(files), consecutive=False)
         self.files = files
-        self.names = [file.name for file in files]
+        self.names = [unicodedata.normalize("NFC", file.name) for file in files]  # As in tables.
         if len(set(self.names)) < len(files):
             self.names = [str(file) for file in files]
 

@@ -84,8 +84,19 @@ def test_a_split_bag_with_and_without_its_metadata(tmp_path, storage, suffix):
     metadata["rosbag2_bagfile_information"]["relative_file_paths"] = parts
     (whole / "metadata.yaml").write_text(yaml.safe_dump(metadata))
     check(whole)
+    (whole / parts[1]).rename(tmp_path / "aside")
+    with pytest.raises(MediaError, match=f"{parts[1]}: this part of the bag is missing"):
+        open_source(whole)
+    (tmp_path / "aside").rename(whole / parts[1])
     (whole / "metadata.yaml").unlink()
     check(whole)
+
+
+def test_qos_in_the_metadata_does_not_matter(tmp_path):
+    metadata = record(tmp_path / "run") / "metadata.yaml"
+    metadata.write_text(metadata.read_text().replace("profiles: []", "profiles: [{history: 3}]"))
+    assert "history" in metadata.read_text()
+    check(metadata.parent)
 
 
 def test_the_colour_camera_of_an_rgbd_sensor_is_found(tmp_path):
@@ -168,7 +179,7 @@ def test_a_bag_without_images_lists_what_it_has(tmp_path):
 def test_without_rosbags_the_error_says_what_to_install(tmp_path, monkeypatch):
     path = record(tmp_path / "run")
     monkeypatch.setitem(sys.modules, "rosbags.rosbag2", None)
-    with pytest.raises(MediaError, match="pip install rosbags"):
+    with pytest.raises(MediaError, match="pip install -U rosbags"):
         open_source(path)
 
 

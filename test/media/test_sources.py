@@ -52,7 +52,7 @@ def test_a_calibration_must_fit_every_frame(folder):
         list(open_source(folder, camera))
 
 
-@pytest.mark.parametrize("suffix", [".mp4", ".avi", ".mkv", ".mov", ".webm"])
+@pytest.mark.parametrize("suffix", [".mp4", ".avi", ".mkv", ".mov"])
 def test_a_video(tmp_path, suffix):
     with video(tmp_path / f"clip{suffix}", 25) as add:
         for level in (40, 120, 200):

@@ -1,0 +1,54 @@
+"""Ending quietly on a signal, at any moment, with unfinished files removed."""
+
+import os
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from threading import Timer
+from typing import Any
+
+_RETRY_S = 0.05
+
+
+@contextmanager
+def exit_on(*numbers: int) -> Iterator[None]:
+    """Unwind the stack on these signals, and leave by `SystemExit` with the shell's status.
+
+    An exception from a signal handler may surface as another one, as in Numba's kernels and in
+    imports, or be dropped, as in LLVM's callbacks. So the signal is remembered.
+    """
+    received: list[int] = []
+
+    def interrupt(number: int, _frame: object) -> None:
+        received.append(number)
+        raise KeyboardInterrupt
+
+    def on_dropped(unraisable: Any) -> None:
+        if not received:
+            previous_hook(unraisable)
+        elif unraisable.exc_type is KeyboardInterrupt:
+            Timer(_RETRY_S, os.kill, (os.getpid(), received[0])).start()
+
+    previous_hook, sys.unraisablehook = sys.unraisablehook, on_dropped
+    previous_handlers = {number: signal.signal(number, interrupt) for number in numbers}
+    try:
+        yield
+    except BaseException:
+        if received:
+            raise SystemExit(128 + received[0]) from None
+        raise
+    finally:
+        sys.unraisablehook = previous_hook
+        for number, handler in previous_handlers.items():
+            signal.signal(number, handler)
+
+
+@contextmanager
+def ignoring(number: int) -> Iterator[None]:
+    """Processes that are started in here ignore the signal from their first moment."""
+    handler = signal.signal(number, signal.SIG_IGN)
+    try:
+        yield
+    finally:
+        signal.signal(number, handler)

@@ -1,0 +1,64 @@
+"""A real window on a virtual screen, with a real pointer."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+pytestmark = pytest.mark.skipif(
+    not (shutil.which("Xvfb") and shutil.which("xdotool")), reason="needs Xvfb and xdotool"
+)
+
+# Twice as wide as the 640 pixels that a window gets on this screen.
+PICK = """
+import numpy
+from familiar_depth_ros.media.box_picker import pick_box
+print(*pick_box(numpy.zeros((600, 1280, 3), "uint8"), "mug"))
+"""
+
+
+@pytest.fixture(scope="module")
+def screen():
+    command = [
+        "Xvfb",
+        "-displayfd",
+        "1",
+        "-nolisten",
+        "tcp",
+        "-noreset",
+        "-screen",
+        "0",
+        "800x600x24",
+    ]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        yield {**os.environ, "DISPLAY": f":{server.stdout.readline().strip()}"}
+        server.terminate()
+
+
+def pick(screen, actions, last_key):
+    with subprocess.Popen(
+        [sys.executable, "-c", PICK], env=screen, stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    ) as window:
+        try:
+            script = f"xdotool search --sync --onlyvisible --name Teach sleep 0.3 {actions}"
+            subprocess.run(script.split(), env=screen, check=True, timeout=60)
+            subprocess.run(["xdotool", "key", last_key], env=screen, check=True, timeout=60)
+            return window.communicate(timeout=60)
+        finally:
+            window.kill()
+
+
+def drag(start, end):
+    return f"mousemove -w %1 {start} mousedown 1 mousemove -w %1 {end} mouseup 1"
+
+
+def test_the_last_drag_counts_in_the_photos_pixels(screen):
+    out, _ = pick(screen, f"{drag('5 5', '50 50')} {drag('300 200', '100 40')}", "Return")
+    assert out == b"200 80 600 400\n"
+
+
+def test_enter_needs_a_box_and_escape_gives_up(screen):
+    _, err = pick(screen, f"{drag('5 5', '5 5')} key Return", "Escape")
+    assert b"no box was chosen" in err
