@@ -63,7 +63,7 @@ class Prop:
 
 @cache
 def plain(colour: Colour) -> Texture:
-    return Texture.opaque(np.full((1, 1, 3), colour))
+    return Texture.opaque(np.full((2, 2, 3), colour))
 
 
 def photograph(name: str) -> Image:
