@@ -2,5 +2,5 @@
 
 Linear filters scan the frame (`scan`), a regression tightens their best boxes (`refinement`), and a
 kernel classifier scores and names those (`judge`). All three learn from altered copies of the
-templates and from backgrounds (`examples`).
+templates (`examples`) and from backgrounds (`sheet`).
 """

@@ -9,7 +9,7 @@ from ..mklr_fit import softmax
 _USUAL_SLOPE, _SLOPE_SD = 6.0, 2.0
 _OFFSET_SD = 1.0
 _SLOPES = np.linspace(2, 12, 41)
-_OFFSETS = np.linspace(-4, 4, 81)
+_OFFSETS = np.linspace(-4, 6, 51)
 _SHARPNESSES = np.linspace(0.5, 5, 46)
 
 

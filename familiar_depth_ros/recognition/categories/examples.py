@@ -1,4 +1,4 @@
-"""What is learnt from: altered copies of the templates, and sheets of background."""
+"""Altered copies of the templates, which stand in for the individuals that were not shown."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,16 +8,15 @@ import numpy as np
 
 from ...arrays import Floats, Image
 from ...objects import FamiliarObject, Template
-from .levels import Levels, moved, toned
+from .levels import Levels, moved, scaled, toned
 
 _COPIES_OF_A_TEMPLATE = 12
 _COPIES_OF_A_CATEGORY = 64, 720
 _MOST_COPIES = 1000
 _SIZES_PX = 34, 96
 """The square root of a copy's area."""
+_STRETCH_SD = 0.04
 _MARGIN = 0.6
-_SHEET_WIDTH_PX = 1280
-_MOST_SHEET_PIXELS = 1_500_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,28 +45,6 @@ class Copy:
         return moved(self.box, np.clip(random.normal(0, sd, (count, 4)), -0.45, 0.45))
 
 
-def background_sheet(backgrounds: Sequence[Image]) -> Image:
-    """All backgrounds side by side in one toned picture of bounded size."""
-    scale = min(
-        1.0, np.sqrt(_MOST_SHEET_PIXELS / sum(b.shape[0] * b.shape[1] for b in backgrounds))
-    )
-    tiles = sorted((_scaled(toned(image), scale, scale) for image in backgrounds), key=len)
-    strips: list[list[Image]] = [[]]
-    for tile in tiles:
-        if sum(each.shape[1] for each in strips[-1]) >= _SHEET_WIDTH_PX:
-            strips.append([])
-        strips[-1].append(tile)
-    rows = [np.hstack([_filled(t, t.shape[1], len(strip[-1])) for t in strip]) for strip in strips]
-    sheet = np.vstack([_filled(row, _SHEET_WIDTH_PX, len(row)) for row in rows])
-    return _filled(sheet, _SHEET_WIDTH_PX, max(len(sheet), 2 * _SIZES_PX[1]))
-
-
-def background_views(sheet: Image) -> list[Levels]:
-    """The sheet as it is, on its side, and mirrored and stretched: each holds other mistakes."""
-    views = sheet, sheet.T, _scaled(sheet[:, ::-1], 1.7, 1.3)
-    return [Levels(np.ascontiguousarray(view)) for view in views]
-
-
 def make_copies(
     objects: Sequence[FamiliarObject], sheet: Image, random: np.random.Generator
 ) -> list[Copy]:
@@ -93,8 +70,8 @@ def _alter(
     """The template resized, stretched, sheared, lit anew, perhaps mirrored, and surrounded."""
     own_size_px = np.sqrt(template.box.area)
     size_px = np.clip(1.3 * own_size_px, _SIZES_PX[0], np.exp(random.uniform(*np.log(_SIZES_PX))))
-    scales = size_px / own_size_px * np.exp(random.normal(0, 0.04, 2))
-    small = _scaled(grey, *scales)
+    scales = size_px / own_size_px * np.exp(random.normal(0, _STRETCH_SD, 2))
+    small = scaled(grey, *scales)
     box = np.reshape(template.box, (2, 2)) * np.divide(small.shape, grey.shape)[::-1]
     extent = box[1] - box[0]
     canvas = np.ceil(extent * (1 + 2 * _MARGIN)).astype(int)
@@ -111,7 +88,7 @@ def _alter(
         masked = template.mask is not None and random.random() < 0.75
         shown = np.full_like(small, 255)
         if masked:
-            shown = _scaled(np.where(template.mask, 255, 0).astype(np.uint8), *scales)
+            shown = scaled(np.where(template.mask, 255, 0).astype(np.uint8), *scales)
         fade_px = 0.0 if masked else random.uniform(0, 0.2) * extent.min()
         image = _paste(image, cv2.warpAffine(shown, warp, canvas), fade_px, sheet, random)
     return image, np.concatenate([canvas - extent, canvas + extent]) / 2
@@ -126,15 +103,3 @@ def _paste(
     outside_px = cv2.distanceTransform((shown < 128).astype(np.uint8), cv2.DIST_L2, 3)
     opacity = np.maximum(1 - outside_px / np.float32(1 + fade_px), 0)
     return cv2.blendLinear(image, behind, opacity, 1 - opacity)
-
-
-def _scaled(image: Image, scale_x: float, scale_y: float) -> Image:
-    size_px = max(round(image.shape[1] * scale_x), 1), max(round(len(image) * scale_y), 1)
-    method = cv2.INTER_AREA if scale_x * scale_y < 1 else cv2.INTER_LINEAR
-    return cv2.resize(image, size_px, interpolation=method)
-
-
-def _filled(image: Image, width_px: int, height_px: int) -> Image:
-    """Cut, or continued by its mirror image, to this size."""
-    image = image[:height_px, :width_px]
-    return np.pad(image, ((0, height_px - len(image)), (0, width_px - image.shape[1])), "symmetric")

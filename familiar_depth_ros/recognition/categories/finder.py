@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,28 +12,35 @@ from ...geometry.boxes import Box
 from ...geometry.camera import Camera
 from ...geometry.familiar_size import FamiliarSize
 from ...objects import FamiliarObject
-from ...silhouettes.suppression import overlaps, suppress
+from ...geometry.suppression import overlaps, suppress
 from .levels import Levels, moved, toned
 from .model import CategoryModel
 from .refinement import GRID
 from .scan import scan
 
-_CANDIDATES = 100
-_LOWEST_LOG_ODDS = -5.0
+_CANDIDATES = 80
+_SECOND_LOOKS = 8
+_LOWEST_SCORE = 0.01
 _SAME_OBJECT_OVERLAP = 0.35
 _VOTER_OVERLAP = 0.55
 _LEAST_RIVAL_SHARE = 0.05
 _MOST_RIVALS = 3
 _SMALLEST_SIDE_PX = 8
-# Where an object may be after one frame: in place, shifted to each side, nearer or further.
-_NEARBY = 0.15 * np.array(
-    [
-        (0, 0, 0, 0),
-        *((sign, 0, sign, 0) for sign in (-1, 1)),
-        *((0, sign, 0, sign) for sign in (-0.6, 0.6)),
-        *((sign, sign, -sign, -sign) for sign in (-0.4, 0.4)),
-    ]
-)
+_USUAL_SIZE_PX, _LARGE_SIZE_PX = 48, 160
+# The error of a refined box's height as a share of it: what remains, and what templates average out.
+_BOX_SD, _ONE_TEMPLATE_SD = 0.03, 0.18
+
+# The box itself, then shifted sideways, up and down, and made wider, higher, narrower and lower.
+_SHIFTS = np.array([(0.15, 0, 0.15, 0), (0, 0.1, 0, 0.1), (-0.15, 0, 0.15, 0), (0, -0.08, 0, 0.08)])
+_NEARBY = np.vstack([np.zeros(4), _SHIFTS, -_SHIFTS])
+
+
+class _Judged(NamedTuple):
+    """Boxes (n, 4), the odds (n,) that each holds an object, and each name's share (n, names)."""
+
+    boxes: Floats
+    odds: Floats
+    shares: Floats
 
 
 class CategoryFinder:
@@ -40,7 +48,12 @@ class CategoryFinder:
 
     def __init__(self, model: CategoryModel, objects: Sequence[FamiliarObject]) -> None:
         self._model = model
-        self._sizes = {o.name: FamiliarSize(o) for o in objects if o.name in model.names}
+        categories = [known for known in objects if known.name in model.names]
+        self._sizes = {known.name: FamiliarSize(known) for known in categories}
+        self._box_variances = {
+            known.name: _BOX_SD**2 + _ONE_TEMPLATE_SD**2 / len(known.templates)
+            for known in categories
+        }
 
     def find(
         self, image: Image, camera: Camera | None, near: Sequence[Detection] | None = None
@@ -54,33 +67,37 @@ class CategoryFinder:
             near: Search only around these detections of an earlier frame, at a fraction of the
                 cost. Those of other objects than the categories are passed over.
         """
-        model, levels = self._model, Levels(toned(image))
-        boxes = scan(levels, model.filters, _CANDIDATES) if near is None else self._around(near)
-        boxes = model.refiner.refine(levels, boxes)
-        log_odds, shares = model.judge.weigh(levels.describe(boxes, GRID, GRID))
-        likely = log_odds > _LOWEST_LOG_ODDS
-        boxes, log_odds, shares = boxes[likely], log_odds[likely], shares[likely]
-
-        alike = np.zeros(len(boxes), int)
-        winners = np.unique(suppress(boxes, log_odds, alike, _SAME_OBJECT_OVERLAP, len(boxes)))
-        # Several boxes end on one object, and their mean is steadier than the best of them.
-        votes = (overlaps(boxes[winners], boxes) > _VOTER_OVERLAP) * np.exp(log_odds / 3)
-        votes /= votes.sum(axis=1, keepdims=True)
-        probabilities = votes @ shares / (1 + np.exp(-log_odds[winners, None]))
+        levels = Levels(toned(image))
+        if near is None:
+            first = self._judge(levels, scan(levels, self._model.filters, _CANDIDATES))
+            places = _merge(first)
+            best = places.boxes[np.argsort(-places.odds, kind="stable")[:_SECOND_LOOKS]]
+            second = self._judge(levels, _around(best))
+            judged = _Judged(*map(np.concatenate, zip(first, second, strict=True)))
+        else:
+            boxes = [found.box for found in near if self._can_follow(found)]
+            judged = self._judge(levels, _around(np.reshape(boxes, (-1, 4))))
         found = [
-            self._detection(Box(*box.tolist()), scores, levels.size_px, camera)
-            for box, scores in zip(votes @ boxes, probabilities, strict=True)
+            self._detection(Box(*box.tolist()), shares * odds / (1 + odds), levels.size_px, camera)
+            for box, odds, shares in zip(*_merge(judged), strict=True)
         ]
         return sorted(found, key=lambda detection: -detection.score)
 
-    def _around(self, earlier: Sequence[Detection]) -> Floats:
-        boxes = [
-            found.box
-            for found in earlier
-            if found.name in self._sizes
+    def _can_follow(self, found: Detection) -> bool:
+        return (
+            found.name in self._sizes
             and min(found.box.width, found.box.height) >= _SMALLEST_SIDE_PX
-        ]
-        return moved(np.reshape(boxes, (-1, 1, 4)), _NEARBY).reshape(-1, 4)
+        )
+
+    def _judge(self, levels: Levels, boxes: Floats) -> _Judged:
+        """The boxes refined and weighed, without the hopeless ones."""
+        boxes = self._model.refiner.refine(levels, boxes)
+        log_odds, shares = self._model.judge.weigh(levels.describe(boxes, GRID, GRID))
+        # A frame has far more small windows than large ones, but not far more small objects.
+        sizes_px = np.sqrt((boxes[:, 2:] - boxes[:, :2]).prod(axis=1))
+        odds = np.exp(log_odds) * np.minimum(sizes_px, _LARGE_SIZE_PX) / _USUAL_SIZE_PX
+        likely = odds > _LOWEST_SCORE
+        return _Judged(boxes[likely], odds[likely], shares[likely])
 
     def _detection(
         self, box: Box, scores: Floats, image_size_px: tuple[int, int], camera: Camera | None
@@ -92,4 +109,32 @@ class CategoryFinder:
             for score, name in ranked[: 1 + _MOST_RIVALS]
             if score >= _LEAST_RIVAL_SHARE * ranked[0][0]
         )
-        return replace(best, rivals=tuple(rivals))
+        doubt = np.nansum([r.score * (r.depth_m / best.depth_m - 1) ** 2 for r in rivals])
+        return replace(
+            _less_certain(best, self._box_variances[best.name] + doubt / scores.sum()),
+            rivals=tuple(_less_certain(r, self._box_variances[r.name]) for r in rivals),
+        )
+
+
+def _around(boxes: Floats) -> Floats:
+    return moved(boxes[:, None], _NEARBY).reshape(-1, 4)
+
+
+def _merge(judged: _Judged) -> _Judged:
+    """One entry for each object, with the mean of its boxes and shares, weighted by their odds.
+
+    Its odds are the mean over the boxes tried around one place: the best of them would flatter it.
+    """
+    boxes, odds, shares = judged
+    alike = np.zeros(len(boxes), int)
+    winners = np.unique(suppress(boxes, odds, alike, _SAME_OBJECT_OVERLAP, len(boxes)))
+    votes = (overlaps(boxes[winners], boxes) > _VOTER_OVERLAP) * odds
+    totals = votes.sum(axis=1, keepdims=True)
+    return _Judged(votes @ boxes / totals, totals[:, 0] / len(_NEARBY), votes @ shares / totals)
+
+
+def _less_certain(found: Detection, relative_variance: float) -> Detection:
+    """A familiar size allows for individuals that differ, but not for a wrong box or name."""
+    along_ray = np.sqrt(relative_variance) * np.array(found.position_m)
+    x_sd, y_sd, z_sd = np.hypot(found.position_sd_m, along_ray).tolist()
+    return replace(found, position_sd_m=(x_sd, y_sd, z_sd))

@@ -20,6 +20,8 @@ from .svm import fit_kernel
 
 FOLDS = 4
 _COMPONENTS = 64
+_SQUARED_WIDTH = 0.5
+"""In variances of the examples."""
 _COST = 3.0
 _FIRST_NEGATIVES = 600
 _HARD_NEGATIVES = 1600
@@ -46,7 +48,7 @@ class Judge:
     """A fitted classifier.
 
     Attributes:
-        axes: (4, features, components): each quarter's principal axes, in kernel widths.
+        axes: (4, features, components): each quarter's principal axes.
         supports: (4, n, components): the examples that it keeps, along those axes.
         coefficients: (n, 1 + categories), which with `offsets` give the log odds of an object and
             then the logit of each name.
@@ -64,8 +66,11 @@ class Judge:
         return outputs[:, 0], softmax(outputs[:, 1:])
 
 
-def learn_judge(examples: Examples) -> Judge:
-    """Fit the machines, and scale their outputs on examples that were held out of the fit."""
+def learn_judge(examples: Examples, prior_log_odds: float) -> Judge:
+    """Fit the machines, and scale their outputs on examples that were held out of the fit.
+
+    `prior_log_odds` is added to the log odds that the examples suggest.
+    """
     quarters = _quarters(examples.cells)
     axes = np.array([_principal_axes(quarter[::2]) for quarter in quarters])
     points = quarters @ axes
@@ -90,7 +95,7 @@ def learn_judge(examples: Examples) -> Judge:
     coefficients[:, 0] *= slope
     coefficients[:, 1:] *= sharpness
     offsets = coefficients.sum(axis=0)
-    offsets[0] += offset
+    offsets[0] += offset + prior_log_odds
     supporting = coefficients.any(axis=1)
     return Judge(
         axes, np.ascontiguousarray(points[:, supporting]), coefficients[supporting], offsets
@@ -131,6 +136,6 @@ def _principal_axes(features: Floats) -> Floats:
 def _similarities(first: Floats, second: Floats) -> Floats:
     total = np.zeros((first.shape[1], second.shape[1]), np.float32)
     for pair in zip(first, second, strict=True):
-        total += rbf_kernel(*pair, 1.0)
+        total += rbf_kernel(*pair, _SQUARED_WIDTH)
     total /= len(first)
     return total

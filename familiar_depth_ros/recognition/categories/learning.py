@@ -7,30 +7,34 @@ import numpy as np
 from ...arrays import Floats, Image
 from ...objects import FamiliarObject
 from ...progress import Progress, silent
-from ...silhouettes.suppression import overlaps
-from .examples import Copy, background_sheet, background_views, make_copies
+from ...geometry.suppression import overlaps
+from .examples import Copy, make_copies
 from .judge import FOLDS, Examples, learn_judge
 from .levels import Levels
 from .model import CategoryModel
 from .refinement import GRID, Refiner, learn_refiner
 from .scan import Filter, learn_filters, scan
+from .sheet import make_sheet, views_of
 
 _MISTAKES_IN_A_VIEW = 800
 _RIGHT_BOXES, _WRONG_BOXES = 2, 5
 """Around each copy."""
+_RIGHT_JITTER = 0.025
 _RIGHT_OVERLAP = 0.5
 _PIXELS_FOR_AN_OBJECT = 320 * 240
 """The scores take it that frames show one object in about so many pixels."""
+_STOCK_DOUBT = 2.0
+"""In log odds: frames fool the classifier more often than stock photos lead it to expect."""
 
 
 def learn_categories(
     objects: Sequence[FamiliarObject], backgrounds: Sequence[Image], progress: Progress = silent
 ) -> CategoryModel:
-    """Learn to find these categories. There must be a template and a background among them."""
+    """Learn to find these categories. At least one of them must have a template."""
     random = np.random.default_rng(0)
     shown = [category for category in objects if category.templates]
-    sheet = background_sheet(backgrounds)
-    views, copies = background_views(sheet), make_copies(shown, sheet, random)
+    sheet, stock_share = make_sheet(backgrounds)
+    views, copies = views_of(sheet), make_copies(shown, sheet, random)
     filters: list[Filter] = []
     for label in range(len(shown)):
         progress("categories", 0.1 + 0.4 * label / len(shown))
@@ -47,7 +51,9 @@ def learn_categories(
         fold = (copy.template if len(shown[copy.label].templates) > 1 else index) % FOLDS
         parts += _around(copy, refiner, fold, frequency, random)
     progress("categories", 0.8)
-    judge = learn_judge(Examples(*map(np.concatenate, zip(*parts, strict=True))))
+    judge = learn_judge(
+        Examples(*map(np.concatenate, zip(*parts, strict=True))), -_STOCK_DOUBT * stock_share
+    )
     return CategoryModel(tuple(category.name for category in shown), tuple(filters), refiner, judge)
 
 
@@ -62,7 +68,7 @@ def _around(
     copy: Copy, refiner: Refiner, fold: int, frequency: float, random: np.random.Generator
 ) -> Iterator[Examples]:
     """Good boxes of a copy, and poor ones that refinement does not mend."""
-    right = copy.jittered(0.025, _RIGHT_BOXES, random)
+    right = copy.jittered(_RIGHT_JITTER, _RIGHT_BOXES, random)
     yield _examples(copy.levels, right, copy.label, fold, frequency / _RIGHT_BOXES)
 
     def poor(boxes: Floats) -> Floats:

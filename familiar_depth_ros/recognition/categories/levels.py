@@ -18,6 +18,12 @@ def toned(image: Image) -> Image:
     return cv2.LUT(image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), _TONES)
 
 
+def scaled(image: Image, scale_x: float, scale_y: float) -> Image:
+    size_px = max(round(image.shape[1] * scale_x), 1), max(round(len(image) * scale_y), 1)
+    method = cv2.INTER_AREA if scale_x * scale_y < 1 else cv2.INTER_LINEAR
+    return cv2.resize(image, size_px, interpolation=method)
+
+
 def moved(boxes: Floats, shifts: Floats) -> Floats:
     """Boxes (..., 4) with each edge shifted by a share of the width or height."""
     return boxes + shifts * np.tile(boxes[..., 2:] - boxes[..., :2], 2)

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...arrays import Floats, Ints
 from ...compiled import kernel
-from ...silhouettes.suppression import suppress
+from ...geometry.suppression import suppress
 from .examples import Copy
 from .gradients import CELL_PX, CHANNELS
 from .levels import Levels, moved
