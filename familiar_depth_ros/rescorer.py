@@ -13,10 +13,10 @@ from .detection import Detection
 from .geometry.boxes import Box
 from .geometry.camera import Camera
 from .geometry.familiar_size import FamiliarSize
-from .geometry.suppression import explained_away, suppress
+from .geometry.suppression import suppress
 from .settings import RescorerSettings
 from .silhouettes.features import Measurer, Silhouette
-from .silhouettes.scores import combine, log_odds, probability
+from .silhouettes.scores import log_odds, probability
 
 if TYPE_CHECKING:
     from .training.model import Model
@@ -81,21 +81,22 @@ class Rescorer:
     ) -> Rescored:
         """Rescore, give each place its best name, and drop what is below the threshold."""
         camera = camera and camera.for_image(_size_px(image))
-        kept: dict[int, list[_Judged]] = {}
-        for source, names in enumerate(self._judge(image, detections)):
-            if detections[source].name in self._weights:
+        places = dict(enumerate(self._judge(image, detections)))
+        for names in places.values():
+            if names[0][0].name in self._weights:
                 names.sort(key=lambda judged: -judged[0].score)
-            best = names[0][0]
-            if best.name not in self._sizes or best.score >= self._settings.rescored_threshold:
-                kept[source] = names
-        self._merge_overlapping(kept)
-        results = []
-        for source, names in kept.items():
+        self._merge_overlapping(places)
+        kept = Rescored([], [], [])
+        for source, names in places.items():
             found = detections[source]
             if found.name in self._sizes:
                 found = replace(_with_rivals([each for each, _ in names]), id=found.id)
-            results.append(self._located(found, image, camera))
-        return Rescored(results, list(kept), [names[0][1] for names in kept.values()])
+                if found.score < self._settings.rescored_threshold:
+                    continue
+            kept.detections.append(self._located(found, image, camera))
+            kept.sources.append(source)
+            kept.silhouettes.append(names[0][1])
+        return kept
 
     def _judge(self, image: Image, detections: Sequence[Detection]) -> list[list[_Judged]]:
         """For each detection, itself and then its rivals, with their new scores."""
@@ -119,24 +120,16 @@ class Rescorer:
             return []
         weights = [self._weights[found.name] for found in detections]
         measured = self._measurer.measure(image, detections)
-        features = measured.features(np.array([entry.alpha for entry in weights]))
-        scores = combine(np.array([found.score for found in detections]), features, weights)
-        seen = measured.sources >= 0
-        scores[seen] = explained_away(
-            np.array([found.box for found in detections])[seen],
-            scores[seen],
-            self._settings.same_object_overlap,
-            self._settings.max_silhouettes,
-        )
+        scores = measured.scores(detections, weights, self._settings.same_object_overlap)
         return [
             (replace(found, score=score), measured.silhouettes[row] if row >= 0 else None)
             for found, score, row in zip(detections, scores.tolist(), measured.sources, strict=True)
         ]
 
-    def _merge_overlapping(self, kept: dict[int, list[_Judged]]) -> None:
+    def _merge_overlapping(self, places: dict[int, list[_Judged]]) -> None:
         """Remove each place that a stronger one overlaps, whose rivals its other names become."""
-        sources = [source for source, names in kept.items() if names[0][1]]
-        leaders = [kept[source][0][0] for source in sources]
+        sources = [source for source, names in places.items() if names[0][1]]
+        leaders = [places[source][0][0] for source in sources]
         survivors = suppress(
             np.array([found.box for found in leaders]).reshape(-1, 4),
             np.array([found.score for found in leaders]),
@@ -146,12 +139,12 @@ class Rescorer:
         )
         for source, survivor in zip(sources, survivors, strict=True):
             if sources[survivor] != source:
-                kept[sources[survivor]] += kept.pop(source)
-        for survivor in np.unique(survivors):
+                places[sources[survivor]] += places.pop(source)
+        for source in {sources[survivor] for survivor in survivors}:
             best: dict[str, _Judged] = {}
-            for judged in sorted(kept[sources[survivor]], key=lambda judged: -judged[0].score):
+            for judged in sorted(places[source], key=lambda judged: -judged[0].score):
                 best.setdefault(judged[0].name, judged)
-            kept[sources[survivor]] = list(best.values())
+            places[source] = list(best.values())
 
     def _located(self, found: Detection, image: Image, camera: Camera | None) -> Detection:
         if found.name not in self._sizes:

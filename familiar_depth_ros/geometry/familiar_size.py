@@ -1,8 +1,8 @@
 """Depth from a box alone, given the size of its object.
 
 A box's extent is the object's extent over its depth. The object's extent depends on how it is
-turned and on how much of it the image's edge hides, so it is a Gaussian mixture in log width and log
-height. The box's proportions choose among the components, and their spread is the uncertainty.
+turned and on how much of it the image's edge hides, so it is a Gaussian mixture in log width and
+log height. The box's proportions choose among the components; their spread is the uncertainty.
 """
 
 from collections.abc import Sequence
@@ -41,6 +41,10 @@ _VISIBLE = np.array([1.0, 0.87, 0.74, 0.6, 0.47, 0.35, 0.24, 0.14])
 _VISIBLE_PROBABILITIES = np.array([0.24, 0.2, 0.16, 0.13, 0.11, 0.08, 0.05, 0.03])
 _EDGE_PX, _EDGE_SHARE = 2.0, 0.005
 _BOX_SD_PX = 1.0
+# Of a box's middle, as a share of its extent; and of the log extent, between two visible shares.
+_MIDDLE_SD, _VISIBLE_SD = 0.05, 0.1
+_MOST_SHEAR = 0.6
+_SQUARENESS = 0.7
 
 
 class _Mixture(NamedTuple):
@@ -110,7 +114,7 @@ class FamiliarSize:
         if in_rays:
             shift = in_rays.extent * hidden / 2
             ray = in_rays.centre + shift * (in_rays.cut[1] - in_rays.cut[0])
-            ray_sd = np.hypot(shift, in_rays.extent * np.hypot(in_rays.relative_sd, 0.05))
+            ray_sd = np.hypot(shift, in_rays.extent * np.hypot(in_rays.relative_sd, _MIDDLE_SD))
             x, y = (ray * depth_m).tolist()
             x_sd, y_sd = np.hypot(ray * sd_m, ray_sd * depth_m).tolist()
         return replace(detection, position_m=(x, y, depth_m), position_sd_m=(x_sd, y_sd, sd_m))
@@ -156,22 +160,22 @@ def _view_in_rays(box: Box, in_pixels: _View, camera: Camera) -> _View | None:
     rays = camera.rays(grid).reshape(3, 3, 2)
     spans = np.array([rays[:, 2, 0] - rays[:, 0, 0], rays[2, :, 1] - rays[0, :, 1]])
     # A lens shears what is off its axes, which enlarges the box of a rectangle but hardly that of
-    # a round object. The truth lies between the two.
+    # a round object.
     shifts = np.array([rays[2, 1, 0] - rays[0, 1, 0], rays[1, 2, 1] - rays[1, 0, 1]])
-    shear = np.minimum(np.abs(shifts) / spans[:, 1], 0.6) / 2
-    extent = spans[:, 1] * (1 - shear)
+    shear = np.minimum(np.abs(shifts) / spans[:, 1], _MOST_SHEAR)
+    extent = spans[:, 1] * (1 - _SQUARENESS * shear)
     if not (extent > 0).all():
         return None
-    return _View(rays[1, 1], extent, np.hypot(in_pixels.relative_sd, shear), in_pixels.cut)
+    return _View(rays[1, 1], extent, np.hypot(in_pixels.relative_sd, shear / 2), in_pixels.cut)
 
 
 def _depth(mixture: _Mixture, view: _View) -> tuple[float, float, Floats]:
     """The median depth, its error, and the hidden extent (2,) as a share of the visible one."""
-    counts = [len(_VISIBLE) if cut else 1 for cut in view.cut.any(axis=0)]
+    counts = np.where(view.cut.any(axis=0), len(_VISIBLE), 1).tolist()
     cases = np.indices(counts).reshape(2, -1).T
     # Axes: case of visibility, component, and width or height.
     log_depths = mixture.means + (np.log(_VISIBLE[cases]) - np.log(view.extent))[:, None]
-    noise = view.relative_sd**2 + np.where(cases > 0, 0.1**2, 0.0)
+    noise = view.relative_sd**2 + np.where(cases > 0, _VISIBLE_SD**2, 0.0)
     variances = mixture.covariances.diagonal(axis1=1, axis2=2) + noise[:, None]
     by_width, by_height = log_depths[..., 0], log_depths[..., 1]
     shared = mixture.covariances[:, 0, 1]

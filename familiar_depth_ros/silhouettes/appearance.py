@@ -101,9 +101,9 @@ def pattern_counts(grey: Image, contrast: int) -> Floats:
     counts = np.zeros((2, _PATTERNS), np.float32)
     for y in range(1, side - 1):
         for x in range(1, side - 1):
-            centre, pattern = np.int32(grey[y, x]), 0
+            centre, pattern = float(grey[y, x]), 0
             for neighbour in (grey[y - 1, x], grey[y + 1, x], grey[y, x - 1], grey[y, x + 1]):
-                difference = np.int32(neighbour) - centre
+                difference = float(neighbour) - centre
                 pattern = 3 * pattern + (difference >= -contrast) + (difference > contrast)
             counts[0, pattern] += 1
             if margin <= min(x, y) and max(x, y) < side - margin:

@@ -12,7 +12,9 @@ _LEAST_GAIN = 1e-6
 _STEPS = 300
 _CHAINS = 10
 _RATE = 0.1
-_LONGEST_STEP = 0.2
+_LONGEST_STEP = 0.5
+# A few clean templates alone would teach a boundary so dear that real silhouettes vanish.
+_PRIOR_SD = 0.1
 
 
 class Field(NamedTuple):
@@ -39,22 +41,25 @@ def most_likely_labels(field: Field, start: Flags, theta: tuple[float, float]) -
 
 
 def learn_theta(
-    examples: Sequence[tuple[Field, Flags]], start: tuple[float, float]
+    examples: Sequence[tuple[Field, Flags]], prior: tuple[float, float]
 ) -> tuple[float, float]:
-    """θ by one-step contrastive divergence (equation 6), from fields and their true labels."""
+    """θ by one-step contrastive divergence (equation 6), from fields and their true labels.
+
+    Steps are taken in log(θ / prior), which keeps the signs and has a Gaussian prior about 0.
+    """
     if not examples:
-        return start
+        return prior
     random = np.random.default_rng(0)
-    theta = np.array(start)
-    history = []
+    shrinkage = 1 + _RATE / (_PRIOR_SD**2 * len(examples))
+    path = [np.zeros(2)]
     for example in random.integers(len(examples), size=_STEPS):
         field, truth = examples[example]
+        theta = np.exp(path[-1]) * prior
         noise = random.logistic(size=(_CHAINS, len(truth)))
-        gradient = theta * _contrast(*field, truth & field.free, noise, theta[0], theta[1])
-        # Steps in log |θ| keep the signs, and suit two parameters of very different sizes.
-        theta = theta * np.exp(np.clip(_RATE * gradient, -_LONGEST_STEP, _LONGEST_STEP))
-        history.append(theta)
-    appearance, boundary = np.mean(history[len(history) // 2 :], axis=0)
+        gradient = theta * _contrast(*field, truth & field.free, noise, *theta)
+        step = np.clip(_RATE * gradient, -_LONGEST_STEP, _LONGEST_STEP)
+        path.append((path[-1] + step) / shrinkage)
+    appearance, boundary = np.exp(np.mean(path[_STEPS // 2 :], axis=0)) * prior
     return float(appearance), float(boundary)
 
 

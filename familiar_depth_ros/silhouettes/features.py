@@ -8,12 +8,12 @@ import numpy as np
 from ..arrays import Flags, Floats, Image, Ints
 from ..detection import Detection
 from ..geometry.boxes import Box
-from ..geometry.suppression import overlaps, suppress
+from ..geometry.suppression import explained_away, overlaps, suppress
 from .appearance import Describer, responses
 from .colours import is_grey
 from .gallery import Gallery, Guess, Patch
-from .model import Feature, SilhouetteModel
-from .scores import log_odds
+from .model import Feature, SilhouetteModel, Weights
+from .scores import combine, log_odds
 from .windows import WindowCutter
 
 SAME_BOX_OVERLAP = 0.8
@@ -52,6 +52,20 @@ class Measurements:
         np.fmax.at(values[:, : Feature.FIT], boxes, self.rows[rows, : Feature.FIT])
         return values
 
+    def scores(
+        self,
+        detections: Sequence[Detection],
+        weights: Sequence[Weights],
+        same_object_overlap: float,
+    ) -> Floats:
+        """(n,) the new scores of the detections that were measured, each under its own weights."""
+        features = self.features(np.array([entry.alpha for entry in weights]))
+        scores = combine(np.array([found.score for found in detections]), features, weights)
+        seen = self.sources >= 0
+        boxes = np.array([found.box for found in detections]).reshape(-1, 4)[seen]
+        scores[seen] = explained_away(boxes, scores[seen], same_object_overlap, len(self.rows))
+        return scores
+
 
 class Measurer:
     """Measures boxes of the objects that have exemplars."""
@@ -59,18 +73,17 @@ class Measurer:
     def __init__(self, model: SilhouetteModel, most_boxes: int) -> None:
         self._model, self._most_boxes = model, most_boxes
         self._gallery = Gallery(model.objects)
+        self._margins = np.array([entry.weights.margins for entry in model.objects], bool)
         self.indices = {entry.name: index for index, entry in enumerate(model.objects)}
 
     def measure(self, image: Image, detections: Sequence[Detection]) -> Measurements:
         """Boxes that the image does not show, and the weakest of too many, get no features."""
         cutter = WindowCutter(image)
         shown = np.flatnonzero([cutter.shows(found.box) for found in detections])
-        boxes = np.array([detections[i].box.intersection(cutter.whole) for i in shown]).reshape(
-            -1, 4
-        )
-        objects = np.array([self.indices[detections[i].name] for i in shown], int)
-        margins = np.array([self._model.objects[i].weights.margins for i in objects], bool)
-        odds = log_odds(np.array([detections[i].score for i in shown]), margins)
+        visible = [detections[index] for index in shown.tolist()]
+        boxes = np.array([found.box.intersection(cutter.whole) for found in visible]).reshape(-1, 4)
+        objects = np.array([self.indices[found.name] for found in visible], np.intp)
+        odds = log_odds(np.array([found.score for found in visible]), self._margins[objects])
         survivors = suppress(boxes, odds, objects, SAME_BOX_OVERLAP, self._most_boxes)
         kept = np.flatnonzero(survivors == np.arange(len(shown)))
 

@@ -26,8 +26,8 @@ from .windows import SIDE_PX, Window
 _START_SHARE = 0.9
 # Silhouettes of anything at all agree this well, so an empty one is given no less.
 _WORST_SHAPE = 0.5
-# A lead over the rivals of more than this, in nats, says nothing more about the name.
-_CLEAR_LEAD = 0.5
+# Divergences in nats: of colours that are no longer alike, and a lead that settles a name.
+_UNLIKE, _CLEAR_LEAD = 2.0, 0.5
 
 
 class Patch:
@@ -112,10 +112,12 @@ class Gallery:
             body = silhouette if labels.any() else patch.window.inside
             row[: Feature.SHAPE] = self._colour_consistency(patch, guess, body)
             distances = self.colour_distances(patch, guess.held_out)
-            row[Feature.BOX_COLOUR] = -distances[guess.owner]
-            rival = np.delete(distances, guess.owner).min(initial=np.inf)
-            if np.isfinite(rival):
-                row[Feature.RIVAL_COLOUR] = np.tanh((rival - distances[guess.owner]) / _CLEAR_LEAD)
+            own, others = distances[guess.owner], np.delete(distances, guess.owner)
+            row[Feature.BOX_COLOUR] = np.exp(-own / _UNLIKE)
+            if np.isfinite(others).any():
+                # A lead means nothing where no object is like the box.
+                likeness = np.exp(-distances.min() / _UNLIKE)
+                row[Feature.RIVAL_COLOUR] = likeness * np.tanh((others.min() - own) / _CLEAR_LEAD)
         return silhouette, row
 
     def _colour_consistency(self, patch: Patch, guess: Guess, body: Flags) -> Floats:

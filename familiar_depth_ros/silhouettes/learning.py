@@ -88,7 +88,7 @@ def _rehearse(
     right, wrong = [], []
     for index, number in islice(cycle(_in_turn(entries, indices)), _SCENES):
         entry, grey = entries[index], gallery.grey[index]
-        background = backgrounds[random.integers(len(backgrounds))]
+        background = backgrounds[int(random.integers(len(backgrounds)))]
         scene, empty = compose(entry.windows[number], entry.silhouettes[number], background, random)
         patch = Patch(scene, grey)
         held_out = (index, number) if len(entry.windows) > 1 else None

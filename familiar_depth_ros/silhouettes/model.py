@@ -70,7 +70,7 @@ class SilhouetteModel:
     """
 
     objects: tuple[Exemplars, ...] = ()
-    theta: tuple[float, float] = (100.0, -6.0)
+    theta: tuple[float, float] = (100.0, -4.0)
 
     @property
     def tuned(self) -> bool:

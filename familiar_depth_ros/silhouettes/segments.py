@@ -35,7 +35,7 @@ class Segments:
 def segment(
     pixels: Image, scale: float = SCALE, min_size_px: int = MIN_SIZE_PX, most: int = MOST_SEGMENTS
 ) -> Segments:
-    """Segment a three-channel image, raising the least size until at most `most` segments remain."""
+    """Segment a three-channel image, raising the least size until no more than `most` remain."""
     return Segments(*_segment(pixels, scale, min_size_px, most))
 
 

@@ -22,7 +22,7 @@ from .windows import WindowCutter
 if TYPE_CHECKING:
     from ..training.model import Model
 
-# A box counts as its object's appearance not at all below the first overlap, and fully above the second.
+# A box shows an object not at all below the first overlap, and fully above the second.
 _TARGET_OVERLAPS = (0.3, 0.7)
 
 
@@ -58,15 +58,22 @@ def tune(
         model.silhouettes, frames, proposals, truth, part_of(progress, 0.0, 0.8)
     )
     progress("weights", 0.8)
-    weights = search_weights(table)
-    entries = tuple(
-        replace(entry, weights=weights[entry.name], appearance=coefficients[index])
+    tuned = with_tuning(model.silhouettes, search_weights(table), coefficients)
+    progress("done", 1.0)
+    return replace(model, silhouettes=tuned)
+
+
+def with_tuning(
+    model: SilhouetteModel, weights: dict[str, Weights], coefficients: Floats
+) -> SilhouetteModel:
+    """The model with new weights for some objects, and their rows of `coefficients`."""
+    entries = (
+        replace(entry, weights=weights[entry.name], appearance=row)
         if entry.name in weights
         else entry
-        for index, entry in enumerate(model.silhouettes.objects)
+        for entry, row in zip(model.objects, coefficients, strict=True)
     )
-    progress("done", 1.0)
-    return replace(model, silhouettes=replace(model.silhouettes, objects=entries))
+    return replace(model, objects=tuple(entries))
 
 
 def tabulate(

@@ -75,7 +75,7 @@ class WindowCutter:
         return Window(pixels, area, box, rim)
 
     def crop(self, box: Box, side_px: int) -> tuple[Image, Box]:
-        """The visible part of a box as (side_px, side_px, 3), and the exact area that this shows."""
+        """The visible part of a box as (side_px, side_px, 3), and the exact area shown."""
         box = box.intersection(self.whole)
         level = int(log2(max(sqrt(box.area) / side_px, 1.0)))
         while len(self._levels) <= level:
