@@ -17,18 +17,16 @@ DEFAULTS_HEAD = """\
 # Every parameter at its default, written by docs/update_parameters.py. Copy it, and keep what you
 # change. Those that the launch files set are commented out, since a value here would come first.
 """
-SET_BY_LAUNCH = set(
-    [
-        "calibration",
-        "demo",
-        "every_frame",
-        "loop",
-        "model",
-        "rate_hz",
-        "templates",
-        "train_on_start",
-    ]
-)
+SET_BY_LAUNCH = {
+    "calibration",
+    "demo",
+    "every_frame",
+    "loop",
+    "model",
+    "rate_hz",
+    "templates",
+    "train_on_start",
+}
 
 
 def parameters(node: str) -> Iterator[tuple[str, str, Setting]]:

@@ -50,9 +50,10 @@ class Calibration:
 
     def update(self, wanted: bool) -> None:
         """Subscribe or unsubscribe."""
-        wanted = wanted and not self._node.settings[CameraSettings].calibration
-        self._input.update(wanted, depth=1, reliability="best_effort")
-        self._until_first.update(wanted and not self._is_fresh, depth=1)
+        listening = self._node.active and not self._node.settings[CameraSettings].calibration
+        lacking = self.latest is None or (wanted and not self._is_fresh)
+        self._input.update(listening and wanted, depth=1, reliability="best_effort")
+        self._until_first.update(listening and lacking, depth=1)
         if not wanted:
             self._is_fresh = False
             self._first_info.clear()

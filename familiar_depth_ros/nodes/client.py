@@ -34,10 +34,10 @@ class Client(Node):
 
 
 @contextmanager
-def connected(name: str, domain_id: int | None = None) -> Iterator[Client]:
+def connected(name: str) -> Iterator[Client]:
     """A client with a ROS context of its own, which leaves Ctrl-C to its caller."""
     context = Context()
-    rclpy.init(args=[], context=context, domain_id=domain_id)
+    rclpy.init(args=[], context=context)
     client = Client(name, context)
     try:
         yield client

@@ -1,12 +1,9 @@
 """`familiar-depth demo`: the player and the detector as processes of their own, over DDS."""
 
 import os
-import subprocess
-import sys
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 
@@ -23,6 +20,7 @@ from ..media.tables import read_truth
 from ..training.retrain import retrain
 from .client import connected
 from .messages import RESULTS
+from .processes import node_command, running, stay_on_this_host
 
 _RATE_HZ = 15.0
 _PRINTED_EVERY = 15
@@ -33,9 +31,7 @@ _SAME_OBJECT_OVERLAP = 0.5
 
 def run_demo(output: Path) -> int:
     """Print the depths received beside the true ones, and write an animation to `output`."""
-    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
-    if os.environ.get("ROS_DISTRO") == "humble":
-        os.environ["ROS_LOCALHOST_ONLY"] = "1"
+    stay_on_this_host()
     with tempfile.TemporaryDirectory() as scratch, open_output(output, _RATE_HZ) as write:
         print("Rendering a scene with four objects", flush=True)
         folder = write_set(Path(scratch))
@@ -54,12 +50,16 @@ def run_demo(output: Path) -> int:
 
 def _detect_over_dds(folder: Path, frame_count: int) -> Iterator[Detection2DArray]:
     namespace = f"/familiar_depth_demo_{os.getpid()}"
-    played = {"input": folder / "frames", "calibration": folder / "camera.yaml"}
+    remaps, frames, camera = {"__ns": namespace}, folder / "frames", folder / "camera.yaml"
+    detect = node_command("detector", remaps, model=folder / "model.npz", every_frame=True)
+    play = node_command(
+        "player", remaps, input=frames, calibration=camera, rate_hz=_RATE_HZ, stamps="recorded"
+    )
     received: list[Detection2DArray] = []
     with (
         connected("familiar_depth_demo") as client,
-        _node("detector", namespace, model=folder / "model.npz", every_frame=True) as detector,
-        _node("player", namespace, **played, rate_hz=_RATE_HZ, stamps="recorded") as player,
+        running(detect) as detector,
+        running(play) as player,
     ):
         client.create_subscription(
             Detection2DArray, f"{namespace}/detections", received.append, RESULTS
@@ -72,18 +72,6 @@ def _detect_over_dds(folder: Path, frame_count: int) -> Iterator[Detection2DArra
             if not received:
                 raise FamiliarDepthError(f"only {index} of {frame_count} frames came back")
             yield received.pop(0)
-
-
-@contextmanager
-def _node(name: str, namespace: str, **parameters: object) -> Iterator[subprocess.Popen[bytes]]:
-    command = [sys.executable, "-m", __package__, name, "--ros-args", "-r", f"__ns:={namespace}"]
-    for key, value in parameters.items():
-        command += ["-p", f"{key}:={value}"]
-    with subprocess.Popen(command) as process:
-        try:
-            yield process
-        finally:
-            process.terminate()
 
 
 class _Report:

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, NoReturn
 
 from ..errors import FamiliarDepthError
 from ..libraries import configure_libraries
-from .transport import make_room_for_images
 
 if TYPE_CHECKING:
     from .managed import ManagedNode
@@ -47,15 +46,16 @@ def run(name: str) -> NoReturn:
     for number in signal.SIGINT, signal.SIGTERM:
         signal.signal(number, lambda *_: os._exit(0))
     configure_libraries()
-    if name in ("player", "visualizer"):
-        make_room_for_images()
 
     import rclpy
     from rclpy.executors import SingleThreadedExecutor
     from rclpy.signals import SignalHandlerOptions
 
     from .settings import LifecycleSettings
+    from .transport import make_room_for_images
 
+    if name in ("player", "visualizer"):
+        make_room_for_images()
     make_node = node_class(name)
     # From here on there are peers to take leave of, which the loop does within one tick.
     for number in signal.SIGINT, signal.SIGTERM:

@@ -1,0 +1,159 @@
+"""What the visualizer's process makes of any detector's messages."""
+
+import re
+from dataclasses import replace
+from math import inf, nan
+
+import numpy as np
+import pytest
+from rig import CameraDriver, boxes_message, header_at, with_stamp
+from scipy.spatial.transform import Rotation
+from sensor_msgs.msg import Image
+from tf2_msgs.msg import TFMessage
+from vision_msgs.msg import Detection2D, Detection2DArray, Detection3DArray
+from visualization_msgs.msg import Marker, MarkerArray
+
+from familiar_depth_ros.detection import Detection
+from familiar_depth_ros.geometry.boxes import Box
+from familiar_depth_ros.media.drawing import draw_detections
+from familiar_depth_ros.nodes.messages import LATCHED, decode
+
+MUG = Detection("my mug", 0.9, Box(267.5, 135, 372.5, 345), (0, 0, 2.0), (0.01, 0.01, 0.05), id="3")
+
+
+class Screen:
+    """Subscribes to all that RViz would."""
+
+    def __init__(self, rig, shot):
+        self.rig, self.image = rig, shot.image
+        self.node = rig.start("visualizer", silence_s=60)
+        self.overlays = rig.listen(Image, "overlay")
+        self.markers = rig.listen(MarkerArray, "markers")
+        self.solids = rig.listen(Detection3DArray, "detections_3d")
+        self.boxes = rig.publisher(Detection2DArray, "detections")
+        self.camera = CameraDriver(rig, answers=None).ready(shot.camera)
+        rig.meet(self.boxes)
+
+    def show(self, detections, header=None, extra=()):
+        """The overlay, the markers and the 3-D detections."""
+        for received in self.overlays, self.markers, self.solids:
+            received.clear()
+        header = self.camera.send(self.image, header)
+        self.rig.spin(0.1)
+        message = boxes_message(detections, header)
+        message.detections.extend(extra)
+        self.boxes.publish(message)
+        self.rig.until(lambda: with_stamp(self.overlays, header) and self.markers and self.solids)
+        return decode(self.overlays[-1]), self.markers[-1].markers, self.solids[-1].detections
+
+
+@pytest.fixture(scope="module")
+def shared_screen(shared_rig, shot):
+    return Screen(shared_rig, shot)
+
+
+@pytest.fixture
+def screen(shared_screen):
+    shared_screen.node.set(depth_map=False, publish_tf=False)
+    yield shared_screen
+    assert "internal error" not in shared_screen.node.log
+
+
+def xyz(value):
+    return value.x, value.y, value.z
+
+
+def added(markers):
+    return [marker for marker in markers if marker.action == Marker.ADD]
+
+
+@pytest.mark.parametrize("depth_map", [False, True])
+def test_the_overlay(screen, depth_map):
+    screen.node.set(depth_map=depth_map)
+    overlay, _, _ = screen.show([MUG])
+    assert np.array_equal(overlay, draw_detections(screen.image, [MUG], depth_map))
+
+
+def test_a_box_of_the_true_size_with_its_label(screen):
+    _, markers, (solid,) = screen.show([MUG])
+    box, label = added(markers)
+    assert (box.type, label.type) == (Marker.CUBE, Marker.TEXT_VIEW_FACING)
+    assert box.header.frame_id == "optical"
+    assert xyz(box.pose.position) == xyz(solid.bbox.center.position) == MUG.position_m
+    assert xyz(box.scale) == xyz(solid.bbox.size) == pytest.approx((0.4, 0.8, 0.2), rel=0.01)
+    assert label.text == "my mug #3\n2.00 ± 0.05 m"
+    assert (solid.id, solid.results[0].hypothesis.class_id) == ("3", "my mug")
+
+
+def test_markers_that_are_gone_are_removed(screen):
+    _, before, _ = screen.show([MUG, replace(MUG, id="4")])
+    _, after, _ = screen.show([])
+    assert {(each.ns, each.id, each.action) for each in after} == {
+        (each.ns, each.id, Marker.DELETE) for each in added(before)
+    }
+
+
+@pytest.mark.parametrize("interval_s", [0.1, 2.0])
+def test_markers_outlive_the_next_frame_but_not_many(screen, interval_s):
+    for index in range(11):
+        _, markers, _ = screen.show([MUG], header_at(1 + index * interval_s))
+    lifetime = markers[0].lifetime
+    assert 2 * interval_s < lifetime.sec + lifetime.nanosec / 1e9 < 5 * interval_s
+
+
+def test_no_display_gets_a_nan_or_an_entry_without_a_hypothesis(screen):
+    unranged = Detection("unranged", 0.5, MUG.box)
+    odd = [
+        unranged,
+        replace(MUG, position_m=(nan, nan, 2.0)),
+        replace(MUG, position_m=(inf, 0, 2.0)),
+        replace(MUG, position_sd_m=(nan, inf, nan), score=nan, rivals=(unranged,)),
+        replace(MUG, box=Box(nan, nan, nan, nan)),
+        replace(MUG, box=Box(5, 5, 5, 5)),
+        replace(MUG, box=Box(-1e300, 0, 1e300, 9)),
+    ]
+    _, markers, solids = screen.show(odd, extra=[Detection2D()])
+    assert len(solids) == 4
+    assert all(solid.results for solid in solids)
+    assert all(min(xyz(each.scale)) > 0 for each in added(markers) if each.type == Marker.CUBE)
+    assert not re.search(r"\b(nan|inf)\b", repr((markers, solids)))
+
+
+def test_boxes_in_their_thousands(screen):
+    _, _, solids = screen.show([replace(MUG, id=str(index)) for index in range(2000)])
+    assert len(solids) == 2000
+    screen.show([])
+
+
+def test_a_frame_for_each_tracked_object(screen):
+    screen.node.set(publish_tf=True)
+    messages = screen.rig.listen(TFMessage, "/tf")
+    screen.rig.until(lambda: screen.show([MUG, replace(MUG, id="")]) and messages)
+    (frame,) = messages[0].transforms
+    assert frame.child_frame_id == f"{screen.rig.namespace[1:]}/my_mug_3"
+    assert xyz(frame.transform.translation) == MUG.position_m
+
+
+def test_rviz_gets_an_upright_frame_below_the_cameras(screen):
+    screen.show([MUG])
+    messages = screen.rig.listen(TFMessage, "/tf_static", LATCHED)
+    (frame,) = screen.rig.until(lambda: messages)[0].transforms
+    assert frame.header.frame_id == "optical"
+    assert frame.child_frame_id == f"{screen.rig.namespace[1:]}/familiar_depth_view"
+    rotation = Rotation.from_quat([*xyz(frame.transform.rotation), frame.transform.rotation.w])
+    ahead, up = rotation.apply([[1, 0, 0], [0, 0, 1]])
+    assert (*ahead, *up) == pytest.approx((0, 0, 1, 0, -1, 0), abs=1e-9)
+
+
+def test_markers_need_no_images_and_the_overlay_no_detector(rig, shot):
+    rig.start("visualizer", silence_s=0.5)
+    camera, boxes = CameraDriver(rig, answers=None), rig.publisher(Detection2DArray, "detections")
+    markers = rig.listen(MarkerArray, "markers")
+    rig.meet(boxes)
+    boxes.publish(boxes_message([MUG], rig.header()))
+    assert len(rig.until(lambda: markers)[0].markers) == 2
+    assert camera.images.get_subscription_count() == 0
+
+    overlays = rig.listen(Image, "overlay")
+    camera.ready().send(shot.image)
+    assert np.array_equal(decode(rig.until(lambda: overlays)[0]), shot.image)
