@@ -43,7 +43,7 @@ setup(
         "scipy>=1.8",
         "tqdm",
     ],
-    extras_require={"bags": ["rosbags>=0.11"], "test": ["pytest"]},
+    extras_require={"bags": ["rosbags>=0.11.9"], "test": ["pytest"]},
     entry_points={
         "console_scripts": [
             f"familiar-depth = {NAME}.cli.main:main",
