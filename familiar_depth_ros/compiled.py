@@ -1,6 +1,11 @@
 """The one way in which hot loops are compiled."""
 
+import inspect
+import re
+import zlib
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -13,6 +18,10 @@ _FAST_MATH = {"reassoc", "contract", "arcp", "nsz", "afn"}
 
 def kernel(function: Function) -> Function:
     """Compile `function` on first use, keep the result on disk, and run it without the GIL."""
+    # Numba notices a change to the function's own file only, but compiles the kernels and
+    # constants of other files into it. It names the cache after the function, so the name is
+    # made to depend on those files too.
+    function.__qualname__ += f"_{_checksum(Path(inspect.getfile(function))):08x}"
     compiler = numba.njit(cache=True, nogil=True, fastmath=_FAST_MATH, error_model="numpy")
     return cast(Function, compiler(function))
 
@@ -21,3 +30,12 @@ def inlined(function: Function) -> Function:
     """A small step of a `kernel`, compiled into it so that its loops can be vectorised."""
     compiler = numba.njit(inline="always", fastmath=_FAST_MATH, error_model="numpy")
     return cast(Function, compiler(function))
+
+
+@cache
+def _checksum(source: Path) -> int:
+    """Of a file and of all that it imports, directly or not, from its own folder."""
+    text = source.read_bytes()
+    siblings = re.findall(rb"^from \.(\w+) import", text, re.MULTILINE)
+    files = (source.with_name(f"{name.decode()}.py") for name in siblings)
+    return zlib.crc32(text, sum(_checksum(file) for file in files if file.exists()))

@@ -1,27 +1,30 @@
 """Frames in, detections out."""
 
-import cv2
+from dataclasses import replace
+
 import numpy as np
 
 from .arrays import Image
 from .detection import Detection
-from .geometry.boxes import Box
+from .errors import MediaError
 from .geometry.camera import Camera
 from .recognition.catalogue import Catalogue
 from .recognition.identities import Identities
-from .recognition.proposals import propose
 from .recognition.pruning import prune
-from .recognition.pyramid import make_pyramid
-from .recognition.sift import extract_features
-from .recognition.verification import Verifier
+from .recognition.search import Search
+from .recognition.tracking import Tracker
 from .recognition.voting import detect_by_votes
 from .settings import DetectorSettings
-from .training.backgrounds import painted_backgrounds
 from .training.model import Model
+
+_MIN_SIDE_PX = 12
 
 
 class Detector:
-    """Finds a model's objects in frames."""
+    """Finds a model's objects in frames, and says how far away they are.
+
+    The same frames always give the same detections. Call one detector from one thread at a time.
+    """
 
     def __init__(
         self,
@@ -29,35 +32,49 @@ class Detector:
         settings: DetectorSettings | None = None,
         previous: "Detector | None" = None,
     ) -> None:
+        """With the `previous` detector of the same camera, objects in view keep their ids."""
         self.model, self.settings = model, settings or DetectorSettings()
-        self._catalogue = Catalogue(model.objects, model.library)
-        self._verifier = Verifier(self._catalogue.templates, self._catalogue.shapes)
+        if previous and previous.model is model:
+            self._catalogue: Catalogue = previous._catalogue
+        else:
+            self._catalogue = Catalogue(model.objects, model.library, model.categories)
         self._identities: Identities = previous._identities if previous else Identities()
+        self._tracker = Tracker()
 
     def reset(self) -> None:
+        """Forget what was tracked, because the next frame does not follow the last."""
         self._identities.forget()
+        self._tracker = Tracker()
 
     def warm_up(self) -> None:
-        for template in self._catalogue.templates[:1]:
-            Detector(self.model, self.settings).detect(template.image)
+        """Compile or load all compiled code now, so that the first frame does not wait for it."""
+        rehearsal = Detector(self.model, replace(self.settings, track=False, threshold=0.0), self)
+        kinds = {known.category: known for known in self.model.objects if known.templates}
+        for known in kinds.values():
+            rehearsal.detect(known.templates[0].image)
 
     def detect(self, image: Image, camera: Camera | None = None) -> list[Detection]:
-        size_px = image.shape[1], image.shape[0]
-        camera = camera and camera.for_image(size_px)
-        found = []
-        if min(size_px) >= 12:
-            c, settings = self._catalogue, self.settings
-            grey = image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
-            features = extract_features(grey, c.library.sift)
-            if settings.method == "votes":
-                found = detect_by_votes(features, c, camera, size_px, settings.search_distances, settings.threshold)
-            else:
-                pyramid, planes, v = make_pyramid(image), c.planes_for(image), self._verifier
-                proposals = propose(features, c.library, c.shapes, v.grids, pyramid, planes, settings.search_distances)
-                fits = v.verify(pyramid, planes, proposals)
-                fits = v.polish(pyramid, planes, fits[fits.log_odds > -2])
-                for i, box in enumerate(c.shapes.boxes(fits.templates, fits.warps)):
-                    location = c.ranger.locate(fits.templates[i:i+1], fits.warps[i:i+1], np.array([0.02]), camera, size_px)
-                    found.append(Detection(c.name_of(fits.templates[i]), float(1 / (1 + np.exp(-fits.log_odds[i]))), Box(*box.tolist()), *location))
-        found = [each for each in prune(found, self.settings, size_px) if each.score >= self.settings.threshold]
-        return self._identities.assign(found) if self.settings.track else found
+        """The objects in a BGR or grey 8-bit image, best first.
+
+        Raises:
+            MediaError: The array is no such image.
+            CameraError: The camera's calibration is for another image size.
+        """
+        if image.dtype != np.uint8 or image.ndim < 2 or image.shape[2:] not in ((), (3,)):
+            raise MediaError(f"an image must be 8-bit grey or BGR, not {image.dtype} {image.shape}")
+        settings, size_px = self.settings, (image.shape[1], image.shape[0])
+        search = Search(self._catalogue, settings, image, camera and camera.for_image(size_px))
+        if min(size_px) < _MIN_SIDE_PX:
+            candidates = []
+        elif settings.method == "votes":
+            candidates = detect_by_votes(search)
+        elif settings.track:
+            candidates = self._tracker.track(search)
+        else:
+            candidates = search.detections(search.everywhere())
+        found = [
+            each
+            for each in prune(candidates, settings, size_px)
+            if each.score >= settings.threshold
+        ]
+        return self._identities.assign(found) if settings.track else found

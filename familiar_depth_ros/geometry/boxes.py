@@ -41,6 +41,9 @@ class Box(NamedTuple):
         common = self.intersection(other).area
         return common / (self.area + other.area - common) if common > 0 else 0.0
 
+    def shifted(self, dx: float, dy: float) -> "Box":
+        return Box(self.x0 + dx, self.y0 + dy, self.x1 + dx, self.y1 + dy)
+
     def enlarged(self, factor: float) -> "Box":
         """The box with the same centre and `factor` times the width and height."""
         dx, dy = self.width * (factor - 1) / 2, self.height * (factor - 1) / 2

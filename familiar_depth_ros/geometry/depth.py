@@ -9,11 +9,11 @@ import numpy as np
 from ..arrays import Floats, Ints
 from ..objects import FamiliarObject, Template
 from .camera import Camera
-from .slant import likely_slants, log_range
+from .slant import estimate_log_range
 
 _PROBE_UNITS = 0.5
 _PROBES = np.array([[0, 1, 0, -1, 0], [0, 0, 1, 0, -1], [1 / _PROBE_UNITS] * 5])
-_UNCALIBRATED_FOCAL_WIDTHS = 1.0
+_CENTRE_SD_UNITS = 0.1
 
 
 class Location(NamedTuple):
@@ -70,52 +70,61 @@ class Ranger:
     def __init__(self, templates: Sequence[Template], to_template: Floats) -> None:
         """`to_template` (templates, 3, 3) takes the unit coordinates of warps to their pixels."""
         self._templates = templates
-        self._units_px = np.hypot(to_template[:, 0, 0], to_template[:, 1, 0])
-        self._axes = to_template[:, :2, :2] / self._units_px[:, None, None]
-        self._slants = likely_slants()
+        units_px = np.hypot(to_template[:, 0, 0], to_template[:, 1, 0])
+        self._units_photo_px = units_px / [template.photo_scale for template in templates]
+        self._angular_sizes = units_px * [t.metres_per_px / t.distance_m for t in templates]
+        bearings = np.array([template.bearing for template in templates]).reshape(-1, 1, 2)
+        self._facing = _facing(bearings @ to_template[:, :2, :2] / units_px[:, None, None])
 
     def locate(
         self,
         templates: Ints,
         warps: Floats,
-        scale_sds: Floats,
+        misfits: Floats,
         camera: Camera | None,
         image_size_px: tuple[int, int],
     ) -> Location:
-        """One object's location from its fits, best first, each with its relative error in scale."""
-        width, height = image_size_px
-        focal_px = _UNCALIBRATED_FOCAL_WIDTHS * max(image_size_px)
-        lens = camera or Camera(width, height, focal_px, focal_px, width / 2, height / 2)
-        focal_px = np.sqrt(lens.fx_px * lens.fy_px)
-        rays, jacobians, perspectives = _as_if_looked_at(warps, lens)
-        log_betas, variances, own_size_m = np.empty((3, len(templates)))
-        for index, number in enumerate(templates):
-            template, unit_px = self._templates[number], self._units_px[number]
-            own_size_m[index] = depth_at_own_size_m(template, camera, image_size_px)
-            angular_size = unit_px * template.metres_per_px / template.distance_m
-            log_betas[index], variances[index] = log_range(
-                jacobians[index],
-                perspectives[index],
-                template.bearing @ self._axes[number],
-                angular_size if isfinite(angular_size) else unit_px / template.photo_scale / focal_px,
-                self._slants,
-            )
-            log_betas[index] += np.log(unit_px / template.photo_scale / focal_px)
-        log_betas -= np.log1p((rays**2).sum(1)) / 2
-        log_depths = log_betas + np.log(own_size_m)
-        known = np.isfinite(log_depths)
-        if not known.any():
-            return Location(relative_depth=float(np.exp(log_betas[0])))
-        log_depth, variance = _consensus(log_depths[known], (variances + scale_sds**2)[known])
-        depth_m, relative_sd = float(np.exp(log_depth)), float(np.sqrt(variance))
-        best = known.argmax()
-        ray = rays[best] if camera else np.full(2, nan)
-        ray_sd = scale_sds[best] * np.linalg.norm(jacobians[best], axis=1)
-        x, y = (ray * depth_m).tolist()
-        x_sd, y_sd = (np.hypot(ray * relative_sd, ray_sd) * depth_m).tolist()
-        return Location(
-            (x, y, depth_m), (x_sd, y_sd, depth_m * relative_sd), depth_m / float(own_size_m[best])
+        """One object's location from its fits, best first, whose `misfits` run from 0 to 1."""
+        own_size_m = np.array(
+            [depth_at_own_size_m(self._templates[t], camera, image_size_px) for t in templates]
         )
+        metric = np.isfinite(own_size_m).any()
+        used = np.flatnonzero(np.isfinite(own_size_m)) if metric else np.zeros(1, int)
+        templates, warps, misfits = templates[used], warps[used], misfits[used]
+        own_size = own_size_m[used] if metric else np.ones(1)
+        lens = camera or _usual_camera(image_size_px)
+        rays, jacobians, perspectives = _as_if_looked_at(warps, lens)
+        units = self._units_photo_px[templates] / np.sqrt(lens.fx_px * lens.fy_px)
+        angular_sizes, facing = self._angular_sizes[templates], self._facing[templates]
+        log_range, relative_sd = estimate_log_range(
+            jacobians @ facing,
+            (perspectives[:, None] @ facing)[:, 0],
+            units * own_size,
+            np.where(np.isnan(angular_sizes), units, angular_sizes),
+            misfits,
+        )
+        depth = float(np.exp(log_range) / np.sqrt(1 + rays[0] @ rays[0]))
+        if not metric:
+            return Location(relative_depth=depth)
+        ray = rays[0] if camera else np.full(2, nan)
+        ray_sd = _CENTRE_SD_UNITS * np.hypot(*jacobians[0].T)
+        x, y = (ray * depth).tolist()
+        x_sd, y_sd = (np.hypot(ray * relative_sd, ray_sd) * depth).tolist()
+        return Location(
+            (x, y, depth), (x_sd, y_sd, depth * relative_sd), depth / float(own_size[0])
+        )
+
+
+def _usual_camera(image_size_px: tuple[int, int]) -> Camera:
+    """A stand-in for a missing calibration. The focal length cancels but for the slant's part."""
+    width, height = image_size_px
+    return Camera(width, height, max(image_size_px), max(image_size_px), width / 2, height / 2)
+
+
+def _facing(bearings: Floats) -> Floats:
+    """(n, 2, 2): undoes the stretch, away from the photo's centre, of templates at (n, 1, 2)."""
+    outer = bearings.transpose(0, 2, 1) @ bearings
+    return np.eye(2) + outer / (1 + np.sqrt(1 + (bearings**2).sum(2, keepdims=True)))
 
 
 def _as_if_looked_at(warps: Floats, lens: Camera) -> tuple[Floats, Floats, Floats]:
@@ -130,14 +139,8 @@ def _as_if_looked_at(warps: Floats, lens: Camera) -> tuple[Floats, Floats, Float
     length = np.sqrt(1 + (centres**2).sum(2, keepdims=True))
     along = (around * centres).sum(2, keepdims=True)
     turned = (around * length - centres * (along / (1 + length) + 1)) / (along + 1)
-    ahead, behind = np.split(np.linalg.norm(turned, axis=2, keepdims=True), 2, axis=1)
+    reaches = np.hypot(turned[..., :1], turned[..., 1:])
+    ahead, behind = reaches[:, :2], reaches[:, 2:]
     scale = _PROBE_UNITS * (ahead + behind)
     jacobians = np.ascontiguousarray((2 * turned[:, :2] * behind / scale).transpose(0, 2, 1))
     return centres[:, 0], jacobians, ((behind - ahead) / scale)[..., 0]
-
-
-def _consensus(values: Floats, variances: Floats) -> tuple[float, float]:
-    """The weighted mean and its variance. Errors are shared, so agreement earns no certainty."""
-    weights = 1 / variances / (1 / variances).sum()
-    mean = weights @ values
-    return mean, weights @ (variances + (values - mean) ** 2)

@@ -1,55 +1,109 @@
-"""The range of a flat face from how its template is warped, whatever the slant of either view.
+"""The range of a flat face from the warps of its templates, whatever the slant of any view.
 
-The warp's area is no measure of range, because turning shrinks it too. But if the face's slant in
-the template were known, its least foreshortened direction in the frame would give the range
-exactly, and would predict the warp's perspective. The slant is not known, so many are tried, and
-each is weighed by how well it predicts the perspective that was seen.
+A warp's area is no measure of range, because turning shrinks it too. But if the face's slant in
+the frame were known, the face could be straightened, and the direction in which a template is
+least foreshortened would give the range exactly. So all slants are tried. One is likely if it
+predicts the perspective in each warp, if the templates then agree on the range, and if it makes no
+view needlessly oblique.
 """
 
 import numpy as np
 
 from ..arrays import Floats
-from ..compiled import kernel
+from ..compiled import inlined, kernel
 
-SLANT_SD = 0.5
-PERSPECTIVE_SD = 0.01
-TURN_COST = 1.0
-BEARING_SD = 0.2
+_SLANT_COUNT = 300
+_STEEPEST_DEG = 78
+_FRAME_SLANT_COST = 0.7
+_TEMPLATE_SLANT_COST = 1.2
+"""Powers of the slant's cosine in the prior: people photograph an object from the front."""
+
+_SCALE_SD = (0.016, 0.09)
+_PERSPECTIVE_SD = (0.018, 0.04)
+"""Errors of a perfect fit, and what a fit adds that does not agree with the frame at all."""
+
+_STRETCH_BIAS_SDS = 1.4
+_SLIGHT_STRETCH = 0.05
 
 
-def likely_slants() -> Floats:
-    """(n, 4) templates' poses: depth gradient along x and y, and the error in bearing."""
-    count = 256
-    index = np.arange(count) + 0.5
-    radius, angle = np.sqrt(-2 * np.log(1 - index / count)), index * np.pi * (3 - np.sqrt(5))
-    normal = radius[:, None] * np.column_stack([np.cos(angle), np.sin(angle)])
-    return np.hstack([SLANT_SD * normal, BEARING_SD * normal[np.arange(count) * 101 % count]])
+def _slants() -> Floats:
+    """(n, 2) gradients of depth, evenly spread over the directions that a face can point in."""
+    index = np.arange(_SLANT_COUNT) + 0.5
+    tilt, turn = (
+        np.radians(_STEEPEST_DEG) * np.sqrt(index / _SLANT_COUNT),
+        index * np.pi * (3 - 5**0.5),
+    )
+    return np.tan(tilt)[:, None] * np.column_stack([np.cos(turn), np.sin(turn)])
+
+
+_SLANTS = _slants()
 
 
 @kernel
-def log_range(
-    jacobian: Floats, perspective: Floats, bearing: Floats, angular_size: float, slants: Floats
+def estimate_log_range(
+    jacobians: Floats, perspectives: Floats, sizes: Floats, angular_sizes: Floats, misfits: Floats
 ) -> tuple[float, float]:
-    """Mean and variance of the logarithm of the range, in the template's units of length."""
-    a = jacobian[0, 0] ** 2 + jacobian[1, 0] ** 2
-    b = jacobian[0, 0] * jacobian[0, 1] + jacobian[1, 0] * jacobian[1, 1]
-    c = jacobian[0, 1] ** 2 + jacobian[1, 1] ** 2
+    """The mean and standard deviation of the range's logarithm, from n fits of one face.
+
+    Args:
+        jacobians: (n, 2, 2): radians in the frame for each unit of a template, looking along the ray.
+        perspectives: (n, 2): the homographies' last rows.
+        sizes: (n,): of a template's unit, in the length that the range is wanted in.
+        angular_sizes: (n,): of that unit as the template's camera saw it, in radians.
+        misfits: (n,): from 0 for a perfect fit to 1.
+    """
+    count = len(sizes)
+    scale_sds = _SCALE_SD[0] + _SCALE_SD[1] * misfits**2
+    shares = 1 / scale_sds**2
+    shares /= shares.sum()
+    log_ranges = np.empty(count)
     total = first = second = 0.0
-    for n in range(len(slants)):
-        gx, gy = slants[n, 0], slants[n, 1]
-        bx, by = bearing[0] + slants[n, 2], bearing[1] + slants[n, 3]
-        xx = (1 + bx * gx) ** 2 + (by * gx) ** 2 + gx * gx
-        xy = (1 + bx * gx) * bx * gy + by * gx * (1 + by * gy) + gx * gy
-        yy = (bx * gy) ** 2 + (1 + by * gy) ** 2 + gy * gy
-        half = (xx * c + yy * a - 2 * xy * b) / (2 * (a * c - b * b))
-        squared = half - np.sqrt(max(half * half - (xx * yy - xy * xy) / (a * c - b * b), 0))
-        hx = np.sqrt(max(xx - squared * a, 0) / squared)
-        hy = np.copysign(np.sqrt(max(yy - squared * c, 0) / squared), xy - squared * b)
-        weight = 0.0
-        for sign in (-1, 1):
-            miss_x = sign * hx - gx * angular_size - perspective[0]
-            miss_y = sign * hy - gy * angular_size - perspective[1]
-            weight += (1 + (miss_x**2 + miss_y**2) / PERSPECTIVE_SD**2 / 4) ** -3
-        value = np.log(squared) / 2
-        total, first, second = total + weight, first + weight * value, second + weight * value**2
-    return first / total, max(second / total - (first / total) ** 2, 0)
+    for gx, gy in _SLANTS:
+        mean, likelihood = 0.0, 1.0
+        for fit in range(count):
+            (xx, xy), (yx, yy) = jacobians[fit]
+            hx, hy = xx * gx + yx * gy, xy * gx + yy * gy
+            least, slant, tx, ty = _straighten(
+                xx * xx + yx * yx + hx * hx,
+                xx * xy + yx * yy + hx * hy,
+                xy * xy + yy * yy + hy * hy,
+            )
+            # Noise, and a crop's unknown place in its photo, stretch a warp as a slant would, and
+            # always push the least foreshortened direction the same way.
+            stretch = 4 * ((xx - yy) ** 2 + (xy + yx) ** 2) / ((xx + yy) ** 2 + (xy - yx) ** 2)
+            bias = _STRETCH_BIAS_SDS * scale_sds[fit] * stretch / (stretch + _SLIGHT_STRETCH**2)
+            log_ranges[fit] = np.log(sizes[fit] / least) - bias * slant / (slant + _SLIGHT_STRETCH)
+            mean += shares[fit] * log_ranges[fit]
+            sd = _PERSPECTIVE_SD[0] + _PERSPECTIVE_SD[1] * misfits[fit] ** 2
+            miss_x, miss_y = (hx - perspectives[fit, 0]) / sd, (hy - perspectives[fit, 1]) / sd
+            tx, ty = tx * angular_sizes[fit] / sd, ty * angular_sizes[fit] / sd
+            # The template may have leant either way.
+            likelihood *= np.exp(-_TEMPLATE_SLANT_COST * slant) * (
+                _student((miss_x - tx) ** 2 + (miss_y - ty) ** 2)
+                + _student((miss_x + tx) ** 2 + (miss_y + ty) ** 2)
+            )
+        # The fits share the frame's errors, so they count for less than their number.
+        weight = likelihood ** (count ** (-1 / 3)) * (1 + gx * gx + gy * gy) ** (
+            -_FRAME_SLANT_COST / 2
+        )
+        for fit in range(count):
+            weight *= _student(((log_ranges[fit] - mean) / scale_sds[fit]) ** 2)
+        total, first, second = total + weight, first + weight * mean, second + weight * mean * mean
+    noise = (shares**2 * scale_sds**2).sum() * np.sqrt(count)
+    return first / total, np.sqrt(second / total - (first / total) ** 2 + noise)
+
+
+@inlined
+def _straighten(xx: float, xy: float, yy: float) -> tuple[float, float, float, float]:
+    """From the face's metric in a template: its least scale, -log cos of the template's slant,
+    and the template's gradient of depth but for its sign."""
+    middle, spread = (xx + yy) / 2, np.sqrt((xx - yy) ** 2 / 4 + xy * xy)
+    least = middle - spread
+    along_x, along_y = np.sqrt(max(xx / least - 1, 0)), np.sqrt(max(yy / least - 1, 0))
+    return np.sqrt(least), np.log((middle + spread) / least) / 2, along_x, np.copysign(along_y, xy)
+
+
+@inlined
+def _student(squared_sds: float) -> float:
+    """A bell with heavy tails, for objects that are not quite flat."""
+    return 1 / (1 + squared_sds / 4) ** 3

@@ -9,7 +9,7 @@ import numpy as np
 from ..arrays import Floats, Ints
 from ..compiled import inlined, kernel
 from .comparison import CUES, compare, expect, moments, pattern_of
-from .patterns import SUPPORT, Grids
+from .patterns import CORE, SUPPORT, Grids
 from .pyramid import Pyramid, sample
 
 # Each parameter's motion along x and along y, as a sign and the powers of x and y.
@@ -44,7 +44,7 @@ def align(
     max_steps: int,
 ) -> tuple[Floats, Floats]:
     """The warps after fitting at one level of detail, and their (n, len(CUES)) cues."""
-    fitted, cues = warps.copy(), np.empty((len(warps), len(CUES)), np.float32)
+    fitted, cues = warps.copy(), np.zeros((len(warps), len(CUES)), np.float32)
     statistics = np.empty((3, 5), np.float32)
     for index, template in enumerate(templates):
         pattern, columns, xs, ys = pattern_of(grids, template, level)
@@ -55,14 +55,35 @@ def align(
         for _ in range(max_steps):
             moments(pattern, seen, statistics)
             expect(pattern, seen, statistics, colours, expected)
+            if level == CORE:
+                colours = 1
+                _keep_detail(seen[0], columns)
+                _keep_detail(expected[0], columns)
             terms = _point_terms(pattern[SUPPORT], columns, seen, expected, colours, spacing)
             step = _solve(_normal_equations(terms, monomials, travelled, warp))
             largest = _take_step(warp, step, travelled)
             sample(pyramid, warp, spacing, xs, ys, seen)
             if largest < _SETTLED_POINTS * spacing:
                 break
-        compare(pattern, columns, seen, colours, cues[index])
+        if level != CORE:
+            compare(pattern, columns, seen, colours, cues[index])
     return fitted, cues
+
+
+@kernel
+def _keep_detail(plane: Floats, columns: int) -> None:
+    """Subtract the mean of 5 × 5 points, and with it shading and glare, which move on the object."""
+    sums = np.zeros(len(plane) + 4 * columns + 4, np.float32)
+    for row in range(5):
+        _add_to(sums[row * columns + 2 :], plane, 1 / 25)
+    for column in range(5):
+        _add_to(plane, sums[2 * columns + column :], -1)
+
+
+@inlined
+def _add_to(total: Floats, values: Floats, factor: float) -> None:
+    for i in range(min(len(total), len(values))):
+        total[i] += np.float32(factor) * values[i]
 
 
 @kernel
@@ -146,7 +167,9 @@ def _normal_equations(terms: Floats, monomials: Floats, travelled: Floats, warp:
             system[p, 8] += sign * sums[i, j, 3 + axis]
             for q in range(8):
                 for other in range(2):
-                    moment = sums[i + _MOTIONS[q, other, 1], j + _MOTIONS[q, other, 2], axis + other]
+                    moment = sums[
+                        i + _MOTIONS[q, other, 1], j + _MOTIONS[q, other, 2], axis + other
+                    ]
                     system[p, q] += sign * _MOTIONS[q, other, 0] * moment
         sd = _PERSPECTIVE_SD if p >= 6 else _SHIFT_SD if p % 3 == 2 else _AFFINE_SD
         system[p, p] += 1 / sd**2

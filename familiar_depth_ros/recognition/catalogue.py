@@ -9,6 +9,8 @@ import numpy as np
 from ..arrays import Image, Ints
 from ..geometry.depth import Ranger
 from ..objects import FamiliarObject
+from .categories.finder import CategoryFinder
+from .categories.model import CategoryModel
 from .library import Library
 from .patterns import Grids, Shapes, make_grids
 
@@ -20,16 +22,23 @@ class Catalogue:
 
     Attributes:
         labels: (templates,): each one's object.
+        rigid: (templates,): whether that is one object, whose pixels can be compared, and no category.
     """
 
-    def __init__(self, objects: Sequence[FamiliarObject], library: Library) -> None:
+    def __init__(
+        self,
+        objects: Sequence[FamiliarObject],
+        library: Library,
+        categories: CategoryModel | None = None,
+    ) -> None:
         self.objects, self.library = objects, library
+        self.category_finder = categories and CategoryFinder(categories, objects)
         self.templates = [template for known in objects for template in known.templates]
         self.labels = np.repeat(np.arange(len(objects)), [len(o.templates) for o in objects])
+        self.rigid = np.array([not objects[label].category for label in self.labels], bool)
         self.shapes = Shapes(self.templates)
         self.ranger = Ranger(self.templates, self.shapes.to_template)
         self._planes = np.array([1 if _is_grey(t.image) else 3 for t in self.templates], np.int64)
-        self._planes[[objects[label].category for label in self.labels]] = 0
 
     @cached_property
     def grids(self) -> Grids:
@@ -39,8 +48,7 @@ class Catalogue:
         return self.objects[self.labels[template]].name
 
     def planes_for(self, image: Image) -> Ints:
-        """How many colours of each template can be compared with that frame: 3, 1 or, for a
-        category, whose members' pixels differ, 0."""
+        """How many colours of each template can be compared with that frame: 3 or 1."""
         return np.minimum(self._planes, 1) if _is_grey(image) else self._planes
 
 

@@ -21,9 +21,14 @@ CUES = (
     "log_gain",
     "log_brightness",
     "visible_share",
+    "saturation",
+    "best_half_agreement",
+    "hue_error",
 )
 """What `compare` measures."""
 
+_TINT_SD = 0.2
+_LOG_GAIN_SD = 1.2
 _NOISE = 2.0
 _DARK = 20.0
 """Grey levels that are added before dividing, because dark pixels have no reliable hue."""
@@ -55,7 +60,11 @@ def moments(pattern: Floats, seen: Floats, out: Floats) -> float:
     for plane in range(3):
         a = b = aa = bb = ab = np.float32(0)
         for i in range(seen.shape[1]):
-            weight, known, found = _solidity(pattern, i) * seen[3, i], pattern[plane, i], seen[plane, i]
+            weight, known, found = (
+                _solidity(pattern, i) * seen[3, i],
+                pattern[plane, i],
+                seen[plane, i],
+            )
             a, b = a + weight * known, b + weight * found
             aa, bb = aa + weight * known * known, bb + weight * found * found
             ab += weight * known * found
@@ -68,7 +77,9 @@ def moments(pattern: Floats, seen: Floats, out: Floats) -> float:
 @inlined
 def _solidity(pattern: Floats, i: int) -> "np.float32":
     """A point's weight in what is said of the object alone: 0 where the background shows."""
-    return pattern[SUPPORT, i] * max(np.float32(4) * pattern[OPACITY, i] - np.float32(3), np.float32(0))
+    return pattern[SUPPORT, i] * max(
+        np.float32(4) * pattern[OPACITY, i] - np.float32(3), np.float32(0)
+    )
 
 
 @inlined
@@ -119,11 +130,11 @@ def expect(pattern: Floats, seen: Floats, statistics: Floats, planes: int, out: 
 
 @kernel
 def glance(pyramid: Pyramid, grids: Grids, templates: Ints, warps: Floats, planes: Ints) -> Floats:
-    """(n, 3): correlation, tint error and log gain of each warp's thumbnail.
+    """(n,): how much each warp's thumbnail looks like its template, from 0 to 1.
 
     Quickest when equal templates follow each other. `planes` is each template's number of colours.
     """
-    result = np.empty((len(templates), 3), np.float32)
+    result = np.empty(len(templates), np.float32)
     statistics = np.empty((3, 5), np.float32)
     first = 0
     while first < len(templates):
@@ -133,9 +144,10 @@ def glance(pyramid: Pyramid, grids: Grids, templates: Ints, warps: Floats, plane
         while first < len(templates) and templates[first] == template:
             sample(pyramid, warps[first], grids.spacings[template, THUMBNAIL], xs, ys, seen)
             visible = moments(pattern, seen, statistics)
-            result[first, 0] = _correlation(statistics, planes[template]) * visible
-            result[first, 1] = _tint_error(statistics, planes[template])
-            result[first, 2] = np.log(_gain(statistics, planes[template]))
+            correlation = _correlation(statistics, planes[template]) * visible
+            tint = _tint_error(statistics, planes[template]) / _TINT_SD
+            gain = np.log(_gain(statistics, planes[template])) / _LOG_GAIN_SD
+            result[first] = (1 + correlation) ** 2 / 4 * np.exp(-(tint**2 + gain**2) / 2)
             first += 1
     return result
 
@@ -147,8 +159,9 @@ def compare(pattern: Floats, columns: int, seen: Floats, planes: int, cues: Floa
     visible = moments(pattern, seen, statistics)
     expect(pattern, seen, statistics, planes, expected)
     cues[0], cues[1] = _correlation(statistics, planes), _correlation(statistics, 1)
-    cues[2], cues[3] = _gradient_agreement(pattern, columns, seen, expected, planes)
-    cues[4], cues[5] = _colour_error(pattern, seen, planes), _tint_error(statistics, planes)
+    cues[2], cues[3], cues[10] = _gradient_agreement(pattern, columns, seen, expected, planes)
+    cues[4], cues[11], cues[9] = _colour_error(pattern, seen, planes)
+    cues[5] = _tint_error(statistics, planes)
     cues[6] = np.log(_gain(statistics, planes))
     cues[7] = np.log((statistics[0, 1] + _DARK) / (statistics[0, 0] + _DARK))
     cues[8] = visible
@@ -157,8 +170,8 @@ def compare(pattern: Floats, columns: int, seen: Floats, planes: int, cues: Floa
 @kernel
 def _gradient_agreement(
     pattern: Floats, columns: int, seen: Floats, expected: Floats, planes: int
-) -> tuple[float, float]:
-    """The correlation of gradients on the object, and across its outline.
+) -> tuple[float, float, float]:
+    """The correlation of gradients on the object, across its outline, and on its best half.
 
     Strong gradients are damped, so that one bright edge does not speak for the whole object.
     """
@@ -176,38 +189,78 @@ def _gradient_agreement(
             products[2, i] += ax * bx + ay * by
     on_object, on_outline = np.empty(count, np.float32), np.empty(count, np.float32)
     for i in range(count):
-        solid = min(_solidity(pattern, i + 1), _solidity(pattern, i + columns), _solidity(pattern, i))
+        solid = min(
+            _solidity(pattern, i + 1), _solidity(pattern, i + columns), _solidity(pattern, i)
+        )
         opacity = pattern[OPACITY, i]
-        slope = abs(pattern[OPACITY, i + 1] - opacity) + abs(pattern[OPACITY, i + columns] - opacity)
+        slope = abs(pattern[OPACITY, i + 1] - opacity) + abs(
+            pattern[OPACITY, i + columns] - opacity
+        )
         on_object[i], on_outline[i] = solid * seen[3, i], slope * seen[3, i]
-    return _damped_correlation(products, on_object), _damped_correlation(products, on_outline)
+    inner, outer = _damped(products, on_object), _damped(products, on_outline)
+    # Top, bottom, left and right: something in front of the object may hide one of them.
+    halves = np.zeros((4, 3), np.float32)
+    for term in range(3):
+        for first in range(0, count, columns):
+            left = inner[term, first : first + columns // 2].sum()
+            right = inner[term, first + columns // 2 : first + columns].sum()
+            halves[int(2 * first >= count), term] += left + right
+            halves[2, term] += left
+            halves[3, term] += right
+    best_half = -1.0
+    for aa, bb, ab in halves:
+        # Half of the object's edges must be on it.
+        best_half = max(best_half, _cosine(max(aa, (halves[0, 0] + halves[1, 0]) / 2), bb, ab))
+    return (
+        _cosine(inner[0].sum(), inner[1].sum(), inner[2].sum()),
+        _cosine(outer[0].sum(), outer[1].sum(), outer[2].sum()),
+        best_half,
+    )
+
+
+@inlined
+def _cosine(aa: float, bb: float, ab: float) -> float:
+    return ab / np.sqrt(aa * bb + 1e-9)
 
 
 @kernel
-def _damped_correlation(products: Floats, weights: Floats) -> float:
+def _damped(products: Floats, weights: Floats) -> Floats:
+    """The weighted (3, points) products a², b² and ab of gradients that saturate at a knee."""
     total, typical = np.float32(1e-6), np.float32(0)
     for i in range(len(weights)):
         total += weights[i]
         typical += weights[i] * np.sqrt(products[0, i])
-    knee = np.float32((typical / total) ** 2 + _NOISE**2)
-    aa = bb = ab = np.float32(1e-6)
+    knee, damped = np.float32((typical / total) ** 2 + _NOISE**2), np.empty_like(products)
     for i in range(len(weights)):
         a, b = np.float32(1) / (products[0, i] + knee), np.float32(1) / (products[1, i] + knee)
-        aa, bb = aa + weights[i] * products[0, i] * a, bb + weights[i] * products[1, i] * b
-        ab += weights[i] * products[2, i] * np.sqrt(a * b)
-    return (ab - 1e-6) / np.sqrt(aa * bb)
+        damped[0, i], damped[1, i] = (
+            weights[i] * products[0, i] * a,
+            weights[i] * products[1, i] * b,
+        )
+        damped[2, i] = weights[i] * products[2, i] * np.sqrt(a * b)
+    return damped
 
 
 @kernel
-def _colour_error(pattern: Floats, seen: Floats, planes: int) -> float:
-    """The mean distance between colours relative to their brightness, point by point."""
+def _colour_error(pattern: Floats, seen: Floats, planes: int) -> tuple[float, float, float]:
+    """Means over the points, of colours relative to their brightness: the distance between the
+    pattern's and the samples', its part that is a change of hue, and the pattern's saturation."""
     if planes == 1:
-        return 0.0
-    total, error, dark = np.float32(1e-6), np.float32(0), np.float32(_DARK)
+        return 0.0, 0.0, 0.0
+    total, dark = np.float32(1e-6), np.float32(_DARK)
+    error = hue_error = saturation = np.float32(0)
     for i in range(seen.shape[1]):
         known, found = np.float32(1) / (pattern[0, i] + dark), np.float32(1) / (seen[0, i] + dark)
-        u = pattern[1, i] * known - seen[1, i] * found
-        v = pattern[2, i] * known - seen[2, i] * found
+        au, av, bu, bv = (
+            pattern[1, i] * known,
+            pattern[2, i] * known,
+            seen[1, i] * found,
+            seen[2, i] * found,
+        )
+        a, b = np.sqrt(au * au + av * av), np.sqrt(bu * bu + bv * bv)
+        squared = (au - bu) * (au - bu) + (av - bv) * (av - bv)
         weight = _solidity(pattern, i) * seen[3, i]
-        total, error = total + weight, error + weight * np.sqrt(u * u + v * v)
-    return error / total
+        total, saturation = total + weight, saturation + weight * a
+        error += weight * np.sqrt(squared)
+        hue_error += weight * np.sqrt(max(squared - (a - b) * (a - b), np.float32(0)))
+    return error / total, hue_error / total, saturation / total

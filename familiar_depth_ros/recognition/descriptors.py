@@ -42,17 +42,19 @@ def describe(stack: Floats, points: Floats, base_sigma_px: float) -> tuple[Float
     descriptors = np.empty((2 * len(points), DIMENSIONS), np.uint8)
     samples = np.empty((_GRID + 2) ** 2, np.float32)
     magnitudes, turns = np.zeros_like(samples), np.zeros_like(samples)
+    small_grid, large_grid = _square(_ORIENTATION_GRID + 2), _square(_GRID + 2)
+    scratch = np.empty((7, len(samples)), np.float32)
     count = 0
     for index in range(len(points)):
         x, y, layer = points[index, 0], points[index, 1], points[index, 2]
         image = stack[int(layer + 0.5)]
         sigma = base_sigma_px * 2 ** (layer / LAYERS)
-        _sample_grid(image, x, y, sigma, 0.0, _ORIENTATION_GRID + 2, samples)
+        _sample_grid(image, x, y, sigma, 0.0, small_grid, scratch, samples)
         _polar_gradients(samples, _ORIENTATION_GRID + 2, magnitudes, turns)
         for angle in _dominant_angles(magnitudes, turns):
             if np.isnan(angle):
                 continue
-            _sample_grid(image, x, y, sigma, angle, _GRID + 2, samples)
+            _sample_grid(image, x, y, sigma, angle, large_grid, scratch, samples)
             _polar_gradients(samples, _GRID + 2, magnitudes, turns)
             _pool(magnitudes, turns, descriptors[count])
             frames[count, 0], frames[count, 1] = x, y
@@ -62,35 +64,63 @@ def describe(stack: Floats, points: Floats, base_sigma_px: float) -> tuple[Float
 
 
 @kernel
+def _square(side: int) -> Floats:
+    """(2, side²): the columns and rows of a grid around the origin, row by row."""
+    grid = np.empty((2, side * side), np.float32)
+    for i in range(side * side):
+        grid[0, i], grid[1, i] = i % side - (side - 1) / 2, i // side - (side - 1) / 2
+    return grid
+
+
+@kernel
 def _sample_grid(
-    image: Floats, x: float, y: float, sigma: float, angle: float, side: int, out: Floats
+    image: Floats,
+    x: float,
+    y: float,
+    sigma: float,
+    angle: float,
+    grid: Floats,
+    scratch: Floats,
+    out: Floats,
 ) -> None:
-    """Bilinear samples on a turned grid around (x, y), row by row."""
+    """Bilinear samples on a turned `grid` around (x, y)."""
     height, width = image.shape
-    pixels, one, stride = image.ravel(), np.uint32(1), np.uint32(width)
     cos = np.float32(sigma * _SPACING_SIGMAS * np.cos(angle))
     sin = np.float32(sigma * _SPACING_SIGMAS * np.sin(angle))
     zero, last_x, last_y = np.float32(0), np.float32(width - 1.01), np.float32(height - 1.01)
-    half = (side - 1) / 2
-    for row in range(side):
-        start_x = np.float32(x - half * cos - (row - half) * sin)
-        start_y = np.float32(y - half * sin + (row - half) * cos)
-        for column in range(side):
-            at_x = min(max(start_x + np.float32(column) * cos, zero), last_x)
-            at_y = min(max(start_y + np.float32(column) * sin, zero), last_y)
-            left, top = np.uint32(at_x), np.uint32(at_y)
-            right_share, lower_share = at_x - np.float32(left), at_y - np.float32(top)
-            at = top * stride + left
-            upper = pixels[at] + right_share * (pixels[at + one] - pixels[at])
-            at += stride
-            lower = pixels[at] + right_share * (pixels[at + one] - pixels[at])
-            out[np.uint32(row * side + column)] = upper + lower_share * (lower - upper)
+    columns, rows, count = grid[0], grid[1], grid.shape[1]
+    across, down, corners = scratch[0], scratch[1], scratch[2].view(np.uint32)
+    # Three loops, because the compiler can vectorise the first and the last.
+    for i in range(count):
+        at_x = min(max(np.float32(x) + columns[i] * cos - rows[i] * sin, zero), last_x)
+        at_y = min(max(np.float32(y) + columns[i] * sin + rows[i] * cos, zero), last_y)
+        left, top = np.int32(at_x), np.int32(at_y)
+        across[i], down[i] = at_x - np.float32(left), at_y - np.float32(top)
+        corners[i] = np.int32(top * np.int32(width)) + left
+    pixels, right, below = image.ravel(), np.uint32(1), np.uint32(width)
+    a, b, c, d = scratch[3], scratch[4], scratch[5], scratch[6]
+    for i in range(count):
+        at = corners[i]
+        a[i], b[i], c[i], d[i] = (
+            pixels[at],
+            pixels[at + right],
+            pixels[at + below],
+            pixels[at + below + right],
+        )
+    for i in range(count):
+        upper, lower = a[i] + across[i] * (b[i] - a[i]), c[i] + across[i] * (d[i] - c[i])
+        out[i] = upper + down[i] * (lower - upper)
 
 
 @kernel
 def _polar_gradients(samples: Floats, side: int, magnitudes: Floats, turns: Floats) -> None:
     """Gradient at grid point (row + 1, column + 1) into [row * side + column]; turns are 0 to 1."""
-    up, left, right, down = samples[1:], samples[side:], samples[side + 2 :], samples[2 * side + 1 :]
+    up, left, right, down = (
+        samples[1:],
+        samples[side:],
+        samples[side + 2 :],
+        samples[2 * side + 1 :],
+    )
     for i in range(side * (side - 2) - 2):
         dx, dy = right[i] - left[i], down[i] - up[i]
         magnitudes[i] = np.sqrt(dx * dx + dy * dy)
@@ -137,31 +167,35 @@ def _dominant_angles(magnitudes: Floats, turns: Floats) -> tuple[float, float]:
 @kernel
 def _pool(magnitudes: Floats, turns: Floats, descriptor: Bytes) -> None:
     """Sum gradients into 4 × 4 cells of 8 directions, as RootSIFT of length 512."""
-    bands = np.zeros((4, _GRID * 8), np.float32)
+    directions = np.zeros(_GRID * _GRID * 8, np.float32)
     for row in range(_GRID):
-        # A row lies between two bands of cells, or beyond the outermost one.
-        upper = min(max((row - 2) // 4, 0), 2)
-        upper_weight, lower_weight = _CELL_WEIGHTS[upper, row], _CELL_WEIGHTS[upper + 1, row]
         for column in range(_GRID):
-            at = row * (_GRID + 2) + column
+            at, point = row * (_GRID + 2) + column, (row * _GRID + column) * 8
             direction = turns[at] * np.float32(8)
             whole = np.int32(direction)
             onward = magnitudes[at] * (direction - np.float32(whole))
-            rest = magnitudes[at] - onward
-            first, second = column * 8 + (whole & 7), column * 8 + ((whole + 1) & 7)
-            bands[upper, first] += upper_weight * rest
-            bands[upper, second] += upper_weight * onward
-            bands[upper + 1, first] += lower_weight * rest
-            bands[upper + 1, second] += lower_weight * onward
-    cells = np.empty(DIMENSIONS, np.float32)
-    total = np.float32(1e-9)
+            directions[point + (whole & 7)] = magnitudes[at] - onward
+            directions[point + ((whole + 1) & 7)] = onward
+    bands, across = _pool_lines(directions), np.empty(_GRID * 4 * 8, np.float32)
     for band in range(4):
-        for cell in range(4):
-            for direction_bin in range(8):
-                value = np.float32(0)
-                for column in range(_GRID):
-                    value += _CELL_WEIGHTS[cell, column] * bands[band, column * 8 + direction_bin]
-                cells[(band * 4 + cell) * 8 + direction_bin] = value
-                total += value
+        for column in range(_GRID):
+            for i in range(8):
+                across[(column * 4 + band) * 8 + i] = bands[(band * _GRID + column) * 8 + i]
+    cells = _pool_lines(across)
+    scale = np.float32(512**2) / (cells.sum() + np.float32(1e-9))
     for i in range(DIMENSIONS):
-        descriptor[i] = min(np.float32(512) * np.sqrt(cells[i] / total), np.float32(255))
+        descriptor[i] = np.int32(min(np.sqrt(cells[i] * scale), np.float32(255)))
+
+
+@inlined
+def _pool_lines(lines: Floats) -> Floats:
+    """From _GRID lines of values, end to end, to the 4 cells' weighted sums of them."""
+    by_line = lines.reshape(_GRID, -1)
+    pooled = np.zeros((4, by_line.shape[1]), np.float32)
+    for cell in range(4):
+        for line in range(_GRID):
+            weight = _CELL_WEIGHTS[cell, line]
+            if weight:
+                for i in range(by_line.shape[1]):
+                    pooled[cell, i] += weight * by_line[line, i]
+    return pooled.ravel()

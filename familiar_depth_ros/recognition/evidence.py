@@ -1,4 +1,7 @@
-"""From what was measured of a fit to the odds that it is the object."""
+"""From what was measured of a fit to the odds that it is the object.
+
+One logistic model serves all objects and cameras. `benchmarks/fit_evidence.py` fits its weights.
+"""
 
 import numpy as np
 
@@ -6,11 +9,67 @@ from ..arrays import Floats, Ints
 from .comparison import CUES
 from .votes import unit_sizes_px
 
+# For each term, its weight in colour and in grey.
+WEIGHTS = {
+    "constant": (-21.7, -20.5),
+    "edges": (7.2, 8.4),
+    "outline": (5.5, 5.0),
+    "edges_in_outline": (-6.6, -5.8),
+    "correlation": (-1.8, -2.4),
+    "colour_correlation": (3.4, 0.0),
+    "colour_error": (-6.0, 0.0),
+    "hue_error": (-1.4, 0.0),
+    "contrast_change": (-3.3, -2.7),
+    "brightness_change": (-1.1, -1.9),
+    "log_size": (5.3, 4.3),
+    "visible_share": (3.5, 0.8),
+    "stretch": (-2.5, -2.7),
+    "support": (0.7, 1.3),
+    "best_half": (5.0, 5.1),
+    "log_support": (-0.2, -0.3),
+}
+_WEIGHTS = np.array(list(WEIGHTS.values()))
 
-def terms(cues: Floats, warps: Floats, supports: Floats) -> Floats:
+_FULLY_RESOLVED_UNIT_PX = 24
+_FAINT_SATURATION = 0.15
+
+
+def terms(cues: Floats, warps: Floats, supports: Floats) -> dict[str, Floats]:
+    """The value of each term of `WEIGHTS` for n fits, from their (n, c) `CUES`."""
     cue = dict(zip(CUES, cues.T, strict=True))
-    return np.column_stack([np.ones(len(cues)), cue["correlation"], cue["edge_agreement"], cue["colour_error"]])
+    edges, correlation = _fisher(cue["edge_agreement"]), _fisher(cue["correlation"])
+    vividness = _FAINT_SATURATION + cue["saturation"]
+    sizes_px = unit_sizes_px(warps)
+    squares = ((warps[:, :2, :2] - warps[:, :2, 2:] * warps[:, 2:, :2]) ** 2).sum((1, 2))
+    return {
+        "constant": np.ones(len(cues)),
+        "edges": edges * cue["visible_share"],
+        "outline": cue["outline_agreement"],
+        "edges_in_outline": edges * cue["outline_agreement"],
+        "correlation": correlation,
+        "colour_correlation": correlation - _fisher(cue["luma_correlation"]),
+        "colour_error": cue["colour_error"] / vividness,
+        "hue_error": cue["hue_error"] / vividness,
+        # More light raises brightness and contrast alike.
+        "contrast_change": abs(cue["log_gain"] - cue["log_brightness"]),
+        "brightness_change": abs(cue["log_brightness"]),
+        "log_size": np.log(np.minimum(sizes_px, _FULLY_RESOLVED_UNIT_PX)),
+        "visible_share": cue["visible_share"],
+        "stretch": np.log(squares / (2 * sizes_px**2)),
+        "support": np.sqrt(np.minimum(supports, 9)),
+        "best_half": _fisher(cue["best_half_agreement"]),
+        "log_support": np.log(supports + 0.02),
+    }
 
 
-def log_odds(level: int, cues: Floats, warps: Floats, supports: Floats, planes: Ints) -> Floats:
-    return terms(cues, warps, supports) @ np.array([-9, 6, 9, -15])
+def log_odds(cues: Floats, warps: Floats, supports: Floats, planes: Ints) -> Floats:
+    """(n,), for fits that compared (n,) `planes` colours; -∞ for one that has collapsed."""
+    with np.errstate(all="ignore"):
+        in_colour, in_grey = _WEIGHTS.T @ np.array(list(terms(cues, warps, supports).values()))
+    odds = np.where(planes > 1, in_colour, in_grey)
+    return np.where(np.isfinite(odds), odds, -np.inf)
+
+
+def _fisher(correlation: Floats) -> Floats:
+    """A scale on which 0.95 is as far above 0.9 as 0.6 is above 0.3."""
+    return np.arctanh(np.minimum(np.maximum(correlation, -0.2), 0.97))

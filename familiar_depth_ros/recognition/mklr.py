@@ -1,11 +1,13 @@
 """Multi-class kernel logistic regression on descriptors (Chen and Liu, equations 1 to 4)."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Bytes, Floats, Ints
 from ..compiled import kernel
+from ..parallel import in_halves
 from .cover_tree import CoverTree
 from .mklr_fit import fit_coefficients, rbf_kernel, softmax
 
@@ -16,8 +18,7 @@ _WIDTH_SHARE = 0.2
 _DISTANCES_FOR_WIDTH = 1000
 
 
-@dataclass(frozen=True, eq=False)
-class Prediction:
+class Prediction(NamedTuple):
     """What a classifier makes of n descriptors.
 
     Attributes:
@@ -59,6 +60,12 @@ class Mklr:
 
     def predict(self, descriptors: Bytes, max_distances: int = 0) -> Prediction:
         """Classify by kernel sums over the nearest features; see `CoverTree.nearest`."""
+        parts = in_halves(
+            lambda part: self._predict(descriptors[part], max_distances), len(descriptors), 200
+        )
+        return Prediction(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def _predict(self, descriptors: Bytes, max_distances: int) -> Prediction:
         neighbours, squared = self.tree.nearest(descriptors, NEIGHBOURS, max_distances)
         widths, width_of_class = np.unique(self.squared_widths, return_inverse=True)
         kernels = np.exp(squared.astype(np.float32) / -widths[:, None, None])

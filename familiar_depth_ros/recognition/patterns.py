@@ -12,19 +12,21 @@ import cv2
 import numpy as np
 
 from ..arrays import Floats, Ints
+from ..geometry.boxes import Box
 from ..objects import Template
 from .pyramid import TO_OPPONENT
 from .views import resample
 
-THUMBNAIL, COARSE, MEDIUM, FINE = range(4)
-"""Levels of detail."""
+THUMBNAIL, COARSE, MEDIUM, FINE, CORE = range(5)
+"""Levels of detail. The last shows only the middle of the object, whose depth is wanted."""
 
 LUMA, RED_GREEN, YELLOW_BLUE, OPACITY, SUPPORT = range(5)
 """Planes of a pattern. The support is 1 on the object, and less on a ring around a silhouette."""
 
-_SIDES = (6, 12, 24, 48)
-_RING_POINTS = 2
+_SIDES = (6, 12, 22, 40, 72)
 _RING_SUPPORT = 0.5
+_CORE_SHARE = 0.75
+_CORE_FOCUS = 1.7
 
 
 class Grids(NamedTuple):
@@ -52,6 +54,10 @@ class Shapes:
     def __init__(self, templates: Sequence[Template]) -> None:
         hulls = [template.outline for template in templates]
         self.to_template = np.array([_unit_frame(hull) for hull in hulls]).reshape(-1, 3, 3)
+        hulls = [
+            _rounded(t.box) if t.mask is None else hull
+            for t, hull in zip(templates, hulls, strict=True)
+        ]
         self.outlines = np.ones((len(hulls), max(map(len, hulls), default=1), 3))
         for outline, hull in zip(self.outlines, hulls, strict=True):
             outline[:, :2] = np.resize(hull, (len(outline), 2))
@@ -62,6 +68,14 @@ class Shapes:
         moved = warps @ self.outlines[templates].transpose(0, 2, 1)
         points = moved[:, :2] / moved[:, 2:]
         return np.hstack([points.min(2), points.max(2)])
+
+
+def _rounded(box: Box) -> Floats:
+    """A likely outline of what is in a box: it touches the sides, but seldom fills the corners."""
+    angles = np.arange(16) * np.pi / 8
+    circle = np.column_stack([np.cos(angles), np.sin(angles)])
+    superellipse = circle / np.linalg.norm(circle, 3, axis=1, keepdims=True)
+    return box.centre + superellipse * (box.width / 2, box.height / 2)
 
 
 def _unit_frame(hull: Floats) -> Floats:
@@ -82,7 +96,7 @@ def make_grids(templates: Sequence[Template], shapes: Shapes) -> Grids:
         for level, side in enumerate(_SIDES):
             # No finer than the template itself.
             spacing = max(2 / side, 1 / np.hypot(*to_template[:2, 0]))
-            pattern = _pattern(source, to_template, half_size, spacing, level > THUMBNAIL)
+            pattern = _pattern(source, to_template, half_size, spacing, level)
             layout[number, level] = start, pattern.shape[2], pattern.shape[1]
             spacings[number, level] = spacing
             planes.append(pattern.ravel())
@@ -102,24 +116,30 @@ def _opaque_colours(template: Template) -> Floats:
 
 
 def _pattern(
-    source: Floats, to_template: Floats, half_size: Floats, spacing: float, bordered: bool
+    source: Floats, to_template: Floats, half_size: Floats, spacing: float, level: int
 ) -> Floats:
     """(5, rows, columns). A border of points without support lets gradients be taken."""
-    masked = source.shape[2] > OPACITY
-    margin = bordered * (1 + masked * (_RING_POINTS - 1))
-    size = np.maximum(np.round(2 * half_size / spacing - 0.25), 1).astype(int) + 2 * margin
-    to_grid = np.diag([1 / spacing, 1 / spacing, 1])
-    to_grid[:2, 2] = size / 2
+    masked, bordered = source.shape[2] > OPACITY, level != THUMBNAIL
+    covered = 2 * half_size * (_CORE_SHARE if level == CORE else 1)
+    size = np.maximum(np.round(covered / spacing - 0.25), 1).astype(int)
+    size += 2 * bordered * (1 + masked)
     # Sampled twice as finely and then blurred, as the levels of a frame's pyramid are.
-    doubled = np.array([[2, 0, -0.5], [0, 2, -0.5], [0, 0, 1]]) @ to_grid
-    sampled = resample(source, doubled @ np.linalg.inv(to_template), tuple(2 * size))
+    to_doubled = np.diag([2 / spacing, 2 / spacing, 1])
+    to_doubled[:2, 2] = size - 0.5
+    doubled = resample(source, to_doubled @ np.linalg.inv(to_template), tuple(2 * size))
     pattern = np.ones((5, size[1], size[0]), np.float32)
-    pattern[: source.shape[2]] = cv2.pyrDown(sampled).transpose(2, 0, 1)
+    pattern[: source.shape[2]] = cv2.pyrDown(doubled).transpose(2, 0, 1)
+    x, y = (np.linspace(-1, 1, count) for count in size)
+    squared_radius = x**2 + y[:, None] ** 2
     if masked:
         inside = pattern[OPACITY] > 0.5
         ring = cv2.dilate(inside.astype(np.uint8), np.ones((3, 3), np.uint8))
         pattern[SUPPORT] = np.where(inside, 1, bordered * _RING_SUPPORT * ring)
         pattern[:OPACITY] /= np.maximum(pattern[OPACITY], 1e-3)
+    elif bordered:  # A box's corners often show the background.
+        pattern[SUPPORT] = 1 - squared_radius**2 / 4
+    if level == CORE:
+        pattern[SUPPORT] *= np.exp(-_CORE_FOCUS * squared_radius)
     if bordered:
         pattern[SUPPORT, [0, -1]] = pattern[SUPPORT, :, [0, -1]] = 0
     return pattern

@@ -1,24 +1,23 @@
 """Where objects may be: features, their votes, and the modes of those."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from ..arrays import Floats, Ints
-from .comparison import glance
+from .catalogue import Catalogue
 from .fusion import seek_modes
-from .library import Library
-from .patterns import Grids, Shapes
-from .pyramid import Pyramid
 from .sift import Features
+from .verification import Fits, Verifier
 from .votes import Votes, cast_votes, unit_sizes_px
 
-_VOTES_PER_FEATURE = 4
-_MIN_PROBABILITY = 0.01
+_VOTES_PER_FEATURE = 6
 _MIN_UNIT_PX = 6.0
-_MIN_LIKENESS = 0.15
-_TINT_SD = 0.2
-_LOG_GAIN_SD = 1.2
+
+# What goes on from each step to the next.
+_GLANCES_PER_FEATURE = 1.5
+_FUSED_PER_FEATURE = 0.25
+_MIN_VOTES = 200
+_CLEAR_SUPPORT = 1.5
+_LONG_SHOTS = 50
 
 # The fusion kernel's radii.
 _REACH_UNITS = 0.7
@@ -28,56 +27,45 @@ _FEATURE_LEVER_UNITS = 0.3
 """A feature's own scale and angle say as much of the warp as a second feature this far away."""
 
 
-@dataclass(frozen=True, eq=False)
-class Proposals:
-    """Templates (n,), their warps (n, 3, 3), and the weight of the votes for each (n,)."""
-
-    templates: Ints
-    warps: Floats
-    supports: Floats
-
-
 def propose(
-    features: Features,
-    library: Library,
-    shapes: Shapes,
-    grids: Grids,
-    pyramid: Pyramid,
-    planes: Ints,
-    max_distances: int,
-) -> Proposals:
+    features: Features, catalogue: Catalogue, verifier: Verifier, max_distances: int
+) -> Fits:
     """Proposals for verification, best supported first.
 
-    A false proposal costs only time here, so each feature votes for several of its neighbours, and
-    a glance at the frame under each vote weighs it. `planes` is each template's number of colours
-    to compare, and 0 for a template that is not to be proposed.
+    A false proposal costs only time here, so a feature may vote for several of its neighbours, and
+    a glance at the frame under each vote weighs it.
     """
+    library = catalogue.library
     prediction = library.classifier.predict(features.descriptors, max_distances)
-    matches = prediction.neighbours
-    probabilities = np.take_along_axis(
-        prediction.probabilities, library.classifier.labels[matches], 1
-    )
-    wanted = np.append(planes, 0)[library.templates[matches]] > 0
-    wanted &= (wanted.cumsum(1) <= _VOTES_PER_FEATURE) & (probabilities > _MIN_PROBABILITY)
-    voters, ranks = np.nonzero(wanted)
-    order = np.argsort(library.templates[matches[voters, ranks]], kind="stable")
-    voters, ranks = voters[order], ranks[order]
+    matches = prediction.neighbours[:, :_VOTES_PER_FEATURE]
+    labels, templates = library.classifier.labels[matches], library.templates[matches].ravel()
+    probabilities = np.take_along_axis(prediction.probabilities, labels, 1)
+    promise = (probabilities / np.arange(1, matches.shape[1] + 1)).ravel()
+    chosen = np.flatnonzero(np.append(catalogue.rigid, False)[templates])
+    chosen = chosen[_largest(promise[chosen], _GLANCES_PER_FEATURE * len(features) + _MIN_VOTES)]
+    chosen = chosen[np.argsort(templates[chosen], kind="stable")]
     votes = cast_votes(
         library,
-        shapes,
-        features.frames[voters],
-        matches[voters, ranks],
-        probabilities[voters, ranks],
+        catalogue.shapes,
+        features.frames[chosen // matches.shape[1]],
+        matches.ravel()[chosen],
+        np.sqrt(probabilities.ravel()[chosen]),
     )
     votes = votes[unit_sizes_px(votes.warps) > _MIN_UNIT_PX]
-    correlation, tint, log_gain = glance(pyramid, grids, votes.templates, votes.warps, planes).T
-    likeness = (1 + correlation) ** 2 / 4
-    likeness *= np.exp(-((tint / _TINT_SD) ** 2 + (log_gain / _LOG_GAIN_SD) ** 2) / 2)
-    votes.weights[:] = np.sqrt(votes.weights) * likeness**2
-    return _fuse(votes[likeness > _MIN_LIKENESS])
+    votes.weights[:] *= verifier.glance(votes.templates, votes.warps) ** 2
+    modes = _fuse(votes[_largest(votes.weights, _FUSED_PER_FEATURE * len(features) + _MIN_VOTES)])
+    well_supported = np.count_nonzero(modes.supports > _CLEAR_SUPPORT)
+    return modes[: well_supported + _LONG_SHOTS]
 
 
-def _fuse(votes: Votes) -> Proposals:
+def _largest(values: Floats, count: float) -> Ints:
+    """Where the `count` largest values are, in no order."""
+    if len(values) <= count:
+        return np.arange(len(values))
+    return np.argpartition(-values, int(count))[: int(count)]
+
+
+def _fuse(votes: Votes) -> Fits:
     """Fuse each template's votes in position, size and roll, and fit a warp to each mode's."""
     warps, sizes_px = votes.warps, unit_sizes_px(votes.warps)
     roll = np.arctan2(warps[:, 1, 0] - warps[:, 0, 1], warps[:, 0, 0] + warps[:, 1, 1])
@@ -100,6 +88,4 @@ def _fuse(votes: Votes) -> Proposals:
     order = np.argsort(-modes.densities)
     equations = modes.means[order].reshape(-1, 2, 3, 3)
     fitted = np.linalg.solve(equations[:, 0], equations[:, 1]).transpose(0, 2, 1)
-    return Proposals(
-        votes.templates[modes.leaders[order]], np.ascontiguousarray(fitted), modes.densities[order]
-    )
+    return Fits.proposed(votes.templates[modes.leaders[order]], fitted, modes.densities[order])

@@ -22,7 +22,7 @@ def prune(
         if not _possible(whole, settings, image_size_px):
             continue
         found = replace(whole, box=whole.box.intersection(Box(0.0, 0.0, width, height)))
-        place = next((i for i, better in enumerate(kept) if _same_place(better, found)), None)
+        place = next((i for i, better in enumerate(kept) if _clash(better, found)), None)
         if place is None:
             kept.append(found)
         else:
@@ -40,11 +40,19 @@ def _possible(found: Detection, settings: DetectorSettings, image_size_px: tuple
     )
 
 
-def _same_place(better: Detection, worse: Detection) -> bool:
-    if better.box.overlap(worse.box) > _SAME_PLACE_OVERLAP:
-        return True
-    common = better.box.intersection(worse.box).area
-    return better.name == worse.name and common > _PART_SHARE * min(better.box.area, worse.box.area)
+def same_place(first: Box, second: Box) -> bool:
+    """Whether two boxes overlap too much to be two objects."""
+    return first.overlap(second) > _SAME_PLACE_OVERLAP
+
+
+def same_object(first: Box, second: Box) -> bool:
+    """The same for two boxes of one name, of which one may also be a part of the other."""
+    common = first.intersection(second).area
+    return same_place(first, second) or common > _PART_SHARE * min(first.area, second.area)
+
+
+def _clash(better: Detection, worse: Detection) -> bool:
+    return (same_object if better.name == worse.name else same_place)(better.box, worse.box)
 
 
 def _with_rival(winner: Detection, loser: Detection) -> Detection:

@@ -87,7 +87,9 @@ def sample(
 
 
 @inlined
-def _blend(taps: Ints, i: int, shift: int, across: "np.float32", down: "np.float32") -> "np.float32":
+def _blend(
+    taps: Ints, i: int, shift: int, across: "np.float32", down: "np.float32"
+) -> "np.float32":
     a = np.float32(np.int32((taps[0, i] >> shift) & 255))
     b = np.float32(np.int32((taps[1, i] >> shift) & 255))
     c = np.float32(np.int32((taps[2, i] >> shift) & 255))

@@ -1,15 +1,18 @@
 """SIFT features of an image."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from ..arrays import Bytes, Flags, Floats, Image, Ints
 from ..compiled import kernel
+from ..parallel import Errand
 from .descriptors import DIMENSIONS, describe
 from .scale_space import find_extrema, octaves
 
 _CELL_PX = 40
+_LARGE_OCTAVE_PX = 100_000
 
 
 @dataclass(frozen=True)
@@ -25,8 +28,8 @@ class SiftSettings:
     """
 
     base_sigma_px: float = 1.1
-    min_contrast: float = 1.0
-    points_per_cell: int = 8
+    min_contrast: float = 1.5
+    points_per_cell: tuple[int, int] = (2, 8)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,20 +54,32 @@ class Features:
 
 def extract_features(grey: Image, settings: SiftSettings, mask: "Flags | None" = None) -> Features:
     """The features of a grey image; with a `mask`, those whose centre is on it."""
-    all_frames = [np.empty((0, 4), np.float32)]
-    all_descriptors = [np.empty((0, DIMENSIONS), np.uint8)]
+    parts = []
     for octave, stack in enumerate(octaves(grey, settings.base_sigma_px)):
-        points = find_extrema(stack, settings.min_contrast)
-        if mask is not None:
-            x, y = (points[:, :2] * 2**octave).astype(int).T
-            points = points[mask[y, x]]
-        points = points[_strongest_in_cells(points, *stack.shape[1:], settings.points_per_cell)]
-        frames, descriptors = describe(stack, points, settings.base_sigma_px)
-        frames[:, :3] *= 2**octave
-        frames[:, :2] += 0.5
-        all_frames.append(frames)
-        all_descriptors.append(descriptors)
-    return Features(np.concatenate(all_frames), np.concatenate(all_descriptors))
+        work = partial(_octave_features, octave, stack, settings, mask)
+        parts.append(Errand(work).result if stack[0].size > _LARGE_OCTAVE_PX else work)
+    found = [part() for part in reversed(parts)]
+    return Features(
+        np.concatenate([np.empty((0, 4), np.float32), *(each.frames for each in found)]),
+        np.concatenate(
+            [np.empty((0, DIMENSIONS), np.uint8), *(each.descriptors for each in found)]
+        ),
+    )
+
+
+def _octave_features(
+    octave: int, stack: Floats, settings: SiftSettings, mask: "Flags | None"
+) -> Features:
+    points = find_extrema(stack, settings.min_contrast)
+    if mask is not None:
+        x, y = (points[:, :2] * 2**octave).astype(int).T
+        points = points[mask[y, x]]
+    quota = settings.points_per_cell[min(octave, 1)]
+    points = points[_strongest_in_cells(points, *stack.shape[1:], quota)]
+    frames, descriptors = describe(stack, points, settings.base_sigma_px)
+    frames[:, :3] *= 2**octave
+    frames[:, :2] += 0.5
+    return Features(frames, descriptors)
 
 
 @kernel

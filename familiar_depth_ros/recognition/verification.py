@@ -1,26 +1,37 @@
 """Dense verification: fit each proposal to the frame, from coarse to fine, and keep the likely."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Flags, Floats, Ints
-from ..objects import Template
+from ..arrays import Flags, Floats, Image, Ints
+from ..parallel import in_halves
 from .alignment import align
+from .catalogue import Catalogue
+from .comparison import CUES, glance
 from .evidence import log_odds
-from .patterns import COARSE, FINE, MEDIUM, Shapes, make_grids
-from .proposals import Proposals
-from .pyramid import Pyramid
+from .patterns import COARSE, CORE, FINE, MEDIUM
+from .pyramid import make_pyramid
 
-_COARSE_FITS = 100
-_MEDIUM_FITS = 30
-_STEPS = 6
+_STEPS = {COARSE: 5, MEDIUM: 4, FINE: 2, CORE: 4}
+_HOPELESS_LOG_ODDS = {COARSE: -6.0, MEDIUM: -4.0, FINE: -4.0}
+_SECOND_LOOKS = {COARSE: 20, MEDIUM: 10, FINE: 10}
+"""How many fits go on to the next level although they are not likely yet."""
+_CLEAR_LOG_ODDS = 3.0
+_WORTH_SHARING = {COARSE: 30, MEDIUM: 12, FINE: 8}
 
 
 @dataclass(frozen=True, eq=False)
 class Fits:
-    """Templates (n,), warps (n, 3, 3), vote supports (n,), `CUES` (n, c) and log odds (n,)."""
+    """Templates at places in a frame.
+
+    Attributes:
+        templates: (n,).
+        warps: (n, 3, 3): from each template's unit coordinates to the frame's pixels.
+        supports: (n,): the weight of the votes that proposed each.
+        cues: (n, c): the `CUES` of the last comparison.
+        log_odds: (n,): that each is the object.
+    """
 
     templates: Ints
     warps: Floats
@@ -28,15 +39,26 @@ class Fits:
     cues: Floats
     log_odds: Floats
 
+    @classmethod
+    def proposed(cls, templates: Ints, warps: Floats, supports: Floats) -> "Fits":
+        """Fits that have not been compared with the frame yet."""
+        cues = np.zeros((len(templates), len(CUES)), np.float32)
+        return cls(templates, np.ascontiguousarray(warps), supports, cues, np.zeros(len(templates)))
+
+    @classmethod
+    def joined(cls, parts: "list[Fits]") -> "Fits":
+        if not parts:
+            return cls.proposed(np.empty(0, np.int32), np.empty((0, 3, 3)), np.empty(0))
+        return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
+
     def __len__(self) -> int:
         return len(self.templates)
 
-    def __getitem__(self, chosen: "Flags | Ints | slice") -> "Fits":
+    def __getitem__(self, chosen: "Flags | Ints | list[int] | slice") -> "Fits":
         return Fits(*(array[chosen] for array in vars(self).values()))
 
-    def __add__(self, other: "Fits") -> "Fits":
-        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
-        return Fits(*(np.concatenate(pair) for pair in pairs))
+    def cue(self, name: str) -> Floats:
+        return self.cues[:, CUES.index(name)]
 
     def ranked(self) -> "Fits":
         """Likeliest first."""
@@ -44,21 +66,45 @@ class Fits:
 
 
 class Verifier:
-    """Fits templates to frames."""
+    """Compares a catalogue's templates with one frame."""
 
-    def __init__(self, templates: Sequence[Template], shapes: Shapes) -> None:
-        self.grids = make_grids(templates, shapes)
+    def __init__(self, catalogue: Catalogue, image: Image) -> None:
+        self._grids, self._planes = catalogue.grids, catalogue.planes_for(image)
+        self._pyramid = make_pyramid(image)
 
-    def fit(self, pyramid: Pyramid, planes: Ints, start: "Proposals | Fits", level: int) -> Fits:
-        warps, cues = align(pyramid, self.grids, start.templates, start.warps, planes, level, _STEPS)
-        odds = log_odds(level, cues, warps, start.supports, planes[start.templates])
-        return Fits(start.templates, warps, start.supports, cues, np.nan_to_num(odds, nan=-np.inf))
+    def glance(self, templates: Ints, warps: Floats) -> Floats:
+        """(n,): how much each warp's thumbnail looks like its template, from 0 to 1."""
+        return glance(self._pyramid, self._grids, templates, warps, self._planes)
 
-    def verify(self, pyramid: Pyramid, planes: Ints, proposals: Proposals) -> Fits:
-        best = Proposals(*(array[:_COARSE_FITS] for array in vars(proposals).values()))
-        coarse = self.fit(pyramid, planes, best, COARSE).ranked()
-        return self.fit(pyramid, planes, coarse[:_MEDIUM_FITS], MEDIUM).ranked()
+    def fit(self, start: Fits, *levels: int) -> Fits:
+        """The fits after alignment at each level of detail, with their cues and odds at the last."""
 
-    def polish(self, pyramid: Pyramid, planes: Ints, fits: Fits) -> Fits:
-        warps, _ = align(pyramid, self.grids, fits.templates, fits.warps, planes, FINE, 3)
-        return replace(fits, warps=warps)
+        def work(part: slice) -> tuple[Floats, Floats]:
+            warps = start.warps[part]
+            for level in levels:
+                warps, cues = self._align(start.templates[part], warps, level)
+            return warps, cues
+
+        parts = in_halves(work, len(start), _WORTH_SHARING[levels[-1]])
+        warps, cues = map(np.concatenate, zip(*parts, strict=True))
+        odds = log_odds(cues, warps, start.supports, self._planes[start.templates])
+        return Fits(start.templates, warps, start.supports, cues, odds)
+
+    def verify(self, proposals: Fits) -> Fits:
+        """Those proposals that stay plausible at every level of detail."""
+        fits = proposals
+        for level in COARSE, MEDIUM, FINE:
+            fits = self.fit(fits, level).ranked()
+            hopeful = np.count_nonzero(fits.log_odds > _HOPELESS_LOG_ODDS[level])
+            clear = np.count_nonzero(fits.log_odds > _CLEAR_LOG_ODDS)
+            fits = fits[: min(hopeful, clear + _SECOND_LOOKS[level])]
+        return fits
+
+    def core_warps(self, fits: Fits) -> Floats:
+        """(n, 3, 3): the warps that fit the middle of each object most exactly."""
+        return self._align(fits.templates, fits.warps, CORE)[0]
+
+    def _align(self, templates: Ints, warps: Floats, level: int) -> tuple[Floats, Floats]:
+        return align(
+            self._pyramid, self._grids, templates, warps, self._planes, level, _STEPS[level]
+        )

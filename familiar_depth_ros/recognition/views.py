@@ -30,12 +30,12 @@ class Viewpoint(NamedTuple):
     blur_px: float = 0.0
 
 
-AS_SHOWN = (Viewpoint(160, max_zoom=1.4),)
+AS_SHOWN = (Viewpoint(140, max_zoom=1.4),)
 ALL_AROUND = (
     *AS_SHOWN,
     Viewpoint(56, max_zoom=0.8),
     Viewpoint(72, blur_px=1.5),
-    *(Viewpoint(90, 1.2, 0.65, direction_deg) for direction_deg in (0, 45, 90, 135)),
+    *(Viewpoint(80, 1.2, 0.58, direction_deg) for direction_deg in range(0, 180, 30)),
 )
 
 

@@ -59,4 +59,5 @@ def _warps(frames: Floats, anchors: Floats, to_template: Floats) -> Floats:
 
 def unit_sizes_px(warps: Floats) -> Floats:
     """Pixels for each unit of length at the origin, as the square root of the area."""
-    return np.sqrt(abs(np.linalg.det(warps)))
+    linear = warps[:, :2, :2] - warps[:, :2, 2:] * warps[:, 2:, :2]
+    return np.sqrt(abs(linear[:, 0, 0] * linear[:, 1, 1] - linear[:, 0, 1] * linear[:, 1, 0]))

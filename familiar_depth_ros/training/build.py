@@ -9,6 +9,7 @@ import numpy as np
 
 from ..objects import FamiliarObject
 from ..progress import Progress, part_of, silent
+from ..recognition.categories.learning import learn_categories
 from ..recognition.library import Library, learn_library
 from ..silhouettes.learning import learn_silhouettes
 from .backgrounds import painted_backgrounds
@@ -28,13 +29,19 @@ def train(
     """
     folder = read_folder(Path(templates), part_of(progress, 0.0, 0.2))
     backgrounds = (*folder.backgrounds, *painted_backgrounds())
-    library = learn_library(folder.objects, backgrounds, part_of(progress, 0.2, 0.7))
-    progress("silhouettes", 0.7)
+    library = learn_library(folder.objects, backgrounds, part_of(progress, 0.2, 0.5))
+    categories = None
+    if shown := [known for known in folder.objects if known.category and known.templates]:
+        categories = learn_categories(shown, backgrounds, part_of(progress, 0.5, 0.8))
+    progress("silhouettes", 0.8)
     silhouettes = learn_silhouettes(
-        folder.objects, folder.backgrounds or backgrounds, previous.silhouettes if previous else None
+        folder.objects,
+        folder.backgrounds or backgrounds,
+        previous.silhouettes if previous else None,
     )
     progress("done", 1.0)
-    return Model(folder.objects, library, silhouettes, tuple(_notes(folder.objects, library)))
+    notes = tuple(_notes(folder.objects, library))
+    return Model(folder.objects, library, silhouettes, categories, notes)
 
 
 def _notes(objects: Sequence[FamiliarObject], library: Library) -> Iterator[str]:

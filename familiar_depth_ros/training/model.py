@@ -6,6 +6,7 @@ from os import PathLike
 from ..geometry.camera import Camera
 from ..geometry.depth import missing_depth_reason
 from ..objects import FamiliarObject
+from ..recognition.categories.model import CategoryModel
 from ..recognition.library import Library
 from ..silhouettes.model import SilhouetteModel
 from . import storage
@@ -21,12 +22,14 @@ class Model:
         objects: With their templates.
         library: SIFT features and their classifier.
         silhouettes: The rescorer's exemplars and weights.
+        categories: The gradient models of the categories, if there are any.
         notes: What training has to tell the user, such as which templates are weak.
     """
 
     objects: tuple[FamiliarObject, ...]
     library: Library
     silhouettes: SilhouetteModel
+    categories: CategoryModel | None = None
     notes: tuple[str, ...] = ()
 
     @classmethod

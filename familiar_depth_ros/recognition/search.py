@@ -1,0 +1,103 @@
+"""Looking for a catalogue's objects in one frame."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from ..arrays import Image
+from ..detection import Detection
+from ..geometry.camera import Camera
+from ..parallel import in_halves
+from ..settings import DetectorSettings
+from .catalogue import Catalogue
+from .proposals import propose
+from .pruning import same_place
+from .sift import Features, extract_features
+from .sightings import Sighting, gather_sightings
+from .verification import Fits, Verifier
+
+_MIN_RIVAL_SCORE = 0.01
+
+
+class Finds(NamedTuple):
+    """Sightings of single objects, and members of categories; the unlikely ones too."""
+
+    sightings: Sequence[Sighting] = ()
+    members: Sequence[Detection] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    """One frame, its camera, and what to look for."""
+
+    catalogue: Catalogue
+    settings: DetectorSettings
+    image: Image
+    camera: Camera | None
+
+    @property
+    def size_px(self) -> tuple[int, int]:
+        return self.image.shape[1], self.image.shape[0]
+
+    @cached_property
+    def verifier(self) -> Verifier:
+        return Verifier(self.catalogue, self.image)
+
+    def features(self) -> Features:
+        grey = self.image if self.image.ndim == 2 else cv2.cvtColor(self.image, cv2.COLOR_BGR2GRAY)
+        return extract_features(grey, self.catalogue.library.sift)
+
+    def everywhere(self, followed: Sequence[Sighting] = ()) -> Finds:
+        """The full search. Objects that were `followed` into this frame join what it finds."""
+        fits = [sighting.fits for sighting in followed]
+        if self.catalogue.rigid.any():
+            budget = self.settings.search_distances
+            proposals = propose(self.features(), self.catalogue, self.verifier, budget)
+            fits.append(self.verifier.verify(proposals))
+        return Finds(gather_sightings(Fits.joined(fits), self.catalogue), self.members())
+
+    def members(self, near: Sequence[Detection] | None = None) -> list[Detection]:
+        """The categories' members: anywhere, or only `near` earlier ones."""
+        finder = self.catalogue.category_finder
+        return finder.find(self.image, self.camera, near) if finder else []
+
+    def likely(self, finds: Finds) -> Finds:
+        """The finds that reach the threshold."""
+        threshold = self.settings.threshold
+        return Finds(
+            [each for each in finds.sightings if each.score >= threshold],
+            [each for each in finds.members if each.score >= threshold],
+        )
+
+    def detections(self, finds: Finds) -> list[Detection]:
+        """The likely finds and their rivals, each with its position."""
+        likely = self.likely(finds)
+        wanted = [
+            each
+            for each in finds.sightings
+            if each in likely.sightings
+            or (
+                each.score > _MIN_RIVAL_SCORE
+                and any(same_place(each.box, s.box) for s in likely.sightings)
+            )
+        ]
+        parts = in_halves(lambda part: list(map(self._locate, wanted[part])), len(wanted), 4)
+        return [found for part in (*parts, likely.members) for found in part]
+
+    def _locate(self, sighting: Sighting) -> Detection:
+        misfits = 1 - np.maximum(sighting.fits.cue("edge_agreement"), 0, dtype=float)
+        order = np.argsort(misfits)
+        fits = sighting.fits[order]
+        location = self.catalogue.ranger.locate(
+            fits.templates,
+            self.verifier.core_warps(fits),
+            misfits[order],
+            self.camera,
+            self.size_px,
+        )
+        name = self.catalogue.objects[sighting.label].name
+        return Detection(name, sighting.score, sighting.box, *location)

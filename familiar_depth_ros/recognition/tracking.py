@@ -1,0 +1,48 @@
+"""Consecutive frames: known objects are followed in each, and new ones searched for in some."""
+
+from dataclasses import replace
+
+from ..detection import Detection
+from ..parallel import Errand
+from .following import Follower
+from .search import Finds, Search
+from .sightings import gather_sightings
+
+SEARCH_PERIOD_FRAMES = 4
+
+
+class Tracker:
+    """A full search runs beside the caller, and its finds are followed into the next frame.
+
+    So no frame waits for one, unless an object has vanished: then the camera may have jumped.
+    """
+
+    def __init__(self) -> None:
+        self._follower = Follower()
+        self._members: list[Detection] = []
+        self._pending: Errand[Finds] | None = None
+        self._size_px: tuple[int, int] | None = None
+        self._frames_since_search = 0
+
+    def track(self, search: Search) -> list[Detection]:
+        """The next frame's detections, before pruning."""
+        if self._pending:
+            news, self._pending = search.likely(self._pending.result()), None
+            self._follower.add(news.sightings)
+            self._members += news.members
+        self._frames_since_search += 1
+        if self._frames_since_search >= SEARCH_PERIOD_FRAMES:
+            # The copy is for callers who read each frame into one buffer.
+            search = replace(search, image=search.image.copy())
+            self._pending, self._frames_since_search = Errand(search.everywhere), 0
+        followed = gather_sightings(self._follower.follow(search), search.catalogue)
+        finds = Finds(followed, search.members(self._members) if self._members else ())
+        if search.size_px != self._size_px or self._follower.misses_any(
+            search.likely(finds).sightings
+        ):
+            finds = search.everywhere(followed)
+            self._pending, self._size_px, self._frames_since_search = None, search.size_px, 0
+        likely = search.likely(finds)
+        self._follower.remember(likely.sightings)
+        self._members = list(likely.members)
+        return search.detections(finds)
