@@ -101,7 +101,9 @@ def test_the_mask_shows_the_silhouettes(rescorer, shot):
     assert set(np.unique(mask)) == {0, 255} and changed[mask > 0].mean() > 0.85
     for true in shot.truth:
         x0, y0, x1, y1 = map(round, true.box)
-        assert mask[y0:y1, x0:x1].mean() > 0.7 * 255
+        # The grey print may be taken for the grey wall, but the border may not.
+        border = np.abs(shot.image[y0:y1, x0:x1].astype(int) - FLAVOURS[true.name]).max(axis=2) < 25
+        assert mask[y0:y1, x0:x1][border].mean() > 0.9 * 255
 
 
 @pytest.mark.parametrize("index", [0, 25, 45, 70])

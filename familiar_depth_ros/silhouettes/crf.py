@@ -53,10 +53,12 @@ def learn_theta(
     shrinkage = 1 + _RATE / (_PRIOR_SD**2 * len(examples))
     path = [np.zeros(2)]
     for example in random.integers(len(examples), size=_STEPS):
-        field, truth = examples[example]
+        (objects, backgrounds, borders, free), truth = examples[example]
         theta = np.exp(path[-1]) * prior
         noise = random.logistic(size=(_CHAINS, len(truth)))
-        gradient = theta * _contrast(*field, truth & field.free, noise, *theta)
+        gradient = theta * _contrast(
+            objects, backgrounds, borders, free, truth & free, noise, *theta
+        )
         step = np.clip(_RATE * gradient, -_LONGEST_STEP, _LONGEST_STEP)
         path.append((path[-1] + step) / shrinkage)
     appearance, boundary = np.exp(np.mean(path[_STEPS // 2 :], axis=0)) * prior

@@ -23,7 +23,7 @@ _GRABCUT_ITERATIONS = 2
 # The middle of a box, by this share of its sides, is surely object.
 _CORE = 0.15
 # The user drew the box around the object, so a cut that spans less of it has lost a part.
-_LEAST_SPAN = 0.7
+_LEAST_SPAN = 0.8
 
 
 def exemplars_of(

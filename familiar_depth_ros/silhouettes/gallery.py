@@ -23,7 +23,7 @@ from .shapes import shape_vector
 from .windows import SIDE_PX, Window
 
 # The search starts from the segments that lie in the box by this share.
-_START_SHARE = 0.9
+_BOXED_SHARE = 0.9
 # Silhouettes of anything at all agree this well, so an empty one is given no less.
 _WORST_SHAPE = 0.5
 # Divergences in nats: of colours that are no longer alike, and a lead that settles a name.
@@ -38,6 +38,9 @@ class Patch:
         self.window, self.grey = window, grey
         self.bins = colour_bins(pixels)
         self.segments = segment(pixels)
+        self.boxed = self.segments.shares(window.inside) >= _BOXED_SHARE
+        # A sliver along an edge can tie a segment to the rim that otherwise lies in the box.
+        self.free = self.boxed | (self.segments.shares(window.rim) == 0)
         self.around = histogram(self.bins[~window.inside])
 
     @cached_property
@@ -93,15 +96,14 @@ class Gallery:
             np.ascontiguousarray(guess.allowed(patch.terms(profile.objects))),
             np.ascontiguousarray(np.hstack([known, patch.terms(log_table([patch.around]))])),
             patch.segments.borders / (2 * SIDE_PX),
-            patch.segments.shares(patch.window.rim) == 0,
+            patch.free,
         )
 
     def compare(
         self, patch: Patch, guess: Guess, theta: tuple[float, float]
     ) -> tuple[Flags, Floats]:
         """The silhouette, and a row of features with NaN for those that it does not tell."""
-        start = patch.segments.shares(patch.window.inside) >= _START_SHARE
-        labels = most_likely_labels(self.field(patch, guess), start, theta)
+        labels = most_likely_labels(self.field(patch, guess), patch.boxed, theta)
         silhouette = labels[patch.segments.labels]
         shapes = self._profile(guess.owner, patch.grey).shapes
         agreements = (shapes @ shape_vector(silhouette)).max(axis=1)
