@@ -1,6 +1,7 @@
 """The entry point. It imports only the chosen command, so that `--help` answers at once."""
 
 import io
+import logging
 import os
 import signal
 import sys
@@ -21,13 +22,14 @@ def main(argv: Sequence[str] | None = None) -> int:
         with exit_on(signal.SIGINT, signal.SIGTERM):
             arguments = build_parser().parse_args(argv)
             configure_libraries()
+            logging.basicConfig(format="warning: %(message)s")
             status = import_module(f".{arguments.command}", __package__).run(arguments)
             sys.stdout.flush()
             return status or 0
-    except FamiliarDepthError as error:
-        print(f"{PROGRAM}: error: {error}", file=sys.stderr)
-        return 1
     except BrokenPipeError:
         # The reader, such as `head`, has had enough; keep Python's last flush from complaining.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 128 + signal.SIGPIPE
+    except (FamiliarDepthError, OSError) as error:
+        print(f"{PROGRAM}: error: {error}", file=sys.stderr)
+        return 1

@@ -1,13 +1,16 @@
 """The files that a command reads, and checks that it writes over none of them."""
 
+import re
 from argparse import Namespace
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from ..errors import MediaError
 from ..geometry.camera import Camera
-from ..media.formats import is_picture
+from ..media.formats import BAG_METADATA, is_picture
 from ..media.sources import Source, open_source
+
+_NUMBERED = re.compile(r".+_\d{6}")
 
 
 def open_input(path: Path, arguments: Namespace) -> Source:
@@ -29,6 +32,11 @@ def check_outputs(outputs: Sequence[Path], inputs: Iterable[Path | None]) -> Non
     """Refuse an output that is an input, another output, or would mix with an input's files."""
     targets = [output.resolve() for output in outputs]
     sources = {path.resolve() for path in inputs if path}
+    sources |= {source.parent for source in sources if source.name == BAG_METADATA}
+    # `-o a.png` writes a_000000.png and so on.
+    numbered = [each for each in sources if is_picture(each) and _NUMBERED.fullmatch(each.stem)]
+    if len(numbered) > 1:
+        sources |= {each.with_stem(each.stem.rpartition("_")[0]) for each in numbered}
     picture_folders = {source.parent for source in sources if is_picture(source)}
     for output, target in zip(outputs, targets, strict=True):
         if targets.count(target) > 1:

@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import signal
 from argparse import Namespace
+from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
@@ -32,10 +33,10 @@ def run_in_processes(
     with ProcessPoolExecutor(min(arguments.jobs, len(jobs)), context) as pool:
         try:
             with ignoring(signal.SIGINT):  # Ctrl-C is for this process, which ends the others.
-                futures = [pool.submit(_work, job, arguments) for job in jobs]
-            with with_bar(zip(jobs, futures, strict=True), len(jobs), "job") as pairs:
-                for job, future in pairs:
-                    rows, job_tally = future.result()
+                futures = deque(pool.submit(_work, job, arguments) for job in jobs)
+            with with_bar(jobs, len(jobs), "job") as counted_jobs:
+                for job in counted_jobs:
+                    rows, job_tally = futures.popleft().result()
                     for frame, found in rows:
                         on_result(job, frame, found)
                     tally.add(job_tally)

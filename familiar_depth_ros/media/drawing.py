@@ -16,6 +16,7 @@ __all__ = ["colour_of", "draw_detections", "label_of"]
 
 _MOST_LABELS = 50
 _LONGEST_LINE = 40  # characters
+_HARMLESS_OVERLAP = 0.05  # of a tag: about its margin
 _INK = (20, 20, 20)
 _MASK_TINT = 0.45
 _DARKEST = 24
@@ -50,7 +51,8 @@ def draw_detections(
             _tint(_part(canvas, box), _part(mask, box), colour_of(detection.name))
         _outline(canvas, box, colour_of(detection.name), max(text_px // 6, 1))
     taken: list[Box] = []
-    for detection, box in shown[:_MOST_LABELS]:
+    # Not in order of score, which changes from frame to frame and would make the tags jump.
+    for detection, box in sorted(shown[:_MOST_LABELS], key=lambda pair: title_of(pair[0])):
         tag = _tag(detection, text_px)
         taken.append(_free_place(tag.shape[1], tag.shape[0], box, whole, taken))
         _stamp(_part(canvas, taken[-1]), tag, colour_of(detection.name))
@@ -112,7 +114,12 @@ def _free_place(width: int, height: int, box: Box, whole: Box, taken: Sequence[B
     tops = (box.y0 - height, box.y1, box.y0, box.y1 - height)
     fitting = [top for top in tops if 0 <= top <= whole.y1 - height] or [0]
     places = (Box(left, top, left + width, top + height) for top in fitting)
-    return min(places, key=lambda place: sum(place.intersection(other).area for other in taken))
+
+    def hidden(place: Box) -> float:
+        area = sum(place.intersection(other).area for other in taken)
+        return max(area, _HARMLESS_OVERLAP * place.area)
+
+    return min(places, key=hidden)
 
 
 def _stamp(part: Image, tag: Bytes, colour: Colour) -> None:

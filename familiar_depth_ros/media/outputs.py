@@ -38,8 +38,8 @@ def open_output(
         single_frame: A picture is written to `path` itself, and not to numbered files beside it.
         depth_map: Draw boxes shaded by distance.
     """
-    path = Path(path)
-    suffix = "" if path.is_dir() else path.suffix.lower()
+    is_folder, path = str(path).endswith("/"), Path(path)
+    suffix = "" if is_folder or path.is_dir() else path.suffix.lower()
     output: AbstractContextManager[Write]
     if suffix == ".csv":
         output = _table(path)

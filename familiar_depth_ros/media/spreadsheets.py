@@ -1,7 +1,6 @@
 """CSV files as programs, people and spreadsheets save them."""
 
 import csv
-import io
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
@@ -76,8 +75,8 @@ def read_rows(
     columns of numbers tell the decimal mark.
     """
     try:
-        text = unicodedata.normalize("NFC", path.read_text(encoding="utf-8-sig"))
-        lines = io.StringIO(text).readlines()
+        with path.open(encoding="utf-8-sig") as file:
+            lines = [unicodedata.normalize("NFC", line) for line in file]
         start, delimiter, header = _find_header(path, lines, (*texts, *numbers), optional)
         reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True)
         records = [(start + reader.line_num, [cell.strip() for cell in cells]) for cells in reader]

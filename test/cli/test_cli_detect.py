@@ -113,6 +113,7 @@ def test_a_bad_frame_fails_the_command_but_loses_no_other(refusal, demo_model_pa
         (["frames", "-o", "frames"], "overwrite an input"),
         (["frames", "-o", "frames/0000.jpg"], "into an input's folder"),
         (["frames/0000.jpg", "-o", "frames/../frames/0000.jpg"], "overwrite an input"),
+        (["a_000000.jpg", "a_000001.jpg", "-o", "a.jpg"], "overwrite an input"),
         (["frames/0000.jpg", "-o", "frames"], "overwrite an input"),
     ],
 )
@@ -120,7 +121,7 @@ def test_a_refusal_changes_no_file(refusal, demo_model_path, frames, tmp_path, a
     def files():
         return {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
 
-    for name in "bad.jpg", "bad.mp4":
+    for name in "bad.jpg", "bad.mp4", "a_000000.jpg", "a_000001.jpg":
         Path(name).write_text("damaged")
     before = files()
     assert message in refusal("detect", demo_model_path, *arguments)

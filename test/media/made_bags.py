@@ -4,8 +4,12 @@ from contextlib import contextmanager
 
 import cv2
 import numpy as np
-from rosbags import rosbag1, rosbag2
-from rosbags.typesys import Stores, get_typestore
+import pytest
+
+# An optional extra, which rosdep cannot install on a robot.
+rosbag1, rosbag2, typesys = (
+    pytest.importorskip(f"rosbags.{name}") for name in ("rosbag1", "rosbag2", "typesys")
+)
 
 START_NS = 1_700_000_000 * 10**9
 PERIOD_NS = 40_000_000
@@ -30,7 +34,9 @@ class Recorder:
 
     def __init__(self, writer, ros1):
         self._writer, self._ros1, self._connections = writer, ros1, {}
-        self._store = get_typestore(Stores.ROS1_NOETIC if ros1 else Stores.ROS2_HUMBLE)
+        self._store = typesys.get_typestore(
+            typesys.Stores["ROS1_NOETIC" if ros1 else "ROS2_HUMBLE"]
+        )
 
     def image(self, topic, index, image, encoding="bgr8", **header):
         height, width = image.shape[:2]

@@ -2,11 +2,14 @@ from dataclasses import replace
 from math import isnan
 
 import numpy as np
+import pytest
 
 from familiar_depth_ros.detection import Detection
 from familiar_depth_ros.geometry.boxes import Box
 from familiar_depth_ros.media.bag_output import TYPE, vision_typestore
 from familiar_depth_ros.media.detection_messages import from_message, stamp_ns, to_message
+
+pytest.importorskip("rosbags")
 
 BOX = Box(10, 20, 40, 80)
 RIVAL = Detection("can", 0.25, BOX, (0.5, 0.25, 2.0), (0.5, 0.25, 0.125))

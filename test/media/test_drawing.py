@@ -43,7 +43,7 @@ def test_a_box_has_its_objects_colour_and_a_tag_above_it():
 
 def test_tags_of_one_place_do_not_hide_each_other():
     drawn = draw_detections(GREY, [at(1.0), at(1.0, name="can")])
-    assert (tuple(drawn[99, 101]), tuple(drawn[180, 101])) == (colour_of("mug"), colour_of("can"))
+    assert (tuple(drawn[99, 101]), tuple(drawn[180, 101])) == (colour_of("can"), colour_of("mug"))
 
 
 def test_the_depth_map_is_brighter_where_nearer_and_black_elsewhere():

@@ -1,7 +1,8 @@
+from importlib.util import find_spec
+
 import numpy as np
 import PIL.Image
 import pytest
-from rosbags.highlevel import AnyReader
 
 from familiar_depth_ros.detection import Detection
 from familiar_depth_ros.errors import MediaError
@@ -19,6 +20,11 @@ FRAMES = [
     Frame(f"{index}.png", np.full((75, 101, 3), 60 * index, np.uint8), 10**18 + index, None, "eye")
     for index in range(3)
 ]
+needs_rosbags = pytest.mark.skipif(not find_spec("rosbags"), reason="needs the extra [bags]")
+
+
+def bags(*names):
+    return [pytest.param(name, marks=needs_rosbags) for name in names]
 
 
 def write_all(path, frames=FRAMES, **options):
@@ -30,7 +36,8 @@ def write_all(path, frames=FRAMES, **options):
 
 @pytest.mark.parametrize("name", ["out.mcap", "out.db3", "out"])
 def test_a_bag_explains_itself(tmp_path, name):
-    with AnyReader([write_all(tmp_path / name, folder_is_bag=True)]) as reader:
+    highlevel = pytest.importorskip("rosbags.highlevel")
+    with highlevel.AnyReader([write_all(tmp_path / name, folder_is_bag=True)]) as reader:
         (connection,) = reader.connections
         assert connection.topic == "/detections"
         assert reader.typestore.hash_rihs01(connection.msgtype) == OFFICIAL_HASH
@@ -40,6 +47,7 @@ def test_a_bag_explains_itself(tmp_path, name):
     assert [path.name for path in tmp_path.iterdir()] == [name]
 
 
+@needs_rosbags
 def test_a_bags_folder_is_never_replaced(tmp_path):
     write_all(tmp_path / "out", folder_is_bag=True)
     with pytest.raises(MediaError, match="exists already"):
@@ -72,7 +80,7 @@ def test_an_animation_takes_odd_changing_and_grey_frames(tmp_path, name):
     assert second.image[:70, :45].mean() == pytest.approx(200, abs=6)
 
 
-@pytest.mark.parametrize("name", ["out.csv", "out.mp4", "out.gif", "out.mcap", "out.db3"])
+@pytest.mark.parametrize("name", ["out.csv", "out.mp4", "out.gif", *bags("out.mcap", "out.db3")])
 def test_an_interrupted_output_leaves_the_old_file_and_nothing_else(tmp_path, name):
     (tmp_path / name).write_text("old")
     with pytest.raises(KeyboardInterrupt), open_output(tmp_path / name) as write:
@@ -83,7 +91,7 @@ def test_an_interrupted_output_leaves_the_old_file_and_nothing_else(tmp_path, na
 
 @pytest.mark.parametrize(
     ("name", "message"),
-    [("out.xlsx", "use .csv"), ("file/out.csv", "cannot write"), ("file/out.mcap", "cannot write")],
+    [("out.xlsx", "use .csv"), ("file/out.csv", "cannot write"), ("file/out.gif", "cannot write")],
 )
 def test_an_impossible_output_is_named(tmp_path, name, message):
     (tmp_path / "file").touch()
