@@ -84,12 +84,11 @@ def _alter(
     border = cv2.BORDER_REFLECT if random.random() < 0.4 else cv2.BORDER_REPLICATE
     relit = 255 * (np.arange(256) / 255) ** np.exp(random.normal(0, 0.2))
     image = cv2.warpAffine(cv2.LUT(small, relit.astype(np.uint8)), warp, canvas, borderMode=border)
+    # With a mask the object can stand before any background, which is the most lifelike.
     if random.random() < (1 / 3 if template.mask is None else 2 / 3):
-        masked = template.mask is not None and random.random() < 0.75
-        shown = np.full_like(small, 255)
-        if masked:
-            shown = scaled(np.where(template.mask, 255, 0).astype(np.uint8), *scales)
-        fade_px = 0.0 if masked else random.uniform(0, 0.2) * extent.min()
+        shown, fade_px = np.full_like(small, 255), random.uniform(0, 0.2) * extent.min()
+        if template.mask is not None and random.random() < 0.75:
+            shown, fade_px = scaled(template.mask * np.uint8(255), *scales), 0.0
         image = _paste(image, cv2.warpAffine(shown, warp, canvas), fade_px, sheet, random)
     return image, np.concatenate([canvas - extent, canvas + extent]) / 2
 

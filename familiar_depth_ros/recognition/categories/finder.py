@@ -11,23 +11,24 @@ from ...detection import Detection
 from ...geometry.boxes import Box
 from ...geometry.camera import Camera
 from ...geometry.familiar_size import FamiliarSize
-from ...objects import FamiliarObject
 from ...geometry.suppression import overlaps, suppress
+from ...objects import FamiliarObject
 from .levels import Levels, moved, toned
 from .model import CategoryModel
 from .refinement import GRID
 from .scan import scan
 
-_CANDIDATES = 80
-_SECOND_LOOKS = 8
-_LOWEST_SCORE = 0.01
+_FEWEST_CANDIDATES = 80
+_PIXELS_FOR_A_CANDIDATE = 6000
+_PROMISING_ODDS = 0.02
+_LOWEST_ODDS = 0.01
 _SAME_OBJECT_OVERLAP = 0.35
 _VOTER_OVERLAP = 0.55
 _LEAST_RIVAL_SHARE = 0.05
 _MOST_RIVALS = 3
 _SMALLEST_SIDE_PX = 8
 _USUAL_SIZE_PX, _LARGE_SIZE_PX = 48, 160
-# The error of a refined box's height as a share of it: what remains, and what templates average out.
+# Relative errors of a refined box's height: one that stays, and one that templates average out.
 _BOX_SD, _ONE_TEMPLATE_SD = 0.03, 0.18
 
 # The box itself, then shifted sideways, up and down, and made wider, higher, narrower and lower.
@@ -58,7 +59,7 @@ class CategoryFinder:
     def find(
         self, image: Image, camera: Camera | None, near: Sequence[Detection] | None = None
     ) -> list[Detection]:
-        """Detections, best first, down to a score of about 0.01.
+        """Detections, best first, including very doubtful ones.
 
         A box may reach beyond the image, and a part of an object may have a weaker one of its own:
         `pruning.prune` settles both.
@@ -69,11 +70,7 @@ class CategoryFinder:
         """
         levels = Levels(toned(image))
         if near is None:
-            first = self._judge(levels, scan(levels, self._model.filters, _CANDIDATES))
-            places = _merge(first)
-            best = places.boxes[np.argsort(-places.odds, kind="stable")[:_SECOND_LOOKS]]
-            second = self._judge(levels, _around(best))
-            judged = _Judged(*map(np.concatenate, zip(first, second, strict=True)))
+            judged = self._search(levels)
         else:
             boxes = [found.box for found in near if self._can_follow(found)]
             judged = self._judge(levels, _around(np.reshape(boxes, (-1, 4))))
@@ -82,6 +79,18 @@ class CategoryFinder:
             for box, odds, shares in zip(*_merge(judged), strict=True)
         ]
         return sorted(found, key=lambda detection: -detection.score)
+
+    def _search(self, levels: Levels) -> _Judged:
+        """Judge the scan's best boxes, then more boxes around those that show promise."""
+        width, height = levels.size_px
+        count = max(_FEWEST_CANDIDATES, width * height // _PIXELS_FOR_A_CANDIDATE)
+        first = self._judge(levels, scan(levels, self._model.filters, count))
+        places = _merge(first)
+        best = np.argsort(-places.odds, kind="stable")[: count // 3]
+        second = self._judge(
+            levels, _around(places.boxes[best[places.odds[best] > _PROMISING_ODDS]])
+        )
+        return _Judged(*map(np.concatenate, zip(first, second, strict=True)))
 
     def _can_follow(self, found: Detection) -> bool:
         return (
@@ -96,7 +105,7 @@ class CategoryFinder:
         # A frame has far more small windows than large ones, but not far more small objects.
         sizes_px = np.sqrt((boxes[:, 2:] - boxes[:, :2]).prod(axis=1))
         odds = np.exp(log_odds) * np.minimum(sizes_px, _LARGE_SIZE_PX) / _USUAL_SIZE_PX
-        likely = odds > _LOWEST_SCORE
+        likely = odds > _LOWEST_ODDS
         return _Judged(boxes[likely], odds[likely], shares[likely])
 
     def _detection(

@@ -105,9 +105,8 @@ def learn_judge(examples: Examples, prior_log_odds: float) -> Judge:
 def _worth_keeping(points: Floats, positive: Flags) -> Flags:
     """The positives, and the negatives that a fit to a sample finds hardest."""
     negatives = np.flatnonzero(~positive)
-    sample = np.append(
-        np.flatnonzero(positive)[::3], negatives[:: len(negatives) // _FIRST_NEGATIVES + 1]
-    )
+    step = len(negatives) // _FIRST_NEGATIVES + 1
+    sample = np.append(np.flatnonzero(positive)[::3], negatives[::step])
     similarities = _similarities(points, points[:, sample])
     rough = fit_kernel(similarities[sample], positive[sample], np.ones(len(sample), bool), _COST)
     # Without its own vote, so that an example in the sample does not seem easier than the rest.

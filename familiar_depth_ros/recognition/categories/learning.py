@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ...arrays import Floats, Image
+from ...geometry.suppression import overlaps
 from ...objects import FamiliarObject
 from ...progress import Progress, silent
-from ...geometry.suppression import overlaps
 from .examples import Copy, make_copies
 from .judge import FOLDS, Examples, learn_judge
 from .levels import Levels

@@ -22,6 +22,7 @@ _TEMPLATES_FOR_A_FILTER = 8
 _ASPECT_TOLERANCE = 0.35
 """How far a filter reaches in log aspect ratio."""
 
+_JITTER = 0.03
 _COST = 0.02
 _RANDOM_NEGATIVES = 800
 _HARD_NEGATIVES = 400
@@ -70,7 +71,9 @@ def learn_filters(
     for aspect in _common_aspects(aspects, len({copy.template for copy in copies})):
         distances = np.abs(aspects - aspect)
         alike = np.flatnonzero(distances <= max(_ASPECT_TOLERANCE, np.quantile(distances, 0.1)))
-        yield _learn_filter([copies[i] for i in alike], _window(aspect), backgrounds, random)
+        yield _learn_filter(
+            [copies[i] for i in alike.tolist()], _window(aspect), backgrounds, random
+        )
 
 
 def _common_aspects(aspects: Floats, template_count: int) -> Floats:
@@ -79,7 +82,7 @@ def _common_aspects(aspects: Floats, template_count: int) -> Floats:
     # Few templates of much the same shape share one filter, since each would learn too little.
     afforded = 1 + max(template_count // _TEMPLATES_FOR_A_FILTER, needed // 3)
     count = min(needed, afforded, _MOST_FILTERS)
-    return np.linspace(narrow, wide, count) if count > 1 else np.median(aspects)[None]
+    return np.linspace(narrow, wide, count) if count > 1 else np.median(aspects, keepdims=True)
 
 
 def _window(log_aspect: float) -> tuple[int, int]:
@@ -100,12 +103,10 @@ def _learn_filter(
     rows, columns = window
     # In a scan a window's cells are normalised by their neighbours, so these are described too.
     ring = np.array([-1 / columns, -1 / rows, 1 / columns, 1 / rows])
-    examples = [
-        copy.levels.describe(moved(copy.jittered(0.03, 1, random), ring), rows + 2, columns + 2)[
-            0, :, 1:-1, 1:-1
-        ]
-        for copy in copies
-    ]
+    examples = []
+    for copy in copies:
+        ringed = moved(copy.jittered(_JITTER, 1, random), ring)
+        examples.append(copy.levels.describe(ringed, rows + 2, columns + 2)[0, :, 1:-1, 1:-1])
 
     def fit() -> Filter:
         positive = np.arange(len(examples)) < len(copies)
@@ -148,12 +149,10 @@ def _maxima(cells: Floats, weights: Floats, bias: float, lowest: float) -> tuple
     scores, spans, count = np.empty(sums.size), np.empty((sums.size, 4), np.int64), 0
     for y in range(sums.shape[0]):
         for x in range(sums.shape[1]):
-            score = sums[y, x] + bias
-            if (
-                score > lowest
-                and sums[y, x] >= sums[max(y - 1, 0) : y + 2, max(x - 1, 0) : x + 2].max()
-            ):
-                scores[count] = score
+            if sums[y, x] + bias <= lowest:
+                continue
+            if sums[y, x] >= sums[max(y - 1, 0) : y + 2, max(x - 1, 0) : x + 2].max():
+                scores[count] = sums[y, x] + bias
                 spans[count] = x, y, x + columns, y + rows
                 count += 1
     return scores[:count], spans[:count]

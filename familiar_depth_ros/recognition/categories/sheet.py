@@ -31,8 +31,9 @@ def make_sheet(backgrounds: Sequence[Image]) -> tuple[Image, float]:
 
 
 def views_of(sheet: Image) -> list[Levels]:
-    """The sheet as it is, on its side, and mirrored and stretched: each holds other mistakes."""
-    views = sheet, sheet.T, scaled(sheet[:, ::-1], 1.7, 1.3)
+    """The sheet as it is, on its side, stretched, and faint: each holds other mistakes."""
+    faint = sheet[::-1] // 4 + 90
+    views = sheet, sheet.T, scaled(sheet[:, ::-1], 1.7, 1.3), faint
     return [Levels(np.ascontiguousarray(view)) for view in views]
 
 

@@ -45,10 +45,10 @@ def _descend_linear(
             for j in range(len(row)):
                 score += weights[j] * row[j]
                 square += row[j] * row[j]
-            change = _change(coefficients[i], positive[i], score + bias, square, cost)
+            change = _change(coefficients[i], positive[i], float(score) + bias, float(square), cost)
             if change:
                 coefficients[i] += change
-                bias += change
+                bias += float(change)
                 for j in range(len(row)):
                     weights[j] += change * row[j]
     return weights, bias
