@@ -17,6 +17,7 @@ _RELIABILITIES = {
     "best_effort": ReliabilityPolicy.BEST_EFFORT,
 }
 _MOST_TOPICS_SUGGESTED = 5
+_OWN_OUTPUTS = ("/held_image", "/overlay", "/silhouettes")
 
 
 class Input:
@@ -39,7 +40,7 @@ class Input:
         self._subscription: Subscription | None = None
         self._form: tuple[str, str, QoSProfile] | None = None
         self._heard_s = 0.0
-        self._silence_logged = False
+        self._has_heard = self._silence_logged = False
 
     @property
     def name(self) -> str:
@@ -54,7 +55,10 @@ class Input:
 
     def update(self, wanted: bool, depth: int, reliability: str = "auto") -> None:
         """Subscribe, unsubscribe or subscribe anew, as needed."""
-        self.publishers = self._node.get_publishers_info_by_topic(self.topic) if wanted else []
+        publishers = self._node.get_publishers_info_by_topic(self.topic) if wanted else []
+        if publishers and not self.publishers:
+            self._heard_s = time.monotonic()  # A newcomer gets its time to begin.
+        self.publishers = publishers
         form = self._fitting_form(depth, reliability) if wanted else None
         if form == self._form:
             return
@@ -77,7 +81,7 @@ class Input:
             self._silence_logged |= self._node.problems.report(message)
 
     def _receive(self, message: Any) -> None:
-        self._heard_s = time.monotonic()
+        self._heard_s, self._has_heard = time.monotonic(), True
         if self._silence_logged:
             self._silence_logged = False
             self._node.get_logger().info(f"messages arrive on {self.name}")
@@ -99,6 +103,8 @@ class Input:
         return self.topic, kind, qos
 
     def _likely_cause(self) -> str:
+        if not self.publishers and self._has_heard:
+            return "its publisher has gone, or the network to it is down"
         if not self.publishers:
             return f"it has no publisher. {self._other_topics()}"
         names = ", ".join(sorted({_node_name(each) for each in self.publishers}))
@@ -116,7 +122,9 @@ class Input:
         others = [
             topic
             for topic, types in sorted(self._node.get_topic_names_and_types())
-            if set(types) & set(self._types) and self._node.count_publishers(topic)
+            if set(types) & set(self._types)
+            and self._node.count_publishers(topic)
+            and not topic.endswith(_OWN_OUTPUTS)
         ]
         if not others:
             return "Is its source running, with the same ROS_DOMAIN_ID?"

@@ -9,18 +9,10 @@ from ..errors import ModelError
 from ..training.model import Model
 from .managed import ManagedNode
 from .settings import ModelSettings
+from .versions import file_version
 from .worker import Worker
 
 COMPILING = "compiling: up to two minutes at the first start, a second once it is cached"
-
-
-def file_version(path: Path) -> tuple[int, int, int] | None:
-    """What changes when the file does, or None if it is not there."""
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return status.st_ino, status.st_size, status.st_ctime_ns
 
 
 def model_path(node: ManagedNode) -> Path:

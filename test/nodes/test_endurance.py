@@ -1,4 +1,4 @@
-"""The whole chain of nodes under strain: a cable that is pulled, and more frames than it can take."""
+"""The chain of nodes under strain: a pulled cable, and more frames than it can take."""
 
 import shutil
 import subprocess
@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 HERE = Path(__file__).parent
+SHORT = ["--minutes", 0.6, "--size-px", 320, 240]
 OWN_NETWORK = ["unshare", "--user", "--map-root-user", "--net"]
 
 
@@ -26,5 +27,5 @@ def test_two_hosts_with_the_link_cut_and_restored(demo_model_path, tmp_path):
 
 def test_a_short_soak():
     pytest.importorskip("rosbags", reason="bags need the extra [bags]")
-    report = run(sys.executable, HERE.parents[1] / "benchmarks" / "node_soak.py", "--minutes", 0.6)
+    report = run(sys.executable, HERE.parents[1] / "benchmarks" / "node_soak.py", *SHORT)
     assert "memory is flat" in report

@@ -73,7 +73,7 @@ def teach_command(rig, *arguments):
 @pytest.mark.parametrize("calibrated", [True, False])
 def test_a_taught_object_is_found_at_the_right_depth(rig, calibrated):
     school = School(rig)
-    rig.start("detector", model=school.model)
+    rig.start("detector", model=school.model).diagnosis()
     near, far = holding("space_book", 0.6), holding("space_book", 1.0, x_m=0.1)
     camera = CameraDriver(rig).ready(near.camera if calibrated else None)
     header = camera.send(near.image)
@@ -196,7 +196,7 @@ def test_a_trainer_killed_at_any_stage_harms_no_one(rig, demo_templates, demo_mo
     school = School(rig, demo_templates)
     shutil.copy(demo_model_path, school.model)
     detector = rig.start("detector", model=school.model)
-    camera = CameraDriver(rig).ready(shot.camera)
+    camera = CameraDriver(rig).ready(shot.camera, subscribers=2)
     school.trainer.stop()
 
     def saving():

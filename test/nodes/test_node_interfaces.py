@@ -1,0 +1,132 @@
+"""The reference page, the launch files and the configuration, held to the running nodes."""
+
+import re
+import runpy
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+import yaml
+from rclpy.topic_endpoint_info import TopicEndpointInfo
+
+from familiar_depth_ros.nodes import main
+from familiar_depth_ros.nodes.displays import VIEW_FRAME
+from familiar_depth_ros.nodes.messages import message_class
+
+ROOT = Path(__file__).parents[2]
+PAGE = (ROOT / "docs" / "nodes.md").read_text(encoding="utf-8")
+LAUNCH_FILES = sorted((ROOT / "launch").glob("*.launch.xml"))
+EXECUTABLES = dict(re.findall(r"^\| `(\w+_node)` \| (\w+) ", PAGE, re.MULTILINE))
+ENDPOINTS = set(
+    re.findall(r"\| (\w+) \| (subscribes|publishes|serves) \| `(.+?)` \| `(.+?)`", PAGE)
+)
+OFFICIAL_HASHES = {
+    "detections": "RIHS01_214274120007f4a683866481336b70310268cfa107aebe9d594a6acf75bda968",
+    "detections_3d": "RIHS01_793f5eab9595ac1c0da07873cc859db42eae51f0ee76056db8562515d830e018",
+}
+OF_EVERY_NODE = ("rcl_interfaces/", "lifecycle_msgs/", "type_description_", "diagnostic_msgs/")
+
+
+@pytest.fixture(scope="module")
+def nodes(shared_rig, demo_model_path):
+    """All five, with a subscriber to every output."""
+    started = {
+        name: shared_rig.start(name, model=demo_model_path, demo=True, loop=True, rate_hz=1)
+        for name in main.NODES
+    }
+    for node, role, name, kind in ENDPOINTS:
+        if role == "publishes":
+            shared_rig.listen(message_class(kind), name.replace("~", node))
+    return started
+
+
+def graph_of(rig, node):
+    client = rig.client
+    queries = {
+        "subscribes": client.get_subscriber_names_and_types_by_node,
+        "publishes": client.get_publisher_names_and_types_by_node,
+        "serves": client.get_service_names_and_types_by_node,
+    }
+    if (node, rig.namespace) not in client.get_node_names_and_namespaces():
+        return set()
+    return {
+        (node, role, name.replace(rig.topic(f"{node}/"), "~/").removeprefix(rig.topic("")), kind)
+        for role, query in queries.items()
+        for name, (kind,) in query(node, rig.namespace)
+        if not kind.startswith(OF_EVERY_NODE)
+    }
+
+
+def settings_of(node):
+    groups = main.node_class(node).SETTINGS
+    return {name: declared for group in groups for name, declared in group.declared()}
+
+
+@pytest.mark.parametrize("node", main.NODES)
+def test_the_page_lists_the_topics_and_services(shared_rig, nodes, node):
+    documented = {endpoint for endpoint in ENDPOINTS if endpoint[0] == node}
+    shared_rig.until(lambda: graph_of(shared_rig, node) >= documented)
+    assert graph_of(shared_rig, node) == documented
+
+
+@pytest.mark.skipif(
+    not hasattr(TopicEndpointInfo, "topic_type_hash"), reason="Humble has no type hashes"
+)
+@pytest.mark.parametrize("topic", OFFICIAL_HASHES)
+def test_the_messages_have_the_official_type_hashes(shared_rig, nodes, topic):
+    name = shared_rig.topic(topic)
+    (publisher,) = shared_rig.until(lambda: shared_rig.client.get_publishers_info_by_topic(name))
+    assert str(publisher.topic_type_hash) == OFFICIAL_HASHES[topic]
+
+
+def test_the_parameters_on_the_page_and_in_the_defaults_are_up_to_date():
+    script = runpy.run_path(str(ROOT / "docs" / "update_parameters.py"))
+    assert script["page"]() == PAGE, "run docs/update_parameters.py"
+    assert script["defaults"]() == script["DEFAULTS"].read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "config").glob("*.yaml")), ids=lambda p: p.name)
+def test_parameter_files_set_existing_parameters_to_allowed_values(path):
+    for pattern, section in yaml.safe_load(path.read_bytes()).items():
+        settings = settings_of(pattern.removeprefix("/**/"))
+        for name, value in section["ros__parameters"].items():
+            if name != "autostart":
+                assert type(value) is type(settings[name].default)
+                settings[name].check(name, value)
+
+
+@pytest.mark.parametrize("path", LAUNCH_FILES, ids=lambda path: path.name)
+def test_launch_files_use_only_what_exists(path):
+    launch = ElementTree.parse(path).getroot()
+    for argument in launch.findall("arg"):
+        assert argument.get("description")
+        assert f"| `{argument.get('name')}` |" in PAGE
+
+    text = path.read_text(encoding="utf-8")
+    for shared in re.findall(r"\$\(find-pkg-share familiar_depth_ros\)/([\w./]+)", text):
+        assert (ROOT / shared).exists()
+    included = [ROOT / each.get("file").partition(")/")[2] for each in launch.iter("include")]
+    declarations = "".join(each.read_text(encoding="utf-8") for each in (path, *included))
+    declared = set(re.findall(r'<(?:arg|let) name="(\w+)"', declarations))
+    assert set(re.findall(r"\$\(var (\w+)\)", text)) <= declared
+
+    for element in launch.findall(".//node[@pkg='familiar_depth_ros']"):
+        node = EXECUTABLES[element.get("exec")]
+        assert callable(getattr(main, element.get("exec").removesuffix("_node")))
+        names = {each.get("name") for each in element.findall("param[@name]")}
+        assert names <= {"use_sim_time", *settings_of(node)}
+        topics = {name for owner, _, name, _ in ENDPOINTS if owner == node}
+        assert {each.get("from") for each in element.findall("remap")} <= topics
+
+
+def test_rviz_shows_the_visualizers_topics_with_stock_displays():
+    config = yaml.safe_load((ROOT / "config" / "familiar_depth.rviz").read_bytes())
+    manager = config["Visualization Manager"]
+    assert manager["Global Options"]["Fixed Frame"] == VIEW_FRAME
+    published = {
+        (name, kind.rpartition("/")[2]) for node, _, name, kind in ENDPOINTS if node == "visualizer"
+    }
+    for display in manager["Displays"]:
+        package, kind = display["Class"].split("/")
+        assert package == "rviz_default_plugins"
+        assert "Topic" not in display or (display["Topic"]["Value"], kind) in published
