@@ -57,12 +57,15 @@ class CategoryFinder:
         }
 
     def find(
-        self, image: Image, camera: Camera | None, near: Sequence[Detection] | None = None
+        self,
+        image: Image,
+        camera: Camera | None,
+        near: Sequence[Detection] | None = None,
+        threshold: float = 0.01,
     ) -> list[Detection]:
-        """Detections, best first, including very doubtful ones.
+        """The detections that score at least `threshold`, best first.
 
-        A box may reach beyond the image, and a part of an object may have a weaker one of its own:
-        `pruning.prune` settles both.
+        A part of an object may have a weaker detection of its own, which `pruning.prune` removes.
 
         Args:
             near: Search only around these detections of an earlier frame, at a fraction of the
@@ -72,11 +75,16 @@ class CategoryFinder:
         if near is None:
             judged = self._search(levels)
         else:
-            boxes = [found.box for found in near if self._can_follow(found)]
-            judged = self._judge(levels, _around(np.reshape(boxes, (-1, 4))))
+            earlier = [found.box for found in near if self._can_follow(found)]
+            judged = self._judge(levels, _around(np.reshape(earlier, (-1, 4))))
+        places = _merge(judged)
+        # What refinement puts beyond the image is a guess; a cut box is ranged as one.
+        boxes = np.clip(places.boxes, 0, np.tile(levels.size_px, 2))
+        scores = places.shares * (places.odds / (1 + places.odds))[:, None]
         found = [
-            self._detection(Box(*box.tolist()), shares * odds / (1 + odds), levels.size_px, camera)
-            for box, odds, shares in zip(*_merge(judged), strict=True)
+            self._detection(Box(*box.tolist()), by_name, levels.size_px, camera)
+            for box, by_name in zip(boxes, scores, strict=True)
+            if by_name.max() >= threshold
         ]
         return sorted(found, key=lambda detection: -detection.score)
 

@@ -45,7 +45,7 @@ def learn_categories(
     background_px = sum(np.prod(view.size_px) for view in views)
     frequency = background_px / _PIXELS_FOR_AN_OBJECT / len(copies)
     parts = [_mistakes(view, filters, refiner) for view in views]
-    del views
+    del views  # Their features take 100 MB.
     for index, copy in enumerate(copies):
         # The only template of a category cannot be held out; its copies can.
         fold = (copy.template if len(shown[copy.label].templates) > 1 else index) % FOLDS
