@@ -21,6 +21,7 @@ import PIL.Image
 
 from ..arrays import Bytes, Flags, Image
 from ..errors import MediaError
+from ..geometry.boxes import Box
 from ..training.atomic import atomic_write
 
 MAX_IMAGE_PIXELS = 80_000_000
@@ -45,6 +46,8 @@ _TURNS: dict[Any, tuple[bool, int | None]] = {
 
 # Such an image is refused below, in one line.
 warnings.filterwarnings("ignore", category=PIL.Image.DecompressionBombWarning)
+# Editors leave flawed EXIF tags, of which hardly any matter here.
+warnings.filterwarnings("ignore", module="PIL.TiffImagePlugin")
 
 
 class Picture:
@@ -94,9 +97,9 @@ class Picture:
                 break
         return width // self._image.width
 
-    def pixels(self) -> Image:
-        """The image, without its alpha channel."""
-        values = self._values()
+    def pixels(self, area: Box | None = None) -> Image:
+        """The image or an `area` of it, in the pixels that `reduce` left, without alpha."""
+        values = self._values(area)
         if values.dtype.kind == "f":
             raise MediaError(f"{self._name}: has floating-point pixels: save it with 8 or 16 bits")
         return np.require(to_8_bits(values), requirements="W")
@@ -118,10 +121,10 @@ class Picture:
             return painted
         return painted & opaque if (painted & opaque).any() else opaque
 
-    def _values(self) -> Any:
+    def _values(self, area: Box | None = None) -> Any:
         """BGR, or grey at the file's own depth."""
         with self._explained():
-            image: PIL.Image.Image = self._image
+            image = self._image.crop(self._as_stored(area)) if area else self._image
             if image.mode in ("1", "LA"):
                 image = image.convert("L")
             elif image.mode not in ("L", "RGB", "F") and not image.mode.startswith("I"):
@@ -132,6 +135,16 @@ class Picture:
                 return self._upright(packed.reshape(image.height, image.width, 3))
             values = np.asarray(image)
         return self._upright(values.astype(np.uint16) if image.mode.startswith("I") else values)
+
+    def _as_stored(self, area: Box) -> Box:
+        """Where an upright `area` lies in the file, so that only that need be turned."""
+        x0, y0, x1, y1 = area
+        width, height = self._image.size[::-1] if self._transposed else self._image.size
+        if self._flip in (1, -1):
+            x0, x1 = width - x1, width - x0
+        if self._flip in (0, -1):
+            y0, y1 = height - y1, height - y0
+        return Box(y0, x0, y1, x1) if self._transposed else Box(x0, y0, x1, y1)
 
     def _upright(self, values: Any) -> Any:
         values = cv2.transpose(values) if self._transposed else values

@@ -114,7 +114,7 @@ def _cut(picture: Picture, box: Box, mask: "Flags | None", source: str) -> Templ
     around = box.enlarged(SURROUNDINGS).intersection(Box(0, 0, *picture.size_px))
     x0, y0 = ceil(around.x0 / step), ceil(around.y0 / step)
     x1, y1 = int(around.x1 / step), int(around.y1 / step)
-    image = _in_colour(_shrunk(picture.pixels()[y0:y1, x0:x1], scale * step))
+    image = _in_colour(_shrunk(picture.pixels(Box(x0, y0, x1, y1)), scale * step))
     height, width = image.shape[:2]
     left, top = round((box.x0 - x0 * step) * scale), round((box.y0 - y0 * step) * scale)
     box = Box(left, top, left + ceil(box.width * scale - 0.5), top + ceil(box.height * scale - 0.5))
@@ -134,9 +134,8 @@ def _bounds(mask: Flags) -> Box:
 
 
 def _shrunk(image: Image, scale: float) -> Image:
-    """A copy, so that a cut does not keep its whole photo alive."""
     if scale >= 1:
-        return image.copy()
+        return image
     across, down = (max(scale, 1 / side) for side in image.shape[1::-1])
     return cv2.resize(image, None, fx=across, fy=down, interpolation=cv2.INTER_AREA)
 

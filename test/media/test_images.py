@@ -10,6 +10,7 @@ import PIL.ImageOps
 import pytest
 
 from familiar_depth_ros.errors import MediaError
+from familiar_depth_ros.geometry.boxes import Box
 from familiar_depth_ros.media.images import Picture, list_images, read_image, write_image
 
 RGB = cv2.resize(np.random.default_rng(0).integers(0, 256, (3, 4, 3), np.uint8), (64, 48))
@@ -25,6 +26,8 @@ def test_a_photo_is_turned_as_its_exif_says(tmp_path, orientation, suffix):
         upright = PIL.ImageOps.exif_transpose(stored)
         assert Picture.open(path).size_px == upright.size
         np.testing.assert_array_equal(read_image(path), np.asarray(upright)[..., ::-1])
+    part = Picture.open(path).pixels(Box(3, 5, 20, 40))
+    np.testing.assert_array_equal(part, read_image(path)[5:40, 3:20])
 
 
 @pytest.mark.parametrize(
