@@ -6,7 +6,8 @@ _DEFAULTS = {
     # BLAS threads only compete with OpenCV's on matrices of our size.
     "OPENBLAS_NUM_THREADS": "1",
     "MKL_NUM_THREADS": "1",
-    # OpenCV and FFmpeg would add their own lines to our one-line errors.
+    # OpenCV and FFmpeg would add their own lines to our one-line errors. OpenCV 4.5.4 cannot
+    # silence FFmpeg.
     "OPENCV_LOG_LEVEL": "SILENT",
     "OPENCV_FFMPEG_LOGLEVEL": "-8",
 }

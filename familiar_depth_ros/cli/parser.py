@@ -84,8 +84,7 @@ def _detect(parser: ArgumentParser) -> None:
 
 
 def _rescore(parser: ArgumentParser) -> None:
-    _model(parser)
-    parser.add_argument("input", type=Path, metavar="INPUT", help=_INPUT)
+    _model_and_input(parser)
     parser.add_argument(
         "--proposals", type=Path, required=True, metavar="BOXES.csv", help="the boxes to rescore"
     )
@@ -97,8 +96,7 @@ def _rescore(parser: ArgumentParser) -> None:
 
 
 def _tune(parser: ArgumentParser) -> None:
-    _model(parser)
-    parser.add_argument("input", type=Path, metavar="INPUT", help=_INPUT)
+    _model_and_input(parser)
     parser.add_argument(
         "--truth", type=Path, required=True, metavar="TRUTH.csv", help="the true boxes"
     )
@@ -168,6 +166,11 @@ def _demo(parser: ArgumentParser) -> None:
 
 def _model(parser: ArgumentParser) -> None:
     parser.add_argument("model", type=Path, metavar="MODEL", help="a model made by train")
+
+
+def _model_and_input(parser: ArgumentParser) -> None:
+    _model(parser)
+    parser.add_argument("input", type=Path, metavar="INPUT", help=_INPUT)
 
 
 def _model_output(parser: ArgumentParser) -> None:

@@ -17,7 +17,7 @@ from ..detection import Detection
 from ..errors import FamiliarDepthError
 from ..training.model import Model
 from .jobs import Job, OnResult, run_job
-from .signals import exit_on, ignoring
+from .signals import deferring, exit_on
 from .streaming import Tally
 from .terminal import with_bar
 
@@ -32,7 +32,7 @@ def run_in_processes(
     context = multiprocessing.get_context("spawn")
     with ProcessPoolExecutor(min(arguments.jobs, len(jobs)), context) as pool:
         try:
-            with ignoring(signal.SIGINT):  # Ctrl-C is for this process, which ends the others.
+            with deferring(signal.SIGINT):  # Ctrl-C is for this process, which ends the others.
                 futures = deque(pool.submit(_work, job, arguments) for job in jobs)
             with with_bar(jobs, len(jobs), "job") as counted_jobs:
                 for job in counted_jobs:

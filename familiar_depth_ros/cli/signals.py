@@ -45,10 +45,10 @@ def exit_on(*numbers: int) -> Iterator[None]:
 
 
 @contextmanager
-def ignoring(number: int) -> Iterator[None]:
-    """Processes that are started in here ignore the signal from their first moment."""
-    handler = signal.signal(number, signal.SIG_IGN)
+def deferring(number: int) -> Iterator[None]:
+    """Hold a signal back until the end. Processes that are started meanwhile never get it."""
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [number])
     try:
         yield
     finally:
-        signal.signal(number, handler)
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)

@@ -1,6 +1,7 @@
 """Detections as a ROS 2 bag that carries the definitions and the type hash of vision_msgs."""
 
 import shutil
+import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
@@ -64,8 +65,11 @@ def bag_file(path: Path) -> Iterator[Write]:
     """One `.mcap` or `.db3` file, which holds its own metadata."""
     suffix = path.suffix.lower()
     with _scratch_beside(path.resolve()) as folder:
-        with _recording(folder, "MCAP" if suffix == ".mcap" else "SQLITE3") as write:
-            yield write
+        try:
+            with _recording(folder, "MCAP" if suffix == ".mcap" else "SQLITE3") as write:
+                yield write
+        except sqlite3.OperationalError as error:
+            raise OSError(error) from error
         with atomic_write(path) as temporary:
             shutil.copyfile(folder / f"{folder.name}{suffix}", temporary)
 

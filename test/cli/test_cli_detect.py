@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import os
+import resource
 import shutil
 import signal
 import subprocess
@@ -9,6 +10,7 @@ import sys
 import time
 from pathlib import Path
 
+import cv2
 import pytest
 
 from familiar_depth_ros.media.images import read_image
@@ -34,6 +36,15 @@ def detect(command, demo_model_path, demo_set):
 
 def rows(text):
     return list(csv.DictReader(io.StringIO(text)))
+
+
+def error_line(done):
+    *others, line = done.stderr.splitlines()
+    assert done.returncode == 1
+    if cv2.__version__.startswith("4.5."):  # Which has no way to silence FFmpeg.
+        others = [other for other in others if not other.startswith("[")]
+    assert others == []
+    return line
 
 
 def test_detect_then_evaluate(command, detect, demo_set):
@@ -128,12 +139,24 @@ def test_a_refusal_changes_no_file(refusal, demo_model_path, frames, tmp_path, a
     assert files() == before
 
 
+@pytest.mark.parametrize("name", ["out.csv", "out.mp4"])
+def test_a_failed_write_gets_one_line_and_leaves_no_file(detect, demo_model_path, frames, name):
+    detect(frames)  # So that the kernels' cache is written already.
+    done = subprocess.run(
+        [*PROGRAM, "detect", demo_model_path, frames, "-o", f"new/{name}"],
+        capture_output=True,
+        text=True,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (500, 500)),
+    )
+    assert name in error_line(done)
+    assert not any(Path("new").iterdir())
+
+
 def test_the_video_library_adds_nothing_to_an_error(demo_model_path, tmp_path):
     (tmp_path / "bad.mp4").write_text("damaged")
     arguments = ["detect", demo_model_path, "bad.mp4"]
     done = subprocess.run([*PROGRAM, *arguments], cwd=tmp_path, capture_output=True, text=True)
-    assert done.returncode == 1
-    assert done.stderr == "familiar-depth: error: bad.mp4: not a readable image, video or bag\n"
+    assert error_line(done) == "familiar-depth: error: bad.mp4: not a readable image, video or bag"
 
 
 @pytest.mark.parametrize(
