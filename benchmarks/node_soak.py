@@ -31,7 +31,7 @@ from familiar_depth_ros.media.detection_messages import stamp_ns
 from familiar_depth_ros.media.images import list_images
 
 ROWS = 12
-STEP_S = 3.0
+STEP_S = 2.0
 FASTEST_HZ = 1000.0
 ALLOWED_GROWTH = 1.15
 

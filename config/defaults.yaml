@@ -73,7 +73,7 @@
     # For bags: let frames wait, up to `buffer_mb`, instead of skipping to the newest.
     # every_frame: false
     # How long a message waits for the image with its stamp. (0 to 60)
-    pairing_timeout_s: 0.5
+    pairing_timeout_s: 1.0
     # Configure and activate at start, without a lifecycle call.
     autostart: true
 
@@ -127,7 +127,7 @@
     # For bags: let frames wait, up to `buffer_mb`, instead of skipping to the newest.
     # every_frame: false
     # How long a message waits for the image with its stamp. (0 to 60)
-    pairing_timeout_s: 0.5
+    pairing_timeout_s: 1.0
     # Configure and activate at start, without a lifecycle call.
     autostart: true
 

@@ -30,11 +30,13 @@ class Calibration:
     Attributes:
         latest: The last `CameraInfo`.
         state: For diagnostics and warnings, as of the last look-up.
+        is_unusable: Whether there was a calibration then, but a broken one or of another size.
     """
 
     def __init__(self, node: ManagedNode) -> None:
         self.latest: CameraInfo | None = None
         self.state = "not needed yet"
+        self.is_unusable = False
         self._node = node
         # A reliable subscription stalls for seconds when a large image has crowded out one message,
         # but only it gets a calibration that was published once. So it is kept until the first.
@@ -62,6 +64,7 @@ class Calibration:
         rectified = settings.image_kind == "rectified" or (
             settings.image_kind == "auto" and is_rectified(self._node.resolve_topic_name("image"))
         )
+        self.is_unusable = False
         try:
             if settings.calibration:
                 path = Path(settings.calibration).expanduser()
@@ -77,6 +80,7 @@ class Calibration:
             camera = camera.for_image(size_px) if size_px else camera
         except CameraError as error:
             self.state = f"unusable: {str(error).removeprefix(f'{source}: ')} ({source})"
+            self.is_unusable = True
             self._node.problems.report(f"calibration {self.state}")
             return None
         self.state = f"calibrated by {source}, for {'rectified' if rectified else 'raw'} images"

@@ -1,6 +1,7 @@
 """Detections as the 3-D messages that RViz shows. None of them ever holds a NaN."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from math import isfinite
@@ -146,8 +147,14 @@ def _label(solid: Solid) -> Marker:
         # RViz reads the width of a space from x.
         scale=_vector((0.3 * text_m, 0.0, text_m)),
         color=_colour(found, alpha=1.0),
-        text=f"{title_of(found)}\n{depth_of(found)}",
+        text=f"{_ascii(title_of(found))}\n{depth_of(found).replace('±', '+/-')}",
     )
+
+
+def _ascii(text: str) -> str:
+    """RViz looks up a glyph for each byte, and has none beyond printable ASCII."""
+    unaccented = (c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
+    return re.sub(r"[^ -~]", "?", "".join(unaccented))
 
 
 def _colour(detection: Detection, alpha: float) -> ColorRGBA:

@@ -113,10 +113,10 @@ class Input:
             return f"{names} publishes {self.publishers[0].topic_type}, not {self._types[0]}"
         assert self._form
         if self._form[2].reliability == ReliabilityPolicy.BEST_EFFORT:
-            return f"its publisher {names} has stopped, or best effort loses its large messages"
+            return f"its publisher {names} sends nothing, or best effort loses its large messages"
         if all(each.qos_profile.reliability == ReliabilityPolicy.BEST_EFFORT for each in usable):
             return f"its publisher {names} is best effort: set the parameter reliability to auto"
-        return f"its publisher {names} has stopped, or the network to it is down"
+        return f"its publisher {names} sends nothing, or the network to it is down"
 
     def _other_topics(self) -> str:
         others = [

@@ -64,8 +64,7 @@ def run(name: str) -> NoReturn:
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
         node = make_node()
     except (FamiliarDepthError, RuntimeError) as error:
-        print(f"{name}: {error}", file=sys.stderr)
-        os._exit(1)
+        sys.exit(f"{name}: {error}")
     executor = SingleThreadedExecutor()
     executor.add_node(node)
     if node.settings[LifecycleSettings].autostart:

@@ -12,7 +12,7 @@ from sensor_msgs.msg import CameraInfo
 from sensor_msgs.msg import Image as ImageMessage
 from std_msgs.msg import Header
 
-from ..errors import FamiliarDepthError, MediaError, SettingError
+from ..errors import MediaError, SettingError
 from ..geometry.camera import Camera
 from ..media.frames import DEFAULT_RATE_HZ, Frame
 from ..media.sources import open_source
@@ -46,15 +46,12 @@ class PlayerNode(ManagedNode):
 
     def _play_to_the_end(self) -> None:
         exit_code = 1
-        try:
+        with self.problems.survived():
             while not self._play() or self.settings[PlayerSettings].loop:
                 pass
             self._images.wait_for_all_acked(Duration(seconds=5))
             exit_code = 0
-        except FamiliarDepthError as error:
-            self.get_logger().error(str(error))
-        finally:
-            self.exit_code = exit_code
+        self.exit_code = exit_code
 
     def _play(self) -> bool:
         """Play the input once, and tell whether it ended before another was chosen."""

@@ -61,7 +61,7 @@ class PairingSettings(Settings):
     """Of the nodes that need the image of another message's stamp."""
 
     pairing_timeout_s: float = setting(
-        0.5, "How long a message waits for the image with its stamp.", (0.0, 60.0)
+        1.0, "How long a message waits for the image with its stamp.", (0.0, 60.0)
     )
 
 

@@ -147,7 +147,7 @@ class TrainerNode(ManagedNode):
         shown, frame = from_detection_2d(lesson), read()
         if not shown.depth_m > 0:
             raise TemplateError("results[0].pose.pose.position.z must be the distance in metres")
-        if self._camera.calibration.state.startswith("unusable"):
+        if self._camera.calibration.is_unusable:
             raise TemplateError(f"the calibration is {self._camera.calibration.state}")
         self._refuse_to_lose_objects()
         photo = add_template(

@@ -28,7 +28,8 @@ from familiar_depth_ros.nodes.messages import (
 )
 from familiar_depth_ros.nodes.processes import node_command, running
 
-PATIENCE_S = 240  # Reached only by a failure. A first start compiles.
+# Reached only by a failure, and long because a first start compiles.
+PATIENCE_S = float(os.environ.get("RIG_PATIENCE_S", 240))
 _numbers = itertools.count()
 
 
@@ -88,7 +89,7 @@ class Rig:
             values[:] = [condition()]
             return values[0] or any(node.has_crashed for node in self.nodes)
 
-        self.client.wait_for(holds, float(os.environ.get("RIG_PATIENCE_S", PATIENCE_S)))
+        self.client.wait_for(holds, PATIENCE_S)
         assert values[0], "\n".join(f"--- {node.name}\n{node.log}" for node in self.nodes)
         return values[0]
 

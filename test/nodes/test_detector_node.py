@@ -150,9 +150,9 @@ def encoded(bgr, encoding):
     return {
         "rgb8": rgb,
         "bgra8": cv2.cvtColor(bgr, cv2.COLOR_BGR2BGRA),
-        "rgb16": (rgb * np.uint16(257)).astype(">u2"),
+        "rgb16": (rgb.astype(int) * 257).astype(">u2"),
         "8UC1": grey,
-        "mono16": (grey * np.uint16(16)).astype(">u2"),
+        "mono16": (grey.astype(int) * 16).astype(">u2"),
         "yuv422": np.dstack([chroma.repeat(2, axis=0), y]),
         "yuv422_yuy2": np.dstack([y, chroma.repeat(2, axis=0)]),
         "nv12": np.vstack([y, chroma]),

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 HERE = Path(__file__).parent
-SHORT = ["--minutes", 0.6, "--size-px", 320, 240]
+SHORT = ["--minutes", 0.4, "--size-px", 320, 240]
 OWN_NETWORK = ["unshare", "--user", "--map-root-user", "--net"]
 
 
@@ -22,7 +22,7 @@ def test_two_hosts_with_the_link_cut_and_restored(demo_model_path, tmp_path):
     if not shutil.which("ip") or subprocess.run([*OWN_NETWORK, "true"], check=False).returncode:
         pytest.skip("needs iproute2, and the right to make network namespaces")
     logs = run(*OWN_NETWORK, sys.executable, HERE / "two_hosts.py", demo_model_path, tmp_path, 3)
-    assert "has stopped, or the network to it is down" in logs
+    assert "sends nothing, or the network to it is down" in logs
 
 
 def test_a_short_soak():

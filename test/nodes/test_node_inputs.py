@@ -32,7 +32,7 @@ def test_cameras_that_come_and_go_with_either_reliability(rig, demo_model_path, 
         assert_depths(camera.ask_until(shot.image, has_depths), shot.truth)
         (subscriber,) = rig.client.get_subscriptions_info_by_topic(rig.topic("image"))
         assert subscriber.qos_profile.reliability == camera.images.qos_profile.reliability
-        detector.says(f"its publisher /{rig.client.get_name()} has stopped")
+        detector.says(f"its publisher /{rig.client.get_name()} sends nothing")
         camera.unplug()
     assert f"messages arrive on {rig.topic('image')}" in detector.log
 

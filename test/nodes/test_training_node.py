@@ -128,6 +128,9 @@ def test_bad_lessons_are_refused_and_write_nothing(rig, demo_model_path):
     assert "needs a name" in school.teach(replace(shown, name=""), header)
     assert "position.z" in school.teach(replace(shown, position_m=(0, 0, 0)), header)
     assert "no frame with the stamp 5.000" in school.teach(shown, header_at(5))
+    camera.calibrate(scene.camera.resized((320, 240)))
+    assert "is for 320×240 pixels" in school.teach(shown, header)
+    camera.calibrate(scene.camera)
 
     shutil.copy(demo_model_path, school.model)
     assert "knows cat_food, coffee_box" in school.teach(shown, header)

@@ -81,8 +81,14 @@ def test_a_box_of_the_true_size_with_its_label(screen):
     assert box.header.frame_id == "optical"
     assert xyz(box.pose.position) == xyz(solid.bbox.center.position) == MUG.position_m
     assert xyz(box.scale) == xyz(solid.bbox.size) == pytest.approx((0.4, 0.8, 0.2), rel=0.01)
-    assert label.text == "my mug #3\n2.00 ± 0.05 m"
+    assert label.text == "my mug #3\n2.00 +/- 0.05 m"
     assert (solid.id, solid.results[0].hypothesis.class_id) == ("3", "my mug")
+
+
+def test_labels_keep_to_the_characters_of_rvizs_font(screen):
+    _, markers, (solid,) = screen.show([replace(MUG, name="café 茶")])
+    assert added(markers)[1].text.startswith("cafe ? #3")
+    assert solid.results[0].hypothesis.class_id == "café 茶"
 
 
 def test_markers_that_are_gone_are_removed(screen):
