@@ -56,9 +56,13 @@ class Soak:
         self._swap_model()
 
         self.nodes: dict[str, Popen] = {
-            name: bench.start(name, model=self._path, templates=templates)
-            for name in ("detector", "rescorer", "visualizer", "trainer")
+            name: bench.start(name, model=self._path)
+            for name in ("detector", "rescorer", "visualizer")
         }
+        # A small buffer is full early, so that its filling is not taken for a leak.
+        self.nodes["trainer"] = bench.start(
+            "trainer", model=self._path, templates=templates, buffer_mb=32
+        )
         self.nodes["player"] = bench.start(
             "player",
             input=as_bag(scratch / "bag", list_images(folder / "frames"), "MCAP", False),

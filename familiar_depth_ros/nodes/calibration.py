@@ -1,7 +1,9 @@
 """The calibration that belongs to a node's images."""
 
 import threading
+import time
 from functools import lru_cache
+from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
 
 _INFO_TYPES = ("sensor_msgs/msg/CameraInfo",)
 _FIRST_INFO_WAIT_S = 0.5
+_STREAM_GAP_S = 0.5
 
 
 class Calibration:
@@ -39,20 +42,21 @@ class Calibration:
         self.is_unusable = False
         self._node = node
         # A reliable subscription stalls for seconds when a large image has crowded out one message,
-        # but only it gets a calibration that was published once. So it is kept until the first.
-        self._input = Input(node, "camera_info", _INFO_TYPES, self._on_info)
-        self._until_first = Input(node, "camera_info", _INFO_TYPES, self._on_info)
-        self._is_fresh = False
+        # but only it is sure of a calibration that is published once. So there is one of each kind,
+        # and the reliable one rests while calibrations stream in.
+        self._input = Input(node, "camera_info", _INFO_TYPES, self._on_streamed)
+        self._reliable = Input(node, "camera_info", _INFO_TYPES, self._on_info)
+        self._streamed_s = -inf
         self._first_info = threading.Event()
 
     def update(self, wanted: bool) -> None:
         """Subscribe or unsubscribe."""
         listening = self._node.active and not self._node.settings[CameraSettings].calibration
-        lacking = self.latest is None or (wanted and not self._is_fresh)
+        streaming = time.monotonic() - self._streamed_s < _STREAM_GAP_S
+        lacking = self.latest is None or (wanted and not streaming)
         self._input.update(listening and wanted, depth=1, reliability="best_effort")
-        self._until_first.update(listening and lacking, depth=1)
+        self._reliable.update(listening and lacking, depth=1)
         if not wanted:
-            self._is_fresh = False
             self._first_info.clear()
 
     def camera(
@@ -91,8 +95,12 @@ class Calibration:
         if warning := model.depth_warning(frame.camera, frame.size_px):
             self._node.problems.report(f"{warning} (calibration {self.state})")
 
+    def _on_streamed(self, info: CameraInfo) -> None:
+        self._streamed_s = time.monotonic()
+        self._on_info(info)
+
     def _on_info(self, info: CameraInfo) -> None:
-        self.latest, self._is_fresh = info, True
+        self.latest = info
         self._first_info.set()
 
     def _awaited_info(self) -> CameraInfo | None:

@@ -40,7 +40,7 @@ def run_demo(output: Path) -> int:
         truth, frames = read_truth(folder / "truth.csv"), list(open_source(folder / "frames"))
         numbers = {frame.stamp_ns: number for number, frame in enumerate(frames)}
         report = _Report()
-        for message in _detect_over_dds(folder, len(frames)):
+        for message in _detect_over_dds(folder, frames[-1].stamp_ns):
             number, detections = numbers[stamp_ns(message.header)], from_message(message)
             report.add(number, truth[frames[number].name], detections)
             write(frames[number], detections)
@@ -48,7 +48,7 @@ def run_demo(output: Path) -> int:
     return 0 if report.errors else 1
 
 
-def _detect_over_dds(folder: Path, frame_count: int) -> Iterator[Detection2DArray]:
+def _detect_over_dds(folder: Path, last_stamp_ns: int) -> Iterator[Detection2DArray]:
     namespace = f"/familiar_depth_demo_{os.getpid()}"
     remaps, frames, camera = {"__ns": namespace}, folder / "frames", folder / "camera.yaml"
     detect = node_command("detector", remaps, model=folder / "model.npz", every_frame=True)
@@ -64,13 +64,14 @@ def _detect_over_dds(folder: Path, frame_count: int) -> Iterator[Detection2DArra
         client.create_subscription(
             Detection2DArray, f"{namespace}/detections", received.append, RESULTS
         )
-        for index in range(frame_count):
+        stamp, patience_s = -1, _FIRST_RESULT_S
+        while stamp != last_stamp_ns:
             client.wait_for(
-                lambda: received or detector.poll() is not None or player.poll(),
-                _NEXT_RESULT_S if index else _FIRST_RESULT_S,
+                lambda: received or detector.poll() is not None or player.poll(), patience_s
             )
             if not received:
-                raise FamiliarDepthError(f"only {index} of {frame_count} frames came back")
+                raise FamiliarDepthError("the detector's results do not arrive")
+            stamp, patience_s = stamp_ns(received[0].header), _NEXT_RESULT_S
             yield received.pop(0)
 
 

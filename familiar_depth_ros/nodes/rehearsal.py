@@ -15,10 +15,11 @@ from ..training.teach import add_template
 
 def rehearse() -> None:
     """Teach and find a throwaway pattern. The kernels' cache on disk serves the other nodes too."""
-    blobs = np.random.default_rng(0).integers(0, 256, (16, 16, 3), np.uint8)
-    pattern = cv2.resize(blobs, (128, 128), interpolation=cv2.INTER_CUBIC)
     with tempfile.TemporaryDirectory() as folder:
-        add_template(folder, "pattern", pattern, Box(24, 24, 104, 104), 1.0, None)
+        # Some of training runs only for an object with more than one view.
+        for blobs in np.random.default_rng(0).integers(0, 256, (2, 16, 16, 3), np.uint8):
+            pattern = cv2.resize(blobs, (128, 128), interpolation=cv2.INTER_CUBIC)
+            add_template(folder, "pattern", pattern, Box(24, 24, 104, 104), 1.0, None)
         model = train(Path(folder))
     Detector(model).warm_up()
     Rescorer(model).warm_up()
