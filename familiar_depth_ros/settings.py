@@ -66,7 +66,7 @@ class DetectorSettings(Settings):
         choices=("verified", "votes"),
     )
     search_distances: int = setting(
-        256,
+        400,
         "Distances that the cover tree may compute for one feature; 0 makes the search exact.",
         (0, 100_000),
     )

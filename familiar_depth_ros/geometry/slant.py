@@ -15,13 +15,15 @@ from ..compiled import inlined, kernel
 _SLANT_COUNT = 300
 _STEEPEST_DEG = 78
 _FRAME_SLANT_COST = 0.7
-_TEMPLATE_SLANT_COST = 1.2
+_TEMPLATE_SLANT_COST = 0.9
 """Powers of the slant's cosine in the prior: people photograph an object from the front."""
 
-_SCALE_SD = (0.016, 0.09)
-_PERSPECTIVE_SD = (0.018, 0.04)
+_SCALE_SD = (0.016, 0.075)
+_PERSPECTIVE_SD = (0.008, 0.05)
 """Errors of a perfect fit, and what a fit adds that does not agree with the frame at all."""
 
+_BEARING_SD = 0.17
+"""A template has a perspective of its own if it was off its photo's centre, by about this."""
 _STRETCH_BIAS_SDS = 1.4
 _SLIGHT_STRETCH = 0.05
 
@@ -75,6 +77,7 @@ def estimate_log_range(
             log_ranges[fit] = np.log(sizes[fit] / least) - bias * slant / (slant + _SLIGHT_STRETCH)
             mean += shares[fit] * log_ranges[fit]
             sd = _PERSPECTIVE_SD[0] + _PERSPECTIVE_SD[1] * misfits[fit] ** 2
+            sd = np.hypot(sd, _BEARING_SD * angular_sizes[fit])
             miss_x, miss_y = (hx - perspectives[fit, 0]) / sd, (hy - perspectives[fit, 1]) / sd
             tx, ty = tx * angular_sizes[fit] / sd, ty * angular_sizes[fit] / sd
             # The template may have leant either way.

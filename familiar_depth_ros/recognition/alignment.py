@@ -9,7 +9,7 @@ import numpy as np
 from ..arrays import Floats, Ints
 from ..compiled import inlined, kernel
 from .comparison import CUES, compare, expect, moments, pattern_of
-from .patterns import CORE, SUPPORT, Grids
+from .patterns import CORE, FINE, SUPPORT, Grids
 from .pyramid import Pyramid, sample
 
 # Each parameter's motion along x and along y, as a sign and the powers of x and y.
@@ -25,9 +25,9 @@ _MOTIONS = np.array(
         [[-1, 1, 1], [-1, 0, 2]],
     ]
 )
-_AFFINE_SD = 0.15
-_SHIFT_SD = 0.5
-_PERSPECTIVE_SD = 0.04
+_PRIOR_SDS = np.array([0.15, 0.15, 0.5, 0.15, 0.15, 0.5, 0.04, 0.04])
+_CORE_PRIOR_SDS = np.array([0.05, 0.05, 0.1, 0.05, 0.05, 0.1, 0.002, 0.002])
+"""The middle of an object refines a fit, but says less of perspective than the whole did."""
 _INDEPENDENT_SHARE = 0.25
 """Neighbouring residuals are alike, so that only this share of them counts as evidence."""
 _SETTLED_POINTS = 0.05
@@ -46,21 +46,25 @@ def align(
     """The warps after fitting at one level of detail, and their (n, len(CUES)) cues."""
     fitted, cues = warps.copy(), np.zeros((len(warps), len(CUES)), np.float32)
     statistics = np.empty((3, 5), np.float32)
+    prior_sds = _CORE_PRIOR_SDS if level == CORE else _PRIOR_SDS
     for index, template in enumerate(templates):
         pattern, columns, xs, ys = pattern_of(grids, template, level)
         spacing, warp, colours = grids.spacings[template, level], fitted[index], planes[template]
+        if level == CORE:
+            colours = 1
         seen, expected = np.empty((4, len(xs)), np.float32), np.empty((3, len(xs)), np.float32)
         monomials, travelled = _monomials(xs, ys), np.zeros(8)
+        if level != CORE:  # Perspective is drawn towards none, whatever it was.
+            travelled[6:] = warp[2, :2]
         sample(pyramid, warp, spacing, xs, ys, seen)
         for _ in range(max_steps):
             moments(pattern, seen, statistics)
             expect(pattern, seen, statistics, colours, expected)
-            if level == CORE:
-                colours = 1
-                _keep_detail(seen[0], columns)
-                _keep_detail(expected[0], columns)
+            for plane in range(colours if level >= FINE else 0):
+                _keep_detail(seen[plane], columns)
+                _keep_detail(expected[plane], columns)
             terms = _point_terms(pattern[SUPPORT], columns, seen, expected, colours, spacing)
-            step = _solve(_normal_equations(terms, monomials, travelled, warp))
+            step = _solve(_normal_equations(terms, monomials, travelled, prior_sds))
             largest = _take_step(warp, step, travelled)
             sample(pyramid, warp, spacing, xs, ys, seen)
             if largest < _SETTLED_POINTS * spacing:
@@ -147,7 +151,9 @@ def _add_product(total: Floats, first: Floats, second: Floats) -> None:
 
 
 @kernel
-def _normal_equations(terms: Floats, monomials: Floats, travelled: Floats, warp: Floats) -> Floats:
+def _normal_equations(
+    terms: Floats, monomials: Floats, travelled: Floats, prior_sds: Floats
+) -> Floats:
     """The (8, 9) system for the next step, with a prior that holds it near where it began."""
     sums = np.empty((5, 5, 5))
     for i in range(5):
@@ -171,9 +177,8 @@ def _normal_equations(terms: Floats, monomials: Floats, travelled: Floats, warp:
                         i + _MOTIONS[q, other, 1], j + _MOTIONS[q, other, 2], axis + other
                     ]
                     system[p, q] += sign * _MOTIONS[q, other, 0] * moment
-        sd = _PERSPECTIVE_SD if p >= 6 else _SHIFT_SD if p % 3 == 2 else _AFFINE_SD
-        system[p, p] += 1 / sd**2
-        system[p, 8] -= (warp[2, p - 6] if p >= 6 else travelled[p]) / sd**2
+        system[p, p] += 1 / prior_sds[p] ** 2
+        system[p, 8] -= travelled[p] / prior_sds[p] ** 2
     return system
 
 

@@ -27,6 +27,9 @@ CUES = (
 )
 """What `compare` measures."""
 
+_HALVES = np.array(
+    [(0, 2, 0, 4), (2, 4, 0, 4), (0, 4, 0, 2), (0, 4, 2, 4), (1, 3, 0, 4), (0, 4, 1, 3)]
+)
 _TINT_SD = 0.2
 _LOG_GAIN_SD = 1.2
 _NOISE = 2.0
@@ -198,19 +201,20 @@ def _gradient_agreement(
         )
         on_object[i], on_outline[i] = solid * seen[3, i], slope * seen[3, i]
     inner, outer = _damped(products, on_object), _damped(products, on_outline)
-    # Top, bottom, left and right: something in front of the object may hide one of them.
-    halves = np.zeros((4, 3), np.float32)
+    # Something in front may hide one side, and a box's rim may show the background.
+    blocks = np.zeros((3, 4, 4), np.float32)
     for term in range(3):
         for first in range(0, count, columns):
-            left = inner[term, first : first + columns // 2].sum()
-            right = inner[term, first + columns // 2 : first + columns].sum()
-            halves[int(2 * first >= count), term] += left + right
-            halves[2, term] += left
-            halves[3, term] += right
+            for block in range(4):
+                part = inner[
+                    term, first + columns * block // 4 : first + columns * (block + 1) // 4
+                ]
+                blocks[term, 4 * (first + columns // 2) // (count + columns), block] += part.sum()
     best_half = -1.0
-    for aa, bb, ab in halves:
-        # Half of the object's edges must be on it.
-        best_half = max(best_half, _cosine(max(aa, (halves[0, 0] + halves[1, 0]) / 2), bb, ab))
+    for top, bottom, left, right in _HALVES:
+        aa, bb, ab = blocks[:, top:bottom, left:right].sum(2).sum(1)
+        # A part with few of the object's edges proves little.
+        best_half = max(best_half, _cosine(max(aa, blocks[0].sum() / 3), bb, ab))
     return (
         _cosine(inner[0].sum(), inner[1].sum(), inner[2].sum()),
         _cosine(outer[0].sum(), outer[1].sum(), outer[2].sum()),

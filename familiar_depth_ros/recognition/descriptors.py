@@ -167,35 +167,31 @@ def _dominant_angles(magnitudes: Floats, turns: Floats) -> tuple[float, float]:
 @kernel
 def _pool(magnitudes: Floats, turns: Floats, descriptor: Bytes) -> None:
     """Sum gradients into 4 × 4 cells of 8 directions, as RootSIFT of length 512."""
-    directions = np.zeros(_GRID * _GRID * 8, np.float32)
+    bands = np.zeros((4, _GRID * 8), np.float32)
     for row in range(_GRID):
+        # A row lies between two bands of cells, or beyond the outermost one.
+        upper = min(max((row - 2) // 4, 0), 2)
+        upper_weight, lower_weight = _CELL_WEIGHTS[upper, row], _CELL_WEIGHTS[upper + 1, row]
         for column in range(_GRID):
-            at, point = row * (_GRID + 2) + column, (row * _GRID + column) * 8
+            at = row * (_GRID + 2) + column
             direction = turns[at] * np.float32(8)
             whole = np.int32(direction)
             onward = magnitudes[at] * (direction - np.float32(whole))
-            directions[point + (whole & 7)] = magnitudes[at] - onward
-            directions[point + ((whole + 1) & 7)] = onward
-    bands, across = _pool_lines(directions), np.empty(_GRID * 4 * 8, np.float32)
+            rest = magnitudes[at] - onward
+            first, second = column * 8 + (whole & 7), column * 8 + ((whole + 1) & 7)
+            bands[upper, first] += upper_weight * rest
+            bands[upper, second] += upper_weight * onward
+            bands[upper + 1, first] += lower_weight * rest
+            bands[upper + 1, second] += lower_weight * onward
+    cells = np.empty(DIMENSIONS, np.float32)
+    total = np.float32(1e-9)
     for band in range(4):
-        for column in range(_GRID):
-            for i in range(8):
-                across[(column * 4 + band) * 8 + i] = bands[(band * _GRID + column) * 8 + i]
-    cells = _pool_lines(across)
-    scale = np.float32(512**2) / (cells.sum() + np.float32(1e-9))
+        for cell in range(4):
+            for direction_bin in range(8):
+                value = np.float32(0)
+                for column in range(_GRID):
+                    value += _CELL_WEIGHTS[cell, column] * bands[band, column * 8 + direction_bin]
+                cells[(band * 4 + cell) * 8 + direction_bin] = value
+                total += value
     for i in range(DIMENSIONS):
-        descriptor[i] = np.int32(min(np.sqrt(cells[i] * scale), np.float32(255)))
-
-
-@inlined
-def _pool_lines(lines: Floats) -> Floats:
-    """From _GRID lines of values, end to end, to the 4 cells' weighted sums of them."""
-    by_line = lines.reshape(_GRID, -1)
-    pooled = np.zeros((4, by_line.shape[1]), np.float32)
-    for cell in range(4):
-        for line in range(_GRID):
-            weight = _CELL_WEIGHTS[cell, line]
-            if weight:
-                for i in range(by_line.shape[1]):
-                    pooled[cell, i] += weight * by_line[line, i]
-    return pooled.ravel()
+        descriptor[i] = min(np.float32(512) * np.sqrt(cells[i] / total), np.float32(255))

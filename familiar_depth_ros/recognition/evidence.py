@@ -11,22 +11,20 @@ from .votes import unit_sizes_px
 
 # For each term, its weight in colour and in grey.
 WEIGHTS = {
-    "constant": (-21.7, -20.5),
-    "edges": (7.2, 8.4),
-    "outline": (5.5, 5.0),
-    "edges_in_outline": (-6.6, -5.8),
-    "correlation": (-1.8, -2.4),
-    "colour_correlation": (3.4, 0.0),
-    "colour_error": (-6.0, 0.0),
-    "hue_error": (-1.4, 0.0),
-    "contrast_change": (-3.3, -2.7),
-    "brightness_change": (-1.1, -1.9),
-    "log_size": (5.3, 4.3),
-    "visible_share": (3.5, 0.8),
-    "stretch": (-2.5, -2.7),
-    "support": (0.7, 1.3),
-    "best_half": (5.0, 5.1),
-    "log_support": (-0.2, -0.3),
+    "constant": (-18.0, -17.8),
+    "edges": (6.3, 7.4),
+    "outline": (5.3, 4.0),
+    "edges_in_outline": (-4.9, -4.8),
+    "correlation": (-1.6, -2.0),
+    "colour_correlation": (5.7, 0.0),
+    "colour_error": (-5.4, 0.0),
+    "contrast_change": (-2.5, -2.6),
+    "brightness_change": (-1.9, -2.0),
+    "log_size": (4.4, 4.0),
+    "visible_share": (3.4, 0.7),
+    "stretch": (-2.0, -1.3),
+    "best_half": (4.2, 4.5),
+    "log_support": (0.4, 0.7),
 }
 _WEIGHTS = np.array(list(WEIGHTS.values()))
 
@@ -49,14 +47,12 @@ def terms(cues: Floats, warps: Floats, supports: Floats) -> dict[str, Floats]:
         "correlation": correlation,
         "colour_correlation": correlation - _fisher(cue["luma_correlation"]),
         "colour_error": cue["colour_error"] / vividness,
-        "hue_error": cue["hue_error"] / vividness,
         # More light raises brightness and contrast alike.
         "contrast_change": abs(cue["log_gain"] - cue["log_brightness"]),
         "brightness_change": abs(cue["log_brightness"]),
         "log_size": np.log(np.minimum(sizes_px, _FULLY_RESOLVED_UNIT_PX)),
         "visible_share": cue["visible_share"],
         "stretch": np.log(squares / (2 * sizes_px**2)),
-        "support": np.sqrt(np.minimum(supports, 9)),
         "best_half": _fisher(cue["best_half_agreement"]),
         "log_support": np.log(supports + 0.02),
     }

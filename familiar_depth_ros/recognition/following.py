@@ -18,9 +18,10 @@ from .sightings import Sighting
 from .verification import Fits, Verifier
 from .votes import unit_sizes_px
 
-_TRUST_SHARE = 0.7
-_MAX_TRUST = 3.0
-"""How much of an object's log odds a frame ago is added to those now."""
+_TRUST_SHARE = 0.5
+_MAX_TRUST = 4.5
+_TRUST_FADE = 0.02
+"""An object that was plain to see earns log odds that carry it through blur and glare."""
 _CARRIED_SUPPORT = 1.0
 """Votes were cast in an earlier frame, and must not keep alive what has gone since."""
 _SURE_LOG_ODDS = 5.0
@@ -36,6 +37,7 @@ class _Track:
     velocity_px: Floats
     expected: Box
     """Where it is taken to be in the newest frame."""
+    trust: float
     frames_lost: int = 0
 
     def shows(self, sighting: Sighting) -> bool:
@@ -50,10 +52,9 @@ class _Track:
         likeness = verifier.glance(fits.templates[:1].repeat(len(shifts)), shifts @ fits.warps[0])
         shift = shifts[np.argmax(likeness * _OFFSET_PRIOR)]
         self.expected = self.sighting.box.shifted(*shift[:2, 2].tolist())
-        trust = min(_TRUST_SHARE * max(self.sighting.log_odds, 0), _MAX_TRUST)
         supports = np.minimum(fits.supports, _CARRIED_SUPPORT)
         return Fits(
-            fits.templates, shift @ fits.warps, supports, fits.cues, np.full(len(fits), trust)
+            fits.templates, shift @ fits.warps, supports, fits.cues, np.full(len(fits), self.trust)
         )
 
 
@@ -70,12 +71,19 @@ class Follower:
             track = next((each for each in self._tracks if each.shows(sighting)), None)
             if track is None:
                 # Most motion is the camera's, and so the same for all.
-                self._tracks.append(_Track(sighting, np.median(velocities_px, 0), sighting.box))
+                self._tracks.append(
+                    _Track(
+                        sighting,
+                        np.median(velocities_px, 0),
+                        sighting.box,
+                        _earned(sighting.log_odds),
+                    )
+                )
             elif track.frames_lost:
                 track.sighting, track.frames_lost = sighting, 0
             else:
                 fresh = ~np.isin(sighting.fits.templates, track.sighting.fits.templates)
-                fresh |= sighting.fits.log_odds > track.sighting.log_odds - _MAX_TRUST + 1
+                fresh |= sighting.fits.log_odds > track.sighting.log_odds - track.trust + 1
                 fits = Fits.joined([track.sighting.fits, sighting.fits[fresh]])
                 track.sighting = replace(track.sighting, fits=fits)
 
@@ -101,13 +109,19 @@ class Follower:
         """Keep this frame's sightings and, for a moment, those that it did not confirm."""
         lost, tracks = self._tracks, []
         for sighting in sightings:
-            velocity_px = np.zeros(2)
+            velocity_px, trust = np.zeros(2), 0.0
             if earlier := next((track for track in lost if track.shows(sighting)), None):
                 lost.remove(earlier)
+                trust = earlier.trust
                 moved_px = np.subtract(sighting.box.centre, earlier.sighting.box.centre)
                 velocity_px = moved_px / (earlier.frames_lost + 1)
-            tracks.append(_Track(sighting, velocity_px, sighting.box))
+            trust = max(trust - _TRUST_FADE, _earned(sighting.log_odds - trust))
+            tracks.append(_Track(sighting, velocity_px, sighting.box, trust))
         for track in lost:
             track.frames_lost += 1
         tracks += [track for track in lost if track.frames_lost <= _PATIENCE_FRAMES]
         self._tracks = tracks[:_MAX_TRACKS]
+
+
+def _earned(log_odds: float) -> float:
+    return min(max(_TRUST_SHARE * log_odds, 0.0), _MAX_TRUST)

@@ -1,7 +1,7 @@
 """The library of features: what each one is, and where in its template it lies."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -13,7 +13,8 @@ from .mklr import Mklr
 from .sift import SiftSettings, extract_features
 from .views import ALL_AROUND, AS_SHOWN, Viewpoint, render_views
 
-_TEMPLATE_POINTS_PER_CELL = (6, 16)
+_TEMPLATE_POINTS_PER_CELL = (8, 24)
+_BACKGROUND_POINTS_PER_CELL = (3, 10)
 _MAX_BACKGROUND_FEATURES = 20_000
 
 
@@ -49,16 +50,16 @@ def learn_library(
         progress("features", 0.6 * number / len(shown))
         # A category's many templates are its views.
         for view in render_views(template, AS_SHOWN if objects[label].category else viewpoints):
-            features = extract_features(
-                view.grey, replace(sift, points_per_cell=_TEMPLATE_POINTS_PER_CELL), view.mask
-            )
+            features = extract_features(view.grey, sift, _TEMPLATE_POINTS_PER_CELL, view.mask)
             descriptors.append(features.descriptors)
             anchors.append(_into_frames(features.frames) @ view.from_template)
             labels += [label] * len(features)
             templates += [number] * len(features)
     clutter = np.concatenate(
         [
-            extract_features(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), sift).descriptors
+            extract_features(
+                cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), sift, _BACKGROUND_POINTS_PER_CELL
+            ).descriptors
             for image in backgrounds
         ]
     )

@@ -1,6 +1,6 @@
 """The MAP fit of kernel logistic regression, in time and memory linear in the features.
 
-It minimises -Σ log P(y | x) + λ/2 Σ_c (α_cᵀ K_c α_c + b_c²), with each K_c replaced by its
+It minimises -Σ log P(y | x) + λ/2 Σ_c (α_cᵀ K_c α_c + b_c² / BIAS_KERNEL), with each K_c replaced by its
 pivoted incomplete Cholesky factor and the diagonal that this leaves: K ≈ L Lᵀ + D (Seeger, 2005).
 The unknowns stay α, so every feature keeps a coefficient, and not the pivots alone.
 """
@@ -9,8 +9,12 @@ import numpy as np
 
 from ..arrays import Bytes, Floats, Ints
 
-REGULARISATION = 0.02
+REGULARISATION = 0.005
 """λ."""
+
+BIAS_KERNEL = 1e-6
+"""A constant in the kernel, which stands for the bias: b = BIAS_KERNEL Σα. It is small, because
+a class with more training features is no likelier to be in view."""
 
 _RANK = 64
 _PIVOTS_AT_ONCE = 32
@@ -61,10 +65,9 @@ def incomplete_cholesky(points: Floats, squared_width: float, rank: int) -> tupl
 
 
 class _NewtonBound:
-    """Solves (cK + λI) x = g by Woodbury's identity, for K = L Lᵀ + D + 1.
+    """Solves (cK + λI) x = g by Woodbury's identity, for K = L Lᵀ + D + BIAS_KERNEL.
 
-    With c = 1/2 the matrix bounds the objective's curvature (Böhning, 1992). The constant 1 in
-    the kernel stands for the bias, which is then the sum of the coefficients.
+    With c = 1/2 the matrix bounds the objective's curvature (Böhning, 1992).
     """
 
     CURVATURE = 0.5
@@ -72,7 +75,7 @@ class _NewtonBound:
     def __init__(self, points: Floats, squared_width: float, rank: int) -> None:
         factor, residual = incomplete_cholesky(points, squared_width, rank)
         self._diagonal = 1 / (self.CURVATURE * residual + np.float32(REGULARISATION))
-        factor = np.vstack([factor, np.ones_like(residual)])
+        factor = np.vstack([factor, np.full_like(residual, BIAS_KERNEL**0.5)])
         scaled = factor * self._diagonal
         core = (scaled @ factor.T).astype(float) + np.eye(len(factor)) / self.CURVATURE
         self._basis = np.linalg.inv(np.linalg.cholesky(core)).astype(np.float32) @ scaled
@@ -87,7 +90,7 @@ def fit_coefficients(
     labels: Ints,
     squared_widths: Floats,
     rank: int = _RANK,
-    tolerance: float = 0.003,
+    tolerance: float = 0.01,
 ) -> tuple[Floats, Floats]:
     """α as (features, classes), and b.
 
@@ -112,4 +115,4 @@ def fit_coefficients(
             ahead[0, classes] += step
             ahead[1, classes] += (gradient[classes] - REGULARISATION * step) / bound.CURVATURE
         reached, ahead = ahead, ahead + steps / (steps + 3) * (ahead - reached)
-    return np.ascontiguousarray(ahead[0].T), ahead[0].sum(1)
+    return np.ascontiguousarray(ahead[0].T), BIAS_KERNEL * ahead[0].sum(1)

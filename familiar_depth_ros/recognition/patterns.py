@@ -26,7 +26,7 @@ LUMA, RED_GREEN, YELLOW_BLUE, OPACITY, SUPPORT = range(5)
 _SIDES = (6, 12, 22, 40, 72)
 _RING_SUPPORT = 0.5
 _CORE_SHARE = 0.75
-_CORE_FOCUS = 1.7
+_CORE_FOCUS = 2.2
 
 
 class Grids(NamedTuple):

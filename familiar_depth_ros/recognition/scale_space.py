@@ -14,6 +14,7 @@ LAYERS = 3
 _CAMERA_BLUR_PX = 0.5
 _EDGE_CURVATURE_RATIO = 10.0
 _BORDER_PX = 3
+_DARK = 30.0
 _SMALLEST_OCTAVE_PX = 12
 
 
@@ -41,7 +42,10 @@ def _blur(image: Floats, sigma_px: float, out: "Floats | None" = None) -> Floats
 
 @kernel
 def find_extrema(stack: Floats, min_contrast: float) -> Floats:
-    """An octave's interest points as rows of x, y, layer (all fractional) and contrast."""
+    """An octave's interest points as rows of x, y, layer (all fractional) and contrast.
+
+    The contrast is relative to the brightness there, so that shadows get their share of points.
+    """
     _, height, width = stack.shape
     found = np.empty((height * width // 16, 4), np.float32)
     count = 0
@@ -77,7 +81,7 @@ def find_extrema(stack: Floats, min_contrast: float) -> Floats:
                     found[count, 0] = x + offset_x
                     found[count, 1] = y - 1 + offset_y
                     found[count, 2] = layer + offset_layer
-                    found[count, 3] = abs(cube[1, 1, 1])
+                    found[count, 3] = abs(cube[1, 1, 1]) / (stack[layer, y - 1, x] + _DARK)
                     count += 1
     return found[:count]
 

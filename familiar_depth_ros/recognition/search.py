@@ -20,6 +20,8 @@ from .sift import Features, extract_features
 from .sightings import Sighting, gather_sightings
 from .verification import Fits, Verifier
 
+_POINTS_PER_CELL = (2, 8)
+"""Few, because one good feature is enough to propose an object."""
 _MIN_RIVAL_SCORE = 0.01
 
 
@@ -47,23 +49,26 @@ class Search:
     def verifier(self) -> Verifier:
         return Verifier(self.catalogue, self.image)
 
-    def features(self) -> Features:
+    def features(self, points_per_cell: tuple[int, int]) -> Features:
         grey = self.image if self.image.ndim == 2 else cv2.cvtColor(self.image, cv2.COLOR_BGR2GRAY)
-        return extract_features(grey, self.catalogue.library.sift)
+        return extract_features(grey, self.catalogue.library.sift, points_per_cell)
+
+    def proposals(self) -> Fits:
+        """Where single objects may be, by the votes."""
+        features = self.features(_POINTS_PER_CELL)
+        return propose(features, self.catalogue, self.verifier, self.settings.search_distances)
 
     def everywhere(self, followed: Sequence[Sighting] = ()) -> Finds:
         """The full search. Objects that were `followed` into this frame join what it finds."""
         fits = [sighting.fits for sighting in followed]
         if self.catalogue.rigid.any():
-            budget = self.settings.search_distances
-            proposals = propose(self.features(), self.catalogue, self.verifier, budget)
-            fits.append(self.verifier.verify(proposals))
+            fits.append(self.verifier.verify(self.proposals()))
         return Finds(gather_sightings(Fits.joined(fits), self.catalogue), self.members())
 
     def members(self, near: Sequence[Detection] | None = None) -> list[Detection]:
         """The categories' members: anywhere, or only `near` earlier ones."""
         finder = self.catalogue.category_finder
-        return finder.find(self.image, self.camera, near) if finder else []
+        return finder.find(self.image, self.camera, near, self.settings.threshold) if finder else []
 
     def likely(self, finds: Finds) -> Finds:
         """The finds that reach the threshold."""

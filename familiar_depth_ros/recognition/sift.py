@@ -23,13 +23,10 @@ class SiftSettings:
         base_sigma_px: The finest blur. Lowe doubles the image and starts at 0.8 px; starting a
             little higher without doubling keeps most of the small features at a quarter of the cost.
         min_contrast: Of the difference of Gaussians, in grey levels.
-        points_per_cell: The most points kept in each square of 40 pixels of each octave, so that
-            a carpet costs no more than a book, and takes nothing from a faint object beside it.
     """
 
     base_sigma_px: float = 1.1
     min_contrast: float = 1.5
-    points_per_cell: tuple[int, int] = (2, 8)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,11 +49,22 @@ class Features:
         return Features(self.frames[chosen], self.descriptors[chosen])
 
 
-def extract_features(grey: Image, settings: SiftSettings, mask: "Flags | None" = None) -> Features:
-    """The features of a grey image; with a `mask`, those whose centre is on it."""
+def extract_features(
+    grey: Image,
+    settings: SiftSettings,
+    points_per_cell: tuple[int, int],
+    mask: "Flags | None" = None,
+) -> Features:
+    """The features of a grey image; with a `mask`, those whose centre is on it.
+
+    `points_per_cell` are the most that each square of 40 pixels keeps, in the finest octave and in
+    the others: so a carpet costs no more than a book, and takes nothing from a faint object.
+    """
     parts = []
     for octave, stack in enumerate(octaves(grey, settings.base_sigma_px)):
-        work = partial(_octave_features, octave, stack, settings, mask)
+        work = partial(
+            _octave_features, octave, stack, settings, points_per_cell[min(octave, 1)], mask
+        )
         parts.append(Errand(work).result if stack[0].size > _LARGE_OCTAVE_PX else work)
     found = [part() for part in reversed(parts)]
     return Features(
@@ -68,13 +76,12 @@ def extract_features(grey: Image, settings: SiftSettings, mask: "Flags | None" =
 
 
 def _octave_features(
-    octave: int, stack: Floats, settings: SiftSettings, mask: "Flags | None"
+    octave: int, stack: Floats, settings: SiftSettings, quota: int, mask: "Flags | None"
 ) -> Features:
     points = find_extrema(stack, settings.min_contrast)
     if mask is not None:
         x, y = (points[:, :2] * 2**octave).astype(int).T
         points = points[mask[y, x]]
-    quota = settings.points_per_cell[min(octave, 1)]
     points = points[_strongest_in_cells(points, *stack.shape[1:], quota)]
     frames, descriptors = describe(stack, points, settings.base_sigma_px)
     frames[:, :3] *= 2**octave

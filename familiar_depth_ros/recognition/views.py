@@ -30,7 +30,7 @@ class Viewpoint(NamedTuple):
     blur_px: float = 0.0
 
 
-AS_SHOWN = (Viewpoint(140, max_zoom=1.4),)
+AS_SHOWN = (Viewpoint(200, max_zoom=1.4),)
 ALL_AROUND = (
     *AS_SHOWN,
     Viewpoint(56, max_zoom=0.8),

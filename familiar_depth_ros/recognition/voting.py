@@ -2,15 +2,18 @@
 
 import numpy as np
 
+from ..arrays import Floats
 from ..detection import Detection
 from ..geometry.boxes import Box
 from .fusion import seek_modes
 from .search import Search
-from .votes import cast_votes, unit_sizes_px
+from .votes import cast_votes
 
 _REACH_SIZES = 0.25
 _REACH_LOG = 0.4
-_HALF_SCORE_VOTES = 5.0
+_POINTS_PER_CELL = (24, 48)
+"""Many more than verification needs, because here only their number tells true from false."""
+_HALF_SCORE_VOTES = 3.5
 """The weight of agreeing votes that scores 0.5."""
 _MISFIT = np.array([0.7])
 """Votes give a scale about as well as a poor dense fit does."""
@@ -18,7 +21,11 @@ _MISFIT = np.array([0.7])
 
 def detect_by_votes(search: Search) -> list[Detection]:
     """A detection for each significant mode of the votes of equation 4, before any pruning."""
-    catalogue, library, features = search.catalogue, search.catalogue.library, search.features()
+    catalogue, library, features = (
+        search.catalogue,
+        search.catalogue.library,
+        search.features(_POINTS_PER_CELL),
+    )
     prediction = library.classifier.predict(features.descriptors, search.settings.search_distances)
     voters = (prediction.strongest >= 0) & (library.templates[prediction.strongest] >= 0)
     votes = cast_votes(
@@ -26,10 +33,12 @@ def detect_by_votes(search: Search) -> list[Detection]:
         catalogue.shapes,
         features.frames[voters],
         prediction.strongest[voters],
-        prediction.probabilities[voters].max(1),
+        np.diff(np.sort(prediction.probabilities[voters])[:, -2:])[
+            :, 0
+        ],  # The lead over the next class.
     )
     boxes = catalogue.shapes.boxes(votes.templates, votes.warps)
-    sides_px, log_sizes = boxes[:, 2:] - boxes[:, :2], np.log(unit_sizes_px(votes.warps))
+    sides_px, log_sizes = boxes[:, 2:] - boxes[:, :2], _log_scales(votes.warps)
     modes = seek_modes(
         catalogue.labels[votes.templates],
         votes.warps[:, :2, 2],
@@ -51,3 +60,9 @@ def detect_by_votes(search: Search) -> list[Detection]:
         )
         detections.append(Detection(catalogue.name_of(template[0]), score, box, *location))
     return detections
+
+
+def _log_scales(warps: Floats) -> Floats:
+    """Of each warp's longest axis, which a tilted view leaves as it is."""
+    (xx, xy), (yx, yy) = warps[:, :2, :2].transpose(1, 2, 0)
+    return np.log((np.hypot(xx + yy, xy - yx) + np.hypot(xx - yy, xy + yx)) / 2)
