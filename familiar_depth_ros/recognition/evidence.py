@@ -11,20 +11,20 @@ from .votes import unit_sizes_px
 
 # For each term, its weight in colour and in grey.
 WEIGHTS = {
-    "constant": (-18.0, -17.8),
-    "edges": (6.3, 7.4),
-    "outline": (5.3, 4.0),
-    "edges_in_outline": (-4.9, -4.8),
-    "correlation": (-1.6, -2.0),
-    "colour_correlation": (5.7, 0.0),
-    "colour_error": (-5.4, 0.0),
-    "contrast_change": (-2.5, -2.6),
-    "brightness_change": (-1.9, -2.0),
-    "log_size": (4.4, 4.0),
-    "visible_share": (3.4, 0.7),
-    "stretch": (-2.0, -1.3),
-    "best_half": (4.2, 4.5),
-    "log_support": (0.4, 0.7),
+    "constant": (-19.2, -18.4),
+    "edges": (7.1, 8.0),
+    "outline": (6.2, 4.7),
+    "edges_in_outline": (-6.4, -5.3),
+    "correlation": (-1.8, -2.2),
+    "colour_correlation": (5.1, 0.0),
+    "colour_error": (-6.1, 0.0),
+    "contrast_change": (-2.7, -2.7),
+    "brightness_change": (-2.0, -1.9),
+    "log_size": (4.7, 4.2),
+    "visible_share": (3.4, 0.4),
+    "stretch": (-1.4, -1.1),
+    "best_half": (4.1, 4.4),
+    "log_support": (0.4, 0.6),
 }
 _WEIGHTS = np.array(list(WEIGHTS.values()))
 

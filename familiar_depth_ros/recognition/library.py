@@ -45,37 +45,29 @@ def learn_library(
     """Extract the features of every view of every template, and fit the classifier."""
     sift = SiftSettings()
     shown = [(label, each) for label, known in enumerate(objects) for each in known.templates]
-    descriptors, anchors, labels, templates = [], [], [], []
+    descriptors, anchors = [], []
     for number, (label, template) in enumerate(shown):
         progress("features", 0.6 * number / len(shown))
         # A category's many templates are its views.
-        for view in render_views(template, AS_SHOWN if objects[label].category else viewpoints):
-            features = extract_features(view.grey, sift, _TEMPLATE_POINTS_PER_CELL, view.mask)
-            descriptors.append(features.descriptors)
-            anchors.append(_into_frames(features.frames) @ view.from_template)
-            labels += [label] * len(features)
-            templates += [number] * len(features)
-    clutter = np.concatenate(
-        [
-            extract_features(
-                cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), sift, _BACKGROUND_POINTS_PER_CELL
-            ).descriptors
-            for image in backgrounds
+        views = list(render_views(template, AS_SHOWN if objects[label].category else viewpoints))
+        found = [extract_features(v.grey, sift, _TEMPLATE_POINTS_PER_CELL, v.mask) for v in views]
+        descriptors.append(np.concatenate([each.descriptors for each in found]))
+        anchors += [
+            _into_frames(each.frames) @ view.from_template
+            for each, view in zip(found, views, strict=True)
         ]
+    greys = (cv2.cvtColor(image, cv2.COLOR_BGR2GRAY) for image in backgrounds)
+    clutter = np.concatenate(
+        [extract_features(grey, sift, _BACKGROUND_POINTS_PER_CELL).descriptors for grey in greys]
     )
-    clutter = clutter[:: len(clutter) // _MAX_BACKGROUND_FEATURES + 1]
+    descriptors.append(clutter[:: len(clutter) // _MAX_BACKGROUND_FEATURES + 1])
+    anchors.append(np.zeros((len(descriptors[-1]), 2, 3)))
+    counts = [len(each) for each in descriptors]
+    labels = np.repeat([*(label for label, _ in shown), len(objects)], counts).astype(np.int32)
+    templates = np.repeat([*range(len(shown)), -1], counts).astype(np.int32)
     progress("classifier", 0.6)
-    classifier = Mklr.fit(
-        np.concatenate([*descriptors, clutter]),
-        np.array(labels + [len(objects)] * len(clutter), np.int32),
-        len(objects) + 1,
-    )
-    return Library(
-        sift,
-        classifier,
-        np.array(templates + [-1] * len(clutter), np.int32),
-        np.concatenate([*anchors, np.zeros((len(clutter), 2, 3))]).astype(np.float32),
-    )
+    classifier = Mklr.fit(np.concatenate(descriptors), labels, len(objects) + 1)
+    return Library(sift, classifier, templates, np.concatenate(anchors).astype(np.float32))
 
 
 def _into_frames(frames: Floats) -> Floats:

@@ -14,7 +14,7 @@ from .mklr_fit import fit_coefficients, rbf_kernel, softmax
 NEIGHBOURS = 20
 
 _SAMPLES_FOR_WIDTH = 64
-_WIDTH_SHARE = 0.18
+_WIDTH_SHARE = 0.17
 _DISTANCES_FOR_WIDTH = 1000
 
 

@@ -16,8 +16,8 @@ BIAS_KERNEL = 1e-6
 """A constant in the kernel, which stands for the bias: b = BIAS_KERNEL Σα. It is small, because
 a class with more training features is no likelier to be in view."""
 
-_RANK = 64
-_PIVOTS_AT_ONCE = 32
+_RANK = 32
+_PIVOTS_AT_ONCE = 16
 _EXHAUSTED = 1e-3
 _MAX_STEPS = 500
 

@@ -13,11 +13,11 @@ _VOTES_PER_FEATURE = 6
 _MIN_UNIT_PX = 6.0
 
 # What goes on from each step to the next.
-_GLANCES_PER_FEATURE = 1.5
-_FUSED_PER_FEATURE = 0.25
+_GLANCES_PER_FEATURE = 2.2
+_FUSED_PER_FEATURE = 0.45
 _MIN_VOTES = 200
 _CLEAR_SUPPORT = 1.5
-_LONG_SHOTS = 50
+_LONG_SHOTS = 90
 
 # The fusion kernel's radii.
 _REACH_UNITS = 0.7

@@ -35,7 +35,8 @@ ALL_AROUND = (
     *AS_SHOWN,
     Viewpoint(56, max_zoom=0.8),
     Viewpoint(72, blur_px=1.5),
-    *(Viewpoint(80, 1.2, 0.58, direction_deg) for direction_deg in range(0, 180, 30)),
+    *(Viewpoint(80, 1.3, 0.78, direction_deg) for direction_deg in range(0, 180, 45)),
+    *(Viewpoint(80, 1.3, 0.52, direction_deg) for direction_deg in range(0, 180, 30)),
 )
 
 
