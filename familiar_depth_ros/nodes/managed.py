@@ -81,6 +81,12 @@ class ManagedNode(LifecycleNode):
     def on_shutdown(self, state: LifecycleState) -> TransitionCallbackReturn:
         return self._become(super().on_shutdown(state), configured=False, active=False)
 
+    def destroy_node(self) -> None:
+        # rclpy forgets this, and it keeps the DDS participant alive: peers would count on this node
+        # for another 20 s, and its shared memory would stay taken until the next boot.
+        super().destroy_node()
+        self._state_machine.destroy_when_not_in_use()
+
     def _become(
         self, outcome: TransitionCallbackReturn, configured: bool, active: bool
     ) -> TransitionCallbackReturn:

@@ -1,5 +1,7 @@
 """Lifecycle, parameters, models that change, and signals."""
 
+import os
+import re
 import shutil
 import signal
 import time
@@ -112,6 +114,12 @@ def wait_for_handlers(process):
         time.sleep(0.005)
 
 
+def own_shared_memory(process):
+    """Fast DDS's segments, each of which its owner locks by holding a file open."""
+    opened = (os.path.realpath(link) for link in Path(f"/proc/{process.pid}/fd").iterdir())
+    return [Path(path) for path in opened if re.fullmatch(r"/dev/shm/fast\w+_[0-9a-f]+_el", path)]
+
+
 def assert_quiet_exit(node, number):
     assert node.stop(number) == 0
     assert all(line.startswith(("[INFO]", "[WARN]")) for line in node.log.splitlines()), node.log
@@ -143,4 +151,6 @@ def test_a_signal_at_work_is_a_quiet_exit_of_every_node(rig, demo_model_path, nu
     overlays = rig.listen(Image, "overlay")
     rig.until(lambda: overlays and nodes[1].diagnosis()["latency_ms"])
     for node in nodes:
+        segments = own_shared_memory(node.process)
         assert_quiet_exit(node, number)
+        assert not [path for path in segments if path.exists()]
