@@ -21,18 +21,21 @@ from .camera import Camera
 # Ways to see one rigid object: probability, then mean and deviation of log width and log height.
 _POSES = np.array(
     [
-        (0.45, 0.0, 0.0, 0.07, 0.04),  # as in the template
+        (0.39, 0.0, 0.0, 0.07, 0.04),  # as in the template
         (0.30, -0.05, 0.0, 0.30, 0.06),  # turned about the vertical
         (0.10, 0.0, -0.15, 0.08, 0.30),  # tipped, or lying flat
     ]
 )
-_ROLLS = np.radians(np.arange(15, 180, 15))
-_ROLLED = np.array([(1 - _POSES[:, 0].sum()) / len(_ROLLS), 0.0, 0.0, 0.08, 0.08])
+# Rolled a little, as by a camera that is not level, or by any angle.
+_ROLLS = np.radians([-7, 7, *range(15, 180, 15)])
+_ROLLED = np.array([(share, 0.0, 0.0, 0.05, 0.05) for share in [0.03] * 2 + [0.15 / 11] * 11])
 _MOST_TEMPLATES = 16
 
 # Covariance of log width and log height within a category, and how many templates that is worth.
 _CATEGORY_COVARIANCE = np.array([[0.30**2, 0.01], [0.01, 0.10**2]])
 _CATEGORY_WEIGHT = 3.0
+_SMOOTHING = 0.2
+"""The least share of that covariance which lies around each template."""
 # An object that is known by its height may have any width.
 _HEIGHT_ONLY_COVARIANCE = np.diag([10.0**2, 0.10**2])
 
@@ -45,6 +48,7 @@ _BOX_SD_PX = 1.0
 _MIDDLE_SD, _VISIBLE_SD = 0.05, 0.1
 _MOST_SHEAR = 0.6
 _SQUARENESS = 0.7
+_WITHIN_TWO_SD = 0.954
 
 
 class _Mixture(NamedTuple):
@@ -93,9 +97,18 @@ class FamiliarSize:
         self._photo_pixels = mixture(templates[:1], [1 / t.photo_scale for t in templates[:1]])
 
     def locate(
-        self, detection: Detection, image_size_px: tuple[int, int], camera: Camera | None
+        self,
+        detection: Detection,
+        image_size_px: tuple[int, int],
+        camera: Camera | None,
+        doubt: "Floats | float" = 0.0,
     ) -> Detection:
-        """The detection with what its box tells of its position, unless it has a depth already."""
+        """The detection with what its box tells of its position, unless it has a depth already.
+
+        Args:
+            doubt: The relative error of the box's width and height. It widens the uncertainty by
+                as much as the depth rests on each.
+        """
         box = detection.box
         usable = all(map(isfinite, box)) and box.intersection(Box(0, 0, *image_size_px)).area > 0
         if not isnan(detection.depth_m) or not usable or min(box.width, box.height) < 1:
@@ -105,9 +118,9 @@ class FamiliarSize:
             detection = replace(detection, relative_depth=_depth(self._photo_pixels, in_pixels)[0])
         in_rays = _view_in_rays(box, in_pixels, camera) if camera else None
         if self._metres and in_rays:
-            depth_m, sd_m, hidden = _depth(self._metres, in_rays)
+            depth_m, sd_m, hidden = _depth(self._metres, in_rays, doubt)
         elif same_camera := self._pixel_metres.get(image_size_px):
-            depth_m, sd_m, hidden = _depth(same_camera, in_pixels)
+            depth_m, sd_m, hidden = _depth(same_camera, in_pixels, doubt)
         else:
             return detection
         x = y = x_sd = y_sd = nan
@@ -126,14 +139,18 @@ def _category_mixture(templates: list[tuple[Template, float]]) -> _Mixture:
     deviations, count = sizes - sizes.mean(axis=0), len(sizes)
     scatter = deviations.T @ deviations + _CATEGORY_WEIGHT * _CATEGORY_COVARIANCE
     covariance = scatter / (count - 1 + _CATEGORY_WEIGHT) * (1 + 1 / count)
-    return _Mixture(np.ones(1), sizes.mean(axis=0)[None], covariance[None])
+    # Sizes are seldom Gaussian: a long thing is never narrower than from the front. So each
+    # template is a component, drawn towards the mean by so much that the covariance stays.
+    offsets = deviations * np.sqrt(1 - _SMOOTHING) * count / (count + _CATEGORY_WEIGHT)
+    within = covariance - offsets.T @ offsets / count
+    return _Mixture(np.ones(count), sizes.mean(axis=0) + offsets, np.tile(within, (count, 1, 1)))
 
 
 def _rigid_mixture(templates: list[tuple[Template, float]]) -> _Mixture:
     """From templates, each with the length of its pixel: every one in every pose."""
     cosines, sines = np.cos(_ROLLS), np.sin(_ROLLS)
     axes = np.array([[cosines, -sines], [sines, cosines]]).T
-    poses = np.vstack([_POSES, np.tile(_ROLLED, (len(_ROLLS), 1))])
+    poses = np.vstack([_POSES, _ROLLED])
     chosen = templates[:: -(-len(templates) // _MOST_TEMPLATES)]
     extents = []
     for template, scale in chosen:
@@ -169,7 +186,9 @@ def _view_in_rays(box: Box, in_pixels: _View, camera: Camera) -> _View | None:
     return _View(rays[1, 1], extent, np.hypot(in_pixels.relative_sd, shear / 2), in_pixels.cut)
 
 
-def _depth(mixture: _Mixture, view: _View) -> tuple[float, float, Floats]:
+def _depth(
+    mixture: _Mixture, view: _View, doubt: "Floats | float" = 0.0
+) -> tuple[float, float, Floats]:
     """The median depth, its error, and the hidden extent (2,) as a share of the visible one."""
     counts = np.where(view.cut.any(axis=0), len(_VISIBLE), 1).tolist()
     cases = np.indices(counts).reshape(2, -1).T
@@ -184,14 +203,23 @@ def _depth(mixture: _Mixture, view: _View) -> tuple[float, float, Floats]:
     gain = (variances[..., 1] - shared) / gap_variance
     means = by_height + gain * gap
     spreads = variances[..., 1] - gain**2 * gap_variance
+    spreads += ((np.stack([gain, 1 - gain], axis=-1) * doubt) ** 2).sum(axis=-1)
     surprise = gap**2 / gap_variance / 2
     weights = np.exp(surprise.min() - surprise) / np.sqrt(gap_variance) * mixture.probabilities
     weights *= _VISIBLE_PROBABILITIES[cases].prod(axis=1)[:, None]
     weights /= weights.sum()
 
-    order = means.argsort(axis=None)
-    median = means.flat[order[np.searchsorted(weights.flat[order].cumsum(), 0.5)]]
+    median = _quantile(means, weights, 0.5)
+    # Two deviations must also reach a pose that is unlikely but far off, such as a rolled one.
+    reach = _quantile(np.abs(np.expm1(means - median)), weights, _WITHIN_TWO_SD)
+    between = max(np.sum(weights * (means - median) ** 2), (reach / 2) ** 2)
     # Proportions that no component expects say that the box or the size is wrong.
-    variance = np.sum(weights * ((means - median) ** 2 + spreads)) * max(surprise.min(), 1.0)
+    variance = (between + np.sum(weights * spreads)) * max(surprise.min(), 1.0)
     depth = float(np.exp(median))
     return depth, depth * float(np.sqrt(variance)), weights.sum(axis=1) @ (1 / _VISIBLE[cases] - 1)
+
+
+def _quantile(values: Floats, weights: Floats, share: float) -> float:
+    """For weights that sum to 1."""
+    order = values.argsort(axis=None)
+    return float(values.flat[order[np.searchsorted(weights.flat[order].cumsum(), share)]])

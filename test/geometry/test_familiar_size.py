@@ -77,9 +77,26 @@ def test_a_turn_about_the_vertical_leaves_the_height_to_tell(narrowing):
     assert locate(CARTON, box).depth_m == pytest.approx(1, rel=0.05)
 
 
-@pytest.mark.parametrize("roll_deg", [15, 30, 45, 70, 90])
-def test_the_uncertainty_covers_a_roll(roll_deg):
-    assert covers(locate(CARTON, box_of((0, 0, 1), roll_deg=roll_deg)), (0, 0, 1))
+@pytest.mark.parametrize("height_px", [50, 85, 100, 150])
+def test_the_uncertainty_covers_a_roll(height_px):
+    familiar = FamiliarObject("card", (template(100, height_px, metres_per_px=0.002),))
+    size_m = 0.2, 0.002 * height_px
+    # A square at 45° is the worst, and rare enough to lie just beyond two deviations.
+    deviations = 2.3 if height_px == 100 else 2
+    for roll_deg in range(0, 91, 5):
+        found = locate(familiar, box_of((0, 0, 1), size_m=size_m, roll_deg=roll_deg))
+        assert abs(found.depth_m - 1) <= deviations * found.depth_sd_m
+
+
+def test_doubt_about_a_side_counts_as_far_as_the_depth_rests_on_it():
+    found = Detection("carton", 0.9, box_of((0, 0, 1)))
+    sure, by_width, by_height = (
+        FamiliarSize(BY_HEIGHT).locate(found, SIZE_PX, CAMERA, np.array(doubt))
+        for doubt in [(0, 0), (0.3, 0), (0, 0.3)]
+    )
+    assert sure.depth_m == by_width.depth_m == by_height.depth_m
+    assert by_width.depth_sd_m == pytest.approx(sure.depth_sd_m, rel=0.01)
+    assert by_height.depth_sd_m == pytest.approx(np.hypot(sure.depth_sd_m, 0.3), rel=0.01)
 
 
 @pytest.mark.parametrize("familiar", [CARTON, BY_HEIGHT])
@@ -111,6 +128,15 @@ def test_a_category_is_ranged_by_its_steadier_side():
     assert locate(FamiliarObject("car", cars, category=True), box).depth_m == pytest.approx(
         20, rel=0.04
     )
+
+
+def test_a_category_of_several_shapes_is_ranged_by_the_one_that_fits():
+    shapes_px = [(60, 100), (130, 130), (170, 100)] * 20
+    templates = tuple(template(*shape, metres_per_px=0.01) for shape in shapes_px)
+    familiar = FamiliarObject("crate", templates, category=True)
+    for size_m in (0.6, 1.0), (1.3, 1.3), (1.7, 1.0):
+        found = locate(familiar, box_of((0, 0, 8), size_m=size_m))
+        assert found.depth_m == pytest.approx(8, rel=0.08)
 
 
 def test_the_templates_own_camera_needs_no_calibration():
