@@ -13,7 +13,8 @@ from ...geometry.camera import Camera
 from ...geometry.familiar_size import FamiliarSize
 from ...geometry.suppression import overlaps, suppress
 from ...objects import FamiliarObject
-from .levels import Levels, moved, toned
+from .edges import review_edges
+from .levels import Levels, moved, toned, without_veil
 from .model import CategoryModel
 from .refinement import GRID
 from .scan import scan
@@ -28,8 +29,8 @@ _LEAST_RIVAL_SHARE = 0.05
 _MOST_RIVALS = 3
 _SMALLEST_SIDE_PX = 8
 _USUAL_SIZE_PX, _LARGE_SIZE_PX = 48, 160
-# Relative errors of a refined box's height: one that stays, and one that templates average out.
-_BOX_SD, _ONE_TEMPLATE_SD = 0.03, 0.18
+_ONE_TEMPLATE_SD = 0.18
+"""The relative error that one template leaves in a box's height. More templates average it out."""
 
 # The box itself, then shifted sideways, up and down, and made wider, higher, narrower and lower.
 _SHIFTS = np.array([(0.15, 0, 0.15, 0), (0, 0.1, 0, 0.1), (-0.15, 0, 0.15, 0), (0, -0.08, 0, 0.08)])
@@ -52,8 +53,7 @@ class CategoryFinder:
         categories = [known for known in objects if known.name in model.names]
         self._sizes = {known.name: FamiliarSize(known) for known in categories}
         self._box_variances = {
-            known.name: _BOX_SD**2 + _ONE_TEMPLATE_SD**2 / len(known.templates)
-            for known in categories
+            known.name: _ONE_TEMPLATE_SD**2 / len(known.templates) for known in categories
         }
 
     def find(
@@ -71,20 +71,24 @@ class CategoryFinder:
             near: Search only around these detections of an earlier frame, at a fraction of the
                 cost. Those of other objects than the categories are passed over.
         """
-        levels = Levels(toned(image))
+        levels = Levels(toned(without_veil(image)))
         if near is None:
             judged = self._search(levels)
         else:
             earlier = [found.box for found in near if self._can_follow(found)]
             judged = self._judge(levels, _around(np.reshape(earlier, (-1, 4))))
         places = _merge(judged)
-        # What refinement puts beyond the image is a guess; a cut box is ranged as one.
-        boxes = np.clip(places.boxes, 0, np.tile(levels.size_px, 2))
-        scores = places.shares * (places.odds / (1 + places.odds))[:, None]
+        # Only now, since a first, rough box of a true member is unlike the templates too.
+        patches = levels.patches(places.boxes, GRID, GRID)
+        odds = places.odds * np.exp(self._model.typicality.weigh(patches, places.shares))
+        scores = places.shares * (odds / (1 + odds))[:, None]
+        reported = scores.max(axis=1) >= threshold
+        boxes, doubts = review_edges(self._model.judge, levels, places.boxes[reported])
+        # What is put beyond the image is a guess; a cut box is ranged as one.
+        boxes = np.clip(boxes, 0, np.tile(levels.size_px, 2))
         found = [
-            self._detection(Box(*box.tolist()), by_name, levels.size_px, camera)
-            for box, by_name in zip(boxes, scores, strict=True)
-            if by_name.max() >= threshold
+            self._detection(Box(*box.tolist()), doubt, by_name, levels.size_px, camera)
+            for box, doubt, by_name in zip(boxes, doubts, scores[reported], strict=True)
         ]
         return sorted(found, key=lambda detection: -detection.score)
 
@@ -117,18 +121,23 @@ class CategoryFinder:
         return _Judged(boxes[likely], odds[likely], shares[likely])
 
     def _detection(
-        self, box: Box, scores: Floats, image_size_px: tuple[int, int], camera: Camera | None
+        self,
+        box: Box,
+        doubt: Floats,
+        scores: Floats,
+        image_size_px: tuple[int, int],
+        camera: Camera | None,
     ) -> Detection:
         """The likeliest name with its rivals, each at the depth that its own size implies."""
         ranked = sorted(zip(scores.tolist(), self._model.names, strict=True), reverse=True)
         best, *rivals = (
-            self._sizes[name].locate(Detection(name, score, box), image_size_px, camera)
+            self._sizes[name].locate(Detection(name, score, box), image_size_px, camera, doubt)
             for score, name in ranked[: 1 + _MOST_RIVALS]
             if score >= _LEAST_RIVAL_SHARE * ranked[0][0]
         )
-        doubt = np.nansum([r.score * (r.depth_m / best.depth_m - 1) ** 2 for r in rivals])
+        spread = np.nansum([r.score * (r.depth_m / best.depth_m - 1) ** 2 for r in rivals])
         return replace(
-            _less_certain(best, self._box_variances[best.name] + doubt / scores.sum()),
+            _less_certain(best, self._box_variances[best.name] + spread / scores.sum()),
             rivals=tuple(_less_certain(r, self._box_variances[r.name]) for r in rivals),
         )
 

@@ -9,6 +9,7 @@ CELL_PX = 5
 _AXES = 6
 CHANNELS = 3 * _AXES
 """Each axis in one direction, in the other, and in either."""
+EITHER_WAY = slice(2 * _AXES, CHANNELS)
 
 _ANGLES = np.arange(_AXES) * np.pi / _AXES
 _COSINES, _SINES = np.cos(_ANGLES).astype(np.float32), np.sin(_ANGLES).astype(np.float32)

@@ -15,6 +15,7 @@ from .model import CategoryModel
 from .refinement import GRID, Refiner, learn_refiner
 from .scan import Filter, learn_filters, scan
 from .sheet import make_sheet, views_of
+from .typicality import learn_typicality
 
 _MISTAKES_IN_A_VIEW = 800
 _RIGHT_BOXES, _WRONG_BOXES = 2, 5
@@ -23,7 +24,7 @@ _RIGHT_JITTER = 0.025
 _RIGHT_OVERLAP = 0.5
 _PIXELS_FOR_AN_OBJECT = 320 * 240
 """The scores take it that frames show one object in about so many pixels."""
-_STOCK_DOUBT = 2.0
+_STOCK_DOUBT = 3.0
 """In log odds: frames fool the classifier more often than stock photos lead it to expect."""
 
 
@@ -46,15 +47,20 @@ def learn_categories(
     frequency = background_px / _PIXELS_FOR_AN_OBJECT / len(copies)
     parts = [_mistakes(view, filters, refiner) for view in views]
     del views  # Their features take 100 MB.
+    folds = []
     for index, copy in enumerate(copies):
         # The only template of a category cannot be held out; its copies can.
-        fold = (copy.template if len(shown[copy.label].templates) > 1 else index) % FOLDS
-        parts += _around(copy, refiner, fold, frequency, random)
+        folds.append((copy.template if len(shown[copy.label].templates) > 1 else index) % FOLDS)
+        parts += _around(copy, refiner, folds[-1], frequency, random)
     progress("categories", 0.8)
     judge = learn_judge(
         Examples(*map(np.concatenate, zip(*parts, strict=True))), -_STOCK_DOUBT * stock_share
     )
-    return CategoryModel(tuple(category.name for category in shown), tuple(filters), refiner, judge)
+    members = [c.levels.patches(c.jittered(_RIGHT_JITTER, 1, random), GRID, GRID) for c in copies]
+    labels = np.array([copy.label for copy in copies])
+    typicality = learn_typicality(np.concatenate(members), labels, np.array(folds))
+    names = tuple(category.name for category in shown)
+    return CategoryModel(names, tuple(filters), refiner, judge, typicality)
 
 
 def _mistakes(view: Levels, filters: Sequence[Filter], refiner: Refiner) -> Examples:

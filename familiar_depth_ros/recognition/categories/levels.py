@@ -11,11 +11,28 @@ from .gradients import CELL_PX, CHANNELS, gradient_cells
 _PER_OCTAVE = 4
 # The square root of brightness brings out the outline of a dark object in shade.
 _TONES = np.round(255 * np.sqrt(np.arange(256) / 255)).astype(np.uint8)
+_BLACK_LEVEL = 16
+_THICKEST_VEIL = 0.7
+"""As a share of the median level: a frame of a plain wall has nothing dark, and no veil."""
 
 
 def toned(image: Image) -> Image:
     """A colour or grey image as `Levels` wants it."""
-    return cv2.LUT(image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), _TONES)
+    return cv2.LUT(_grey(image), _TONES)
+
+
+def without_veil(image: Image) -> Image:
+    """In grey, less the light that haze or glare adds to every pixel."""
+    grey = _grey(image)
+    darkest, middle = np.quantile(grey[::4, ::4], [0.002, 0.5])
+    veil = min(darkest, _THICKEST_VEIL * middle) - _BLACK_LEVEL
+    return (
+        cv2.LUT(grey, np.maximum(np.arange(256) - veil, 0).astype(np.uint8)) if veil > 0 else grey
+    )
+
+
+def _grey(image: Image) -> Image:
+    return image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
 
 
 def scaled(image: Image, scale_x: float, scale_y: float) -> Image:
@@ -27,6 +44,15 @@ def scaled(image: Image, scale_x: float, scale_y: float) -> Image:
 def moved(boxes: Floats, shifts: Floats) -> Floats:
     """Boxes (..., 4) with each edge shifted by a share of the width or height."""
     return boxes + shifts * np.tile(boxes[..., 2:] - boxes[..., :2], 2)
+
+
+def describe_patches(patches: Image) -> Floats:
+    """(n, CHANNELS, rows, columns) features of `Levels.patches`."""
+    rows, columns = ((side - 2) // CELL_PX for side in patches.shape[1:])
+    features = np.empty((len(patches), CHANNELS, rows, columns), np.float32)
+    for index, patch in enumerate(patches):
+        features[index] = gradient_cells(patch)
+    return features
 
 
 class Levels:
@@ -54,27 +80,29 @@ class Levels:
 
     def describe(self, boxes: Floats, rows: int, columns: int) -> Floats:
         """(n, CHANNELS, rows, columns) features of boxes (n, 4), each stretched to those cells."""
-        features = np.empty((len(boxes), CHANNELS, rows, columns), np.float32)
+        return describe_patches(self.patches(boxes, rows, columns))
+
+    def patches(self, boxes: Floats, rows: int, columns: int) -> Image:
+        """(n, height, width): boxes (n, 4), stretched to those cells, with a rim of one pixel."""
         width, height = columns * CELL_PX, rows * CELL_PX
+        patches = np.empty((len(boxes), height + 2, width + 2), np.uint8)
         last = self.count(2) - 1
         for index, (x0, y0, x1, y1) in enumerate(boxes.tolist()):
             step_x, step_y = (x1 - x0) / width, (y1 - y0) / height
             image = self._image(max(min(int(_PER_OCTAVE * log2(step_x * step_y) / 2), last), 0))
             scale_x, scale_y = image.shape[1] / self.size_px[0], len(image) / self.size_px[1]
-            # The patch has one more pixel on every side, which the gradients use up.
             warp = [
                 [step_x * scale_x, 0, (x0 - step_x / 2) * scale_x - 0.5],
                 [0, step_y * scale_y, (y0 - step_y / 2) * scale_y - 0.5],
             ]
-            patch = cv2.warpAffine(
+            patches[index] = cv2.warpAffine(
                 image,
                 np.array(warp),
                 (width + 2, height + 2),
                 flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
                 borderMode=cv2.BORDER_REPLICATE,
             )
-            features[index] = gradient_cells(patch)
-        return features
+        return patches
 
     def _image(self, level: int) -> Image:
         if level not in self._images:

@@ -5,13 +5,15 @@ from dataclasses import dataclass
 from .judge import Judge
 from .refinement import Refiner
 from .scan import Filter
+from .typicality import Typicality
 
 
 @dataclass(frozen=True, eq=False)
 class CategoryModel:
-    """The three stages. `names` is in the order of the judge's outputs."""
+    """The stages. `names` is in the order of the judge's outputs."""
 
     names: tuple[str, ...]
     filters: tuple[Filter, ...]
     refiner: Refiner
     judge: Judge
+    typicality: Typicality

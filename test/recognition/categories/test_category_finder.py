@@ -13,9 +13,12 @@ from familiar_depth_ros.demo.scene import demo_camera, demo_shot, placed, render
 from familiar_depth_ros.detection import Detection
 from familiar_depth_ros.geometry.boxes import Box
 from familiar_depth_ros.objects import FamiliarObject, Template
+from familiar_depth_ros.recognition.categories.edges import review_edges
 from familiar_depth_ros.recognition.categories.finder import CategoryFinder
 from familiar_depth_ros.recognition.categories.learning import learn_categories
+from familiar_depth_ros.recognition.categories.levels import Levels, toned
 from familiar_depth_ros.recognition.categories.model import CategoryModel
+from familiar_depth_ros.recognition.categories.refinement import GRID
 from familiar_depth_ros.recognition.pruning import prune
 from familiar_depth_ros.settings import DetectorSettings
 from familiar_depth_ros.training import storage
@@ -135,6 +138,41 @@ def test_a_crowd_is_found_whole(finder):
     shot = render([placed(individual("cart", UNSEEN + i), at) for i, at in enumerate(places)])
     found = reported(finder, shot.image, shot.camera)
     assert sum(any(f.box.overlap(true.box) > 0.6 for f in found) for true in shot.truth) >= 14
+
+
+@pytest.mark.parametrize(("gain", "veil"), [(0.25, 0), (0.5, 90)])
+def test_darkness_and_haze_hide_nothing(finder, gain, veil):
+    shot = scene(0)
+    image = cv2.convertScaleAbs(shot.image, alpha=gain, beta=veil)
+    assert_right(reported(finder, image, shot.camera), shot.truth)
+
+
+def test_a_member_that_the_edge_cuts_has_a_wider_uncertainty_that_covers_it(finder):
+    shot = scene(0)
+    whole, true = reported(finder, shot.image, shot.camera)[0], shot.truth[0]
+    height_px = round(true.box.y1 - 0.05 * true.box.height)
+    cut = reported(finder, shot.image[:height_px], replace(shot.camera, height_px=height_px))[0]
+    assert cut.box.overlap(true.box) > 0.6
+    assert cut.depth_sd_m > 1.5 * whole.depth_sd_m
+    assert abs(cut.depth_m - true.depth_m) < 2 * cut.depth_sd_m
+
+
+def test_a_box_that_stops_short_is_mended_and_doubted(model):
+    shot = scene(0)
+    true = shot.truth[0].box
+    short = true._replace(y1=true.y1 - 0.2 * true.height)
+    boxes, doubts = review_edges(model.judge, Levels(toned(shot.image)), np.array([true, short]))
+    assert Box(*boxes[0]).overlap(true) > 0.93
+    assert Box(*boxes[1]).overlap(true) > 0.87
+    assert doubts[0].max() < 0.1 < doubts[1, 1]
+
+
+def test_a_faint_or_strange_patch_is_doubted(model):
+    shot = scene(0)
+    member = Levels(toned(shot.image)).patches(np.array([shot.truth[0].box]), GRID, GRID)[0]
+    patches = np.array([member, member // 4 + 120, member.T])
+    usual, faint, strange = model.typicality.weigh(patches, np.tile([1.0, 0.0], (3, 1)))
+    assert max(faint, strange) < usual - 1.5
 
 
 def test_other_things_are_not_taken_for_members(finder):

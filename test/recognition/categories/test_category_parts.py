@@ -7,7 +7,7 @@ from scipy import ndimage, optimize, signal
 
 from familiar_depth_ros.recognition.categories.calibration import fit_logistic, fit_sharpness
 from familiar_depth_ros.recognition.categories.gradients import CELL_PX, CHANNELS, gradient_cells
-from familiar_depth_ros.recognition.categories.levels import Levels
+from familiar_depth_ros.recognition.categories.levels import Levels, without_veil
 from familiar_depth_ros.recognition.categories.scan import Filter, correlate, scan
 from familiar_depth_ros.recognition.categories.sheet import make_sheet
 from familiar_depth_ros.recognition.categories.svm import fit_kernel, fit_linear
@@ -59,6 +59,14 @@ def test_a_box_is_described_as_the_scan_sees_it(random):
     described = levels.describe(levels.boxes_of(2, np.array([[3, 4, 13, 12]])), 8, 10)[0]
     # The cells at the rim differ, since they have no neighbours in a description.
     assert described[:, 2:-2, 2:-2] == pytest.approx(levels.cells(2)[:, 6:10, 5:11], abs=0.02)
+
+
+def test_only_a_veil_is_taken_off_a_frame(random):
+    clear = texture(random, 80, 80) // 2
+    clear[:8] = 0
+    assert np.array_equal(without_veil(clear), clear)
+    assert np.array_equal(without_veil(clear + 100), clear + 16)
+    assert without_veil(np.full((9, 9, 3), 200, np.uint8)).min() > 60
 
 
 def test_the_scan_finds_the_window_that_a_filter_was_cut_from(random):
