@@ -60,6 +60,8 @@ class Detector:
             MediaError: The array is no such image.
             CameraError: The camera's calibration is for another image size.
         """
+        if not isinstance(image, np.ndarray):  # Such as the None of a failed `cv2.imread`.
+            raise MediaError(f"an image must be a NumPy array, not {type(image).__name__}")
         if image.dtype != np.uint8 or image.ndim < 2 or image.shape[2:] not in ((), (3,)):
             raise MediaError(f"an image must be 8-bit grey or BGR, not {image.dtype} {image.shape}")
         settings, size_px = self.settings, (image.shape[1], image.shape[0])

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, fields
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 from .errors import SettingError
 
@@ -36,7 +36,7 @@ def setting(
 ) -> Value:
     """Declare a field of a `Settings` dataclass."""
     declared = Setting(default, description, limits, choices)
-    return cast(Value, field(default=default, metadata={"setting": declared}))
+    return field(default=default, metadata={"setting": declared})
 
 
 @dataclass(frozen=True)
@@ -78,6 +78,11 @@ class DetectorSettings(Settings):
     area_top: float = setting(0.0, "Top limit of objects' centres, in image heights.", (0.0, 1.0))
     area_right: float = setting(1.0, "Right limit, likewise.", (0.0, 1.0))
     area_bottom: float = setting(1.0, "Bottom limit, likewise.", (0.0, 1.0))
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.area_left >= self.area_right or self.area_top >= self.area_bottom:
+            raise SettingError("area_left must be below area_right, and area_top below area_bottom")
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,8 @@ from .slant import estimate_log_range
 _PROBE_UNITS = 0.5
 _PROBES = np.array([[0, 1, 0, -1, 0], [0, 0, 1, 0, -1], [1 / _PROBE_UNITS] * 5])
 _CENTRE_SD_UNITS = 0.1
+_FRONTAL_ODDS_OF_SIZE = 5.0
+"""A width or a height can be given only of a photo that was taken square on."""
 
 
 class Location(NamedTuple):
@@ -73,6 +75,8 @@ class Ranger:
         units_px = np.hypot(to_template[:, 0, 0], to_template[:, 1, 0])
         self._units_photo_px = units_px / [template.photo_scale for template in templates]
         self._angular_sizes = units_px * [t.metres_per_px / t.distance_m for t in templates]
+        sized = [isfinite(t.metres_per_px) and not isfinite(t.distance_m) for t in templates]
+        self._frontal_odds = _FRONTAL_ODDS_OF_SIZE * np.array(sized, float)
         bearings = np.array([template.bearing for template in templates]).reshape(-1, 1, 2)
         self._facing = _facing(bearings @ to_template[:, :2, :2] / units_px[:, None, None])
 
@@ -102,6 +106,7 @@ class Ranger:
             units * own_size,
             np.where(np.isnan(angular_sizes), units, angular_sizes),
             misfits,
+            self._frontal_odds[templates],
         )
         depth = float(np.exp(log_range) / np.sqrt(1 + rays[0] @ rays[0]))
         if not metric:

@@ -38,21 +38,27 @@ def _slants() -> Floats:
     return np.tan(tilt)[:, None] * np.column_stack([np.cos(turn), np.sin(turn)])
 
 
-_SLANTS = _slants()
+_SLANTS = np.column_stack([_slants(), np.full(_SLANT_COUNT, 1 / _SLANT_COUNT)])
 
 
 @kernel
 def estimate_log_range(
-    jacobians: Floats, perspectives: Floats, sizes: Floats, angular_sizes: Floats, misfits: Floats
+    jacobians: Floats,
+    perspectives: Floats,
+    sizes: Floats,
+    angular_sizes: Floats,
+    misfits: Floats,
+    frontal_odds: Floats,
 ) -> tuple[float, float]:
     """The mean and standard deviation of the range's logarithm, from n fits of one face.
 
     Args:
-        jacobians: (n, 2, 2): radians in the frame for each unit of a template, looking along the ray.
+        jacobians: (n, 2, 2): radians in the frame for each unit of a template, along the ray.
         perspectives: (n, 2): the homographies' last rows.
         sizes: (n,): of a template's unit, in the length that the range is wanted in.
         angular_sizes: (n,): of that unit as the template's camera saw it, in radians.
         misfits: (n,): from 0 for a perfect fit to 1.
+        frontal_odds: (n,): extra odds that the template shows the face squarely.
     """
     count = len(sizes)
     scale_sds = _SCALE_SD[0] + _SCALE_SD[1] * misfits**2
@@ -60,7 +66,7 @@ def estimate_log_range(
     shares /= shares.sum()
     log_ranges = np.empty(count)
     total = first = second = 0.0
-    for gx, gy in _SLANTS:
+    for gx, gy, prior in np.vstack((_SLANTS, _if_frontal(jacobians, frontal_odds))):
         mean, likelihood = 0.0, 1.0
         for fit in range(count):
             (xx, xy), (yx, yy) = jacobians[fit]
@@ -86,14 +92,29 @@ def estimate_log_range(
                 + _student((miss_x + tx) ** 2 + (miss_y + ty) ** 2)
             )
         # The fits share the frame's errors, so they count for less than their number.
-        weight = likelihood ** (count ** (-1 / 3)) * (1 + gx * gx + gy * gy) ** (
-            -_FRAME_SLANT_COST / 2
+        weight = (
+            prior
+            * likelihood ** (count ** (-1 / 3))
+            * (1 + gx * gx + gy * gy) ** (-_FRAME_SLANT_COST / 2)
         )
         for fit in range(count):
             weight *= _student(((log_ranges[fit] - mean) / scale_sds[fit]) ** 2)
         total, first, second = total + weight, first + weight * mean, second + weight * mean * mean
     noise = (shares**2 * scale_sds**2).sum() * np.sqrt(count)
     return first / total, np.sqrt(second / total - (first / total) ** 2 + noise)
+
+
+@kernel
+def _if_frontal(jacobians: Floats, odds: Floats) -> Floats:
+    """(2n, 3): the two slants, and their prior, at which each template would be square on."""
+    slants = np.empty((2 * len(odds), 3))
+    for fit in range(len(odds)):
+        (xx, xy), (yx, yy) = jacobians[fit]
+        _, _, gx, gy = _straighten(yx * yx + yy * yy, -xx * yx - xy * yy, xx * xx + xy * xy)
+        for side in range(2):
+            row, sign = slants[2 * fit + side], 1 - 2 * side
+            row[0], row[1], row[2] = sign * gx, sign * gy, odds[fit] / len(slants)
+    return slants
 
 
 @inlined

@@ -8,8 +8,9 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from ..compiled import inlined, kernel
-from .comparison import CUES, compare, expect, moments, pattern_of
+from .comparison import CUES, compare
 from .patterns import CORE, FINE, SUPPORT, Grids
+from .photometry import expect, moments, pattern_of
 from .pyramid import Pyramid, sample
 
 # Each parameter's motion along x and along y, as a sign and the powers of x and y.
@@ -43,7 +44,10 @@ def align(
     level: int,
     max_steps: int,
 ) -> tuple[Floats, Floats]:
-    """The warps after fitting at one level of detail, and their (n, len(CUES)) cues."""
+    """The warps after fitting at one level of detail, and their (n, c) `CUES`.
+
+    The core is fitted for its warp alone: in luma, and without cues.
+    """
     fitted, cues = warps.copy(), np.zeros((len(warps), len(CUES)), np.float32)
     statistics = np.empty((3, 5), np.float32)
     prior_sds = _CORE_PRIOR_SDS if level == CORE else _PRIOR_SDS
@@ -76,7 +80,7 @@ def align(
 
 @kernel
 def _keep_detail(plane: Floats, columns: int) -> None:
-    """Subtract the mean of 5 × 5 points, and with it shading and glare, which move on the object."""
+    """Subtract the mean of 5 × 5 points, and with it shading and glare, which are not fixed."""
     sums = np.zeros(len(plane) + 4 * columns + 4, np.float32)
     for row in range(5):
         _add_to(sums[row * columns + 2 :], plane, 1 / 25)

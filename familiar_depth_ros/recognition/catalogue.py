@@ -22,7 +22,7 @@ class Catalogue:
 
     Attributes:
         labels: (templates,): each one's object.
-        rigid: (templates,): whether that is one object, whose pixels can be compared, and no category.
+        rigid: (templates,): whether that is no category, so that its pixels can be compared.
     """
 
     def __init__(

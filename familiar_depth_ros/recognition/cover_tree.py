@@ -34,7 +34,7 @@ class CoverTree:
     Attributes:
         points: (n, 128), in the tree's order.
         indices: (n,): each point's row in the array that the tree was built from.
-        spans: (nodes, 4): first and end point, first and end child. A node's own point is its first.
+        spans: (nodes, 4): first and end point, and child. A node's own point is its first.
         levels: (nodes,).
         means: (nodes, 128): the rounded mean of the points below each node.
         radii: (nodes,): the distance from that mean to the furthest of them.
@@ -80,7 +80,7 @@ def _squared_distance(first: Bytes, i: int, second: Bytes, j: int) -> int:
     for k in range(DIMENSIONS):
         difference = np.int16(np.int16(first[i, k]) - np.int16(second[j, k]))
         total = np.int32(total + np.int32(difference) * np.int32(difference))
-    return total  # type: ignore[return-value]
+    return total
 
 
 @kernel
@@ -106,7 +106,7 @@ def _build(points: Bytes, indices: Ints) -> tuple[Ints, Ints]:
 
 @kernel
 def _split(points: Bytes, indices: Ints) -> tuple[int, Ints]:
-    """Group one node's points by child, each child's own first; its level, and the groups' sizes."""
+    """Group a node's points by child, each child's own first; its level, and the groups' sizes."""
     count = len(points)
     owners, gaps = np.zeros(count, np.int32), np.empty(count, np.int32)
     furthest = 0

@@ -37,7 +37,7 @@ _ORIENTATION_WINDOW = np.exp(-(_grid_sigmas(_ORIENTATION_GRID) ** 2) / 4.5).asty
 
 @kernel
 def describe(stack: Floats, points: Floats, base_sigma_px: float) -> tuple[Floats, Bytes]:
-    """Rows of x, y, σ and angle, and their descriptors: one or two for each of an octave's points."""
+    """Rows of x, y, σ and angle, and their descriptors: one or two for each of the points."""
     frames = np.empty((2 * len(points), 4), np.float32)
     descriptors = np.empty((2 * len(points), DIMENSIONS), np.uint8)
     samples = np.empty((_GRID + 2) ** 2, np.float32)

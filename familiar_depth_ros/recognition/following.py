@@ -65,7 +65,7 @@ class Follower:
         self._tracks: list[_Track] = []
 
     def add(self, sightings: Sequence[Sighting]) -> None:
-        """Take in what a search of the last frame found: new objects, and fresh fits of old ones."""
+        """Take in what a search of the last frame found: new objects, and better fits of old."""
         velocities_px = [track.velocity_px for track in self._tracks] or [np.zeros(2)]
         for sighting in sightings:
             track = next((each for each in self._tracks if each.shows(sighting)), None)

@@ -13,6 +13,7 @@ from .mklr_fit import fit_coefficients, rbf_kernel, softmax
 
 NEIGHBOURS = 20
 
+_WORTH_SHARING = 200
 _SAMPLES_FOR_WIDTH = 64
 _WIDTH_SHARE = 0.17
 _DISTANCES_FOR_WIDTH = 1000
@@ -61,7 +62,9 @@ class Mklr:
     def predict(self, descriptors: Bytes, max_distances: int = 0) -> Prediction:
         """Classify by kernel sums over the nearest features; see `CoverTree.nearest`."""
         parts = in_halves(
-            lambda part: self._predict(descriptors[part], max_distances), len(descriptors), 200
+            lambda part: self._predict(descriptors[part], max_distances),
+            len(descriptors),
+            _WORTH_SHARING,
         )
         return Prediction(*map(np.concatenate, zip(*parts, strict=True)))
 

@@ -1,7 +1,7 @@
 """The MAP fit of kernel logistic regression, in time and memory linear in the features.
 
-It minimises -Σ log P(y | x) + λ/2 Σ_c (α_cᵀ K_c α_c + b_c² / BIAS_KERNEL), with each K_c replaced by its
-pivoted incomplete Cholesky factor and the diagonal that this leaves: K ≈ L Lᵀ + D (Seeger, 2005).
+It minimises -Σ log P(y | x) + λ/2 Σ_c (α_cᵀ K_c α_c + b_c² / BIAS_KERNEL). Each K_c is replaced by
+its pivoted incomplete Cholesky factor and the diagonal that this leaves, L Lᵀ + D (Seeger, 2005).
 The unknowns stay α, so every feature keeps a coefficient, and not the pivots alone.
 """
 

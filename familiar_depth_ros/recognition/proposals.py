@@ -17,7 +17,8 @@ _GLANCES_PER_FEATURE = 2.2
 _FUSED_PER_FEATURE = 0.45
 _MIN_VOTES = 200
 _CLEAR_SUPPORT = 1.5
-_LONG_SHOTS = 90
+_LONG_SHOTS_PER_FEATURE = 0.05
+_MIN_LONG_SHOTS = 90
 
 # The fusion kernel's radii.
 _REACH_UNITS = 0.7
@@ -55,7 +56,9 @@ def propose(
     votes.weights[:] *= verifier.glance(votes.templates, votes.warps) ** 2
     modes = _fuse(votes[_largest(votes.weights, _FUSED_PER_FEATURE * len(features) + _MIN_VOTES)])
     well_supported = np.count_nonzero(modes.supports > _CLEAR_SUPPORT)
-    return modes[: well_supported + _LONG_SHOTS]
+    return modes[
+        : well_supported + max(_MIN_LONG_SHOTS, int(_LONG_SHOTS_PER_FEATURE * len(features)))
+    ]
 
 
 def _largest(values: Floats, count: float) -> Ints:

@@ -1,5 +1,6 @@
 """A frame in colour at every size, and samples of it under a warp."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import cv2
@@ -12,6 +13,8 @@ TO_OPPONENT = np.array([[0.114, 0.587, 0.299], [0, -0.5, 0.5], [-0.5, 0.25, 0.25
 """From blue, green and red to luma, red less green, and yellow less blue."""
 
 _SMALLEST_LEVEL_PX = 4
+_WIDEST_STEP_PX = 1.54
+"""Samples further apart than this on a level would alias."""
 
 
 class Pyramid(NamedTuple):
@@ -38,7 +41,7 @@ def make_pyramid(image: Image) -> Pyramid:
         for start, width, height in layout
     ]
     cv2.cvtColor(image, cv2.COLOR_GRAY2BGRA if image.ndim == 2 else cv2.COLOR_BGR2BGRA, levels[0])
-    for larger, smaller in zip(levels, levels[1:], strict=False):
+    for larger, smaller in pairwise(levels):
         cv2.pyrDown(larger, smaller)
     return Pyramid(pixels, np.array(layout))
 
@@ -54,7 +57,9 @@ def sample(
     """
     count = len(xs)
     step_px = spacing * np.sqrt(area_scale(warp))
-    level = int(min(np.log2(max(step_px * 1.3, 1.0)), len(pyramid.layout) - 1))
+    level = 0
+    while step_px > _WIDEST_STEP_PX * 2**level and level < len(pyramid.layout) - 1:
+        level += 1
     start, width, height = pyramid.layout[level]
     h, shrink, half = warp.astype(np.float32), np.float32(0.5**level), np.float32(0.5)
     h00, h01, h02, h10, h11, h12, h20, h21, h22 = h.ravel()

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from ..arrays import Bytes, Flags, Floats, Image, Ints
+from ..arrays import Bytes, Flags, Floats, Image
 from ..compiled import kernel
 from ..parallel import Errand
 from .descriptors import DIMENSIONS, describe
@@ -20,8 +20,8 @@ class SiftSettings:
     """How features are extracted. A model stores these, so that frames are treated as it was.
 
     Attributes:
-        base_sigma_px: The finest blur. Lowe doubles the image and starts at 0.8 px; starting a
-            little higher without doubling keeps most of the small features at a quarter of the cost.
+        base_sigma_px: The finest blur. Lowe doubles the image and starts at 0.8 px; a little
+            more without doubling keeps most small features, at a quarter of the cost.
         min_contrast: Of the difference of Gaussians, in grey levels.
     """
 
@@ -45,9 +45,6 @@ class Features:
     def __len__(self) -> int:
         return len(self.frames)
 
-    def __getitem__(self, chosen: "Flags | Ints") -> "Features":
-        return Features(self.frames[chosen], self.descriptors[chosen])
-
 
 def extract_features(
     grey: Image,
@@ -65,6 +62,7 @@ def extract_features(
         work = partial(
             _octave_features, octave, stack, settings, points_per_cell[min(octave, 1)], mask
         )
+        # A large octave is searched while the next ones are blurred.
         parts.append(Errand(work).result if stack[0].size > _LARGE_OCTAVE_PX else work)
     found = [part() for part in reversed(parts)]
     return Features(
@@ -82,7 +80,7 @@ def _octave_features(
     if mask is not None:
         x, y = (points[:, :2] * 2**octave).astype(int).T
         points = points[mask[y, x]]
-    points = points[_strongest_in_cells(points, *stack.shape[1:], quota)]
+    points = points[_strongest_in_cells(points, stack.shape[1], stack.shape[2], quota)]
     frames, descriptors = describe(stack, points, settings.base_sigma_px)
     frames[:, :3] *= 2**octave
     frames[:, :2] += 0.5

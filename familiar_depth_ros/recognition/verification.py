@@ -15,10 +15,12 @@ from .pyramid import make_pyramid
 
 _STEPS = {COARSE: 5, MEDIUM: 4, FINE: 2, CORE: 4}
 _HOPELESS_LOG_ODDS = {COARSE: -6.0, MEDIUM: -4.0, FINE: -4.0}
-_SECOND_LOOKS = {COARSE: 20, MEDIUM: 10, FINE: 10}
-"""How many fits go on to the next level although they are not likely yet."""
+_SECOND_LOOKS = {COARSE: 0.22, MEDIUM: 0.11, FINE: 0.11}
+"""The share of the proposals that go on from each level although they are not likely yet."""
+_MIN_SECOND_LOOKS = 10
 _CLEAR_LOG_ODDS = 3.0
 _WORTH_SHARING = {COARSE: 30, MEDIUM: 12, FINE: 8}
+"""How many fits take long enough to be split between two threads."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +79,7 @@ class Verifier:
         return glance(self._pyramid, self._grids, templates, warps, self._planes)
 
     def fit(self, start: Fits, *levels: int) -> Fits:
-        """The fits after alignment at each level of detail, with their cues and odds at the last."""
+        """The fits after alignment at each level of detail, with the last one's cues and odds."""
 
         def work(part: slice) -> tuple[Floats, Floats]:
             warps = start.warps[part]
@@ -97,7 +99,8 @@ class Verifier:
             fits = self.fit(fits, level).ranked()
             hopeful = np.count_nonzero(fits.log_odds > _HOPELESS_LOG_ODDS[level])
             clear = np.count_nonzero(fits.log_odds > _CLEAR_LOG_ODDS)
-            fits = fits[: min(hopeful, clear + _SECOND_LOOKS[level])]
+            second_looks = max(int(_SECOND_LOOKS[level] * len(proposals)), _MIN_SECOND_LOOKS)
+            fits = fits[: min(hopeful, clear + second_looks)]
         return fits
 
     def core_warps(self, fits: Fits) -> Floats:

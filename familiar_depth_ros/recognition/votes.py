@@ -33,7 +33,7 @@ class Votes:
 def cast_votes(
     library: Library, shapes: Shapes, frames: Floats, matches: Ints, weights: Floats
 ) -> Votes:
-    """One vote for each of a frame's (n, 4) feature `frames` and the library's feature `matches`."""
+    """One vote for each of the (n, 4) feature `frames` and its match in the library."""
     templates = library.templates[matches]
     warps = _warps(frames, library.anchors[matches], shapes.to_template[templates])
     return Votes(templates, warps, frames[:, :2], weights)

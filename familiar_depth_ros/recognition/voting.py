@@ -15,8 +15,9 @@ _POINTS_PER_CELL = (24, 48)
 """Many more than verification needs, because here only their number tells true from false."""
 _HALF_SCORE_VOTES = 3.5
 """The weight of agreeing votes that scores 0.5."""
-_MISFIT = np.array([0.7])
-"""Votes give a scale about as well as a poor dense fit does."""
+_CHANCE_SDS = 0.4
+_MISFIT = np.ones(1)
+"""Votes give a scale about as well as the poorest dense fit does."""
 
 
 def detect_by_votes(search: Search) -> list[Detection]:
@@ -47,9 +48,11 @@ def detect_by_votes(search: Search) -> list[Detection]:
         votes.weights,
         np.column_stack([boxes, log_sizes]),
     )
+    # Stray votes pile up by chance, the higher the more there are.
+    half_score_votes = max(_HALF_SCORE_VOTES, _CHANCE_SDS * np.sqrt(votes.weights.sum()))
     detections = []
     for leader, density, mean in zip(*modes, strict=True):
-        score = float(density**2 / (density**2 + _HALF_SCORE_VOTES**2))
+        score = float(density**2 / (density**2 + half_score_votes**2))
         if score < search.settings.threshold:
             continue
         box, size_px = Box(*mean[:4].tolist()), np.exp(mean[4])

@@ -18,6 +18,7 @@ from .model import Model
 
 _FEW_FEATURES = 60
 """Over all views of a template."""
+_FEW_MEMBERS = 8
 
 
 def train(
@@ -54,6 +55,11 @@ def _notes(objects: Sequence[FamiliarObject], library: Library) -> Iterator[str]
                     f"{template.source} is weak, with only {count} features: take a closer, "
                     "sharper photo of a side with print or pattern"
                 )
+        if known.category and 0 < len(known.templates) < _FEW_MEMBERS:
+            yield (
+                f"{known.name} is a category with only {len(known.templates)} of the "
+                f"{_FEW_MEMBERS} or more templates that it needs: add other individuals and sides"
+            )
         if not known.templates:
             yield f"{known.name} has no photo: it is not detected, but its boxes get a depth"
         elif not any(isfinite(t.metres_per_px) or t.camera_size_px for t in known.templates):
