@@ -1,0 +1,53 @@
+from familiar_depth_ros import Detection, DetectorSettings
+from familiar_depth_ros.geometry.boxes import Box
+from familiar_depth_ros.recognition.identities import Identities
+from familiar_depth_ros.recognition.pruning import prune
+
+
+def at(x, name="cup", score=0.9, size=40, depth_m=1.0):
+    return Detection(name, score, Box(x, 100, x + size, 100 + size), (0, 0, depth_m))
+
+
+def pruned(detections, **settings):
+    return prune(detections, DetectorSettings(**settings), (640, 480))
+
+
+def test_one_place_gets_one_name_and_keeps_its_rivals():
+    (kept,) = pruned([at(102, "mug", 0.6), at(100), at(104, "mug", 0.3), at(101, score=0.7)])
+    assert (kept.name, kept.score) == ("cup", 0.9)
+    assert [(rival.name, rival.score) for rival in kept.rivals] == [("mug", 0.6)]
+
+
+def test_a_part_goes_but_a_small_object_in_front_stays():
+    kept = pruned([at(100, size=200), at(120, score=0.8), at(150, "mug", 0.7)])
+    assert [each.name for each in kept] == ["cup", "mug"]
+
+
+def test_impossible_sizes_and_places_go():
+    assert pruned([at(100, size=8)]) == []
+    assert pruned([at(100, depth_m=6)], max_depth_m=5) == []
+    assert len(pruned([at(100, depth_m=float("nan"))], max_depth_m=5)) == 1
+    assert [each.box.x0 for each in pruned([at(100), at(400)], area_left=0.5)] == [400]
+
+
+def test_a_box_is_cut_to_the_image():
+    assert pruned([at(-10)])[0].box == Box(0, 100, 30, 140)
+
+
+def test_objects_that_cross_keep_their_ids():
+    identities = Identities()
+    frames = [identities.assign([at(100 + 15 * n), at(310 - 15 * n)]) for n in range(14)]
+    assert {tuple(each.id for each in frame) for frame in frames} == {("1", "2")}
+
+
+def test_an_id_outlasts_a_gap_but_is_never_given_again():
+    identities = Identities()
+
+    def ids_after(gap):
+        for _ in range(gap):
+            identities.assign([])
+        return [each.id for each in identities.assign([at(100)])]
+
+    assert [ids_after(0), ids_after(5), ids_after(50)] == [["1"], ["1"], ["2"]]
+    identities.forget()
+    assert ids_after(0) == ["3"]

@@ -1,0 +1,1 @@
+object_height_m: 1.7

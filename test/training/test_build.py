@@ -1,0 +1,74 @@
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from familiar_depth_ros import Detection, Detector, Model, Rescorer, train
+from familiar_depth_ros.demo.scene import demo_shot, placed, render
+from familiar_depth_ros.geometry.boxes import Box
+from familiar_depth_ros.media.images import write_image
+
+STORED = Path(__file__).with_name("stored")
+
+
+def test_a_saved_model_detects_the_same(demo_model, demo_model_path):
+    shot, loaded = demo_shot(0), Model.load(demo_model_path)
+    assert loaded.summary() == demo_model.summary()
+    assert loaded.library.sift == demo_model.library.sift
+    found = Detector(loaded).detect(shot.image, shot.camera)
+    assert len(found) == 4
+    assert found == Detector(demo_model).detect(shot.image, shot.camera)
+
+
+def test_training_is_repeatable_and_reports_progress(demo_model, demo_templates):
+    reported = []
+    again = train(demo_templates, progress=lambda stage, done: reported.append(done))
+    np.testing.assert_array_equal(
+        again.library.classifier.coefficients, demo_model.library.classifier.coefficients
+    )
+    assert reported == sorted(reported)
+    assert reported[-1] == 1
+    assert again.notes == ()
+
+
+def test_training_needs_no_backgrounds_and_notes_what_will_not_work(demo_templates, tmp_path):
+    shutil.copytree(demo_templates / "space_book", tmp_path / "space_book")
+    for name in "plain", "person":
+        (tmp_path / name).mkdir()
+    write_image(tmp_path / "plain/wall.png", np.full((80, 60, 3), 200, np.uint8))
+    (tmp_path / "person/object.yaml").write_text("object_height_m: 1.7")
+    model, shot = train(tmp_path), demo_shot(0)
+    assert [note.split(":")[0] for note in model.notes] == [
+        "person has no photo",
+        "plain/wall.png is weak, with only 0 features",
+        "plain gets no depth",
+    ]
+    assert [each.name for each in Detector(model).detect(shot.image)] == ["space_book"]
+
+
+def test_a_model_of_heights_alone_detects_nothing(tmp_path):
+    (tmp_path / "person").mkdir()
+    (tmp_path / "person/object.yaml").write_text("object_height_m: 1.7")
+    detector = Detector(train(tmp_path))
+    detector.warm_up()
+    assert detector.detect(demo_shot(0).image) == []
+
+
+@pytest.mark.parametrize("stored", ["format_1.npz", "format_1"])
+def test_what_a_release_stored_still_opens_and_works(stored):
+    """These files never change: a new format adds its own, and a migration for the old."""
+    path = STORED / stored
+    model = train(path) if path.is_dir() else Model.load(path)
+    assert model.names == ("person", "sign", "space_book")
+    assert model.categories.names == ("sign",)
+    shot = render([placed("space_book", (0.1, -0.1, 1.2), roll_deg=15)])
+    found = Rescorer(model).refine(
+        shot.image, Detector(model).detect(shot.image, shot.camera), shot.camera
+    )
+    assert [(each.name, round(each.depth_m, 1)) for each in found.detections] == [
+        ("space_book", 1.2)
+    ]
+    person = Detection("person", 0.9, Box(20, 40, 120, 390))
+    (ranged,) = Rescorer(model).rescore(shot.image, [person], shot.camera)
+    assert ranged.depth_m == pytest.approx(1.7 * 525 / 350, rel=0.02)
