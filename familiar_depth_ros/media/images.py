@@ -29,7 +29,7 @@ IMAGE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm"}
 )
 # Listed all the same, so that a phone's photos get an error and are not silently left out.
-_UNREADABLE_SUFFIXES = frozenset({".heic", ".heif", ".avif", ".dng"})
+UNREADABLE_SUFFIXES = frozenset({".heic", ".heif", ".avif", ".dng"})
 _FORMATS = ("JPEG", "PNG", "BMP", "PPM", "TIFF", "WEBP")
 _LITTER_FOLDERS = frozenset({"__MACOSX", "@eaDir", "lost+found", "__pycache__"})
 _EXIF_ORIENTATION = 0x0112
@@ -237,7 +237,7 @@ def list_images(folder: str | PathLike[str]) -> list[Path]:
         path
         for path in entries
         if path in readable
-        or (path.suffix.lower() in _UNREADABLE_SUFFIXES and path.stem not in converted)
+        or (path.suffix.lower() in UNREADABLE_SUFFIXES and path.stem not in converted)
         if not path.is_dir()
     ]
 
