@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from ..arrays import Floats
 from ..detection import Detection
 from ..geometry.boxes import Box
 from .fusion import seek_modes
 from .search import Search
-from .votes import cast_votes
+from .votes import cast_votes, unit_sizes_px
 
 _REACH_SIZES = 0.25
 _REACH_LOG = 0.4
@@ -39,7 +38,7 @@ def detect_by_votes(search: Search) -> list[Detection]:
         ],  # The lead over the next class.
     )
     boxes = catalogue.shapes.boxes(votes.templates, votes.warps)
-    sides_px, log_sizes = boxes[:, 2:] - boxes[:, :2], _log_scales(votes.warps)
+    sides_px, log_sizes = boxes[:, 2:] - boxes[:, :2], np.log(unit_sizes_px(votes.warps))
     modes = seek_modes(
         catalogue.labels[votes.templates],
         votes.warps[:, :2, 2],
@@ -63,9 +62,3 @@ def detect_by_votes(search: Search) -> list[Detection]:
         )
         detections.append(Detection(catalogue.name_of(template[0]), score, box, *location))
     return detections
-
-
-def _log_scales(warps: Floats) -> Floats:
-    """Of each warp's longest axis, which a tilted view leaves as it is."""
-    (xx, xy), (yx, yy) = warps[:, :2, :2].transpose(1, 2, 0)
-    return np.log((np.hypot(xx + yy, xy - yx) + np.hypot(xx - yy, xy + yx)) / 2)
