@@ -1,5 +1,7 @@
 """The entry point. It imports only the chosen command, so that `--help` answers at once."""
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -22,6 +24,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         with exit_on(signal.SIGINT, signal.SIGTERM):
             arguments = build_parser().parse_args(argv)
             configure_libraries()
+            _spare_the_garbage_collector()
             logging.basicConfig(format="warning: %(message)s")
             status = import_module(f".{arguments.command}", __package__).run(arguments)
             sys.stdout.flush()
@@ -33,3 +36,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (FamiliarDepthError, OSError) as error:
         print(f"{PROGRAM}: error: {error}", file=sys.stderr)
         return 1
+
+
+def _spare_the_garbage_collector() -> None:
+    """Full collections over Numba's objects, at start and at exit, take a fifth of a training."""
+    young, middle, _ = gc.get_threshold()
+    gc.set_threshold(young, middle, 1000)
+    atexit.register(gc.freeze)
