@@ -14,7 +14,7 @@ from .patterns import COARSE, CORE, FINE, MEDIUM
 from .pyramid import make_pyramid
 
 _STEPS = {COARSE: 5, MEDIUM: 4, FINE: 2, CORE: 4}
-_HOPELESS_LOG_ODDS = {COARSE: -6.0, MEDIUM: -4.0, FINE: -4.0}
+_HOPELESS_LOG_ODDS = {COARSE: -4.0, MEDIUM: -3.0, FINE: -4.0}
 _SECOND_LOOKS = {COARSE: 0.22, MEDIUM: 0.11, FINE: 0.11}
 """The share of the proposals that go on from each level although they are not likely yet."""
 _MIN_SECOND_LOOKS = 10
