@@ -22,7 +22,11 @@ def kernel(function: Function) -> Function:
     # constants of other files into it. It names the cache after the function, so the name is
     # made to depend on those files too.
     function.__qualname__ += f"_{_checksum(Path(inspect.getfile(function))):08x}"
-    compiler = numba.njit(cache=True, nogil=True, fastmath=_FAST_MATH, error_model="numpy")
+    # Without `forceinline`, which copy of a called kernel runs depends on what was compiled first,
+    # and the first run's results would differ from later ones in the last digit.
+    compiler = numba.njit(
+        cache=True, nogil=True, forceinline=True, fastmath=_FAST_MATH, error_model="numpy"
+    )
     return cast(Function, compiler(function))
 
 

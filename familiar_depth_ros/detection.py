@@ -31,6 +31,10 @@ class Detection:
     id: str = ""
     rivals: tuple["Detection", ...] = ()
 
+    def __eq__(self, other: object) -> bool:
+        # From Python 3.13 on, a dataclass with a NaN would not even equal its own copy.
+        return isinstance(other, Detection) and vars(self) == vars(other)
+
     @property
     def depth_m(self) -> float:
         """Distance along the optical axis."""

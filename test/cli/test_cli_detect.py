@@ -76,7 +76,9 @@ def test_without_a_calibration_there_is_one_warning_and_no_depth(command, demo_m
 
 
 def test_videos_are_tracked_and_images_are_not(detect, frames):
-    pictures = rows(detect(frames, "-o", "-", "-o", "clip.avi", "--fps", 5, "--area-right", 0).out)
+    pictures = rows(
+        detect(frames, "-o", "-", "-o", "clip.avi", "--fps", 5, "--area-right", 0.01).out
+    )
     assert (pictures, open_source("clip.avi").rate_hz) == ([], 5)
     assert {row["id"] for row in rows(detect(frames).out)} == {""}
     assert {row["id"] for row in rows(detect("clip.avi", "--no-track").out)} == {""}
