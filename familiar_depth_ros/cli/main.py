@@ -10,7 +10,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from ..errors import FamiliarDepthError
+from ..errors import FamiliarDepthError, SettingError
 from ..libraries import configure_libraries
 from .parser import PROGRAM, build_parser
 from .signals import exit_on
@@ -35,7 +35,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 128 + signal.SIGPIPE
     except (FamiliarDepthError, OSError) as error:
         print(f"{PROGRAM}: error: {error}", file=sys.stderr)
-        return 1
+        return 2 if isinstance(error, SettingError) else 1
 
 
 def _spare_the_garbage_collector() -> None:

@@ -24,6 +24,7 @@ def run(arguments: Namespace) -> None:
     check_outputs([*map(Path, outputs)], inputs)
     pending = read_detections(arguments.proposals)
     source, model = open_input(arguments.input, arguments), Model.load(arguments.model)
+    _check(pending, model, arguments.proposals)
     rescorer, tally = Rescorer(model, settings_from(arguments, RescorerSettings)), Tally()
     # A table needs only the frames that have boxes; a video or bag needs them all.
     wanted = set(pending) if not outputs or is_table(arguments.output) else None
@@ -44,6 +45,15 @@ def run(arguments: Namespace) -> None:
         lacking = f"{source.path} lacks {counted(len(pending), 'frame')}"
         remark(f"warning: {lacking}, such as {next(iter(pending))!r}, whose boxes are not rescored")
     tally.report(outputs)
+
+
+def _check(proposals: Mapping[str, Sequence[Detection]], model: Model, path: Path) -> None:
+    boxes = [found for in_frame in proposals.values() for found in in_frame]
+    if boxes and all(0 < max(found.box) <= 1 for found in boxes):
+        raise MediaError(f"{path}: the boxes run from 0 to 1, but must be in pixels")
+    if unknown := sorted({found.name for found in boxes} - set(model.names)):
+        names = ", ".join(map(repr, unknown[:5]))
+        remark(f"warning: the model has no {names}; such boxes pass unchanged")
 
 
 @contextmanager

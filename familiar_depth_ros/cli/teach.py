@@ -28,6 +28,10 @@ def run(arguments: Namespace) -> None:
 def _teach_photo(arguments: Namespace, box: Box | None) -> None:
     if not arguments.templates:
         raise FamiliarDepthError("--photo needs --templates, the folder to add the view to")
+    if arguments.model:
+        from ..training.retrain import check_nothing_is_lost
+
+        check_nothing_is_lost(arguments.templates, arguments.model)
     name, image = arguments.name, read_image(arguments.photo)
     camera, caveat = _camera(arguments, image.shape[1], image.shape[0])
     box = box or pick_box(image, name)

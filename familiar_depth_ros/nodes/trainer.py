@@ -1,7 +1,6 @@
 """`training_node`: builds the model from the template folder, and adds what it is taught."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,13 +13,10 @@ from std_msgs.msg import String
 from std_srvs.srv import Trigger
 from vision_msgs.msg import Detection2D
 
-from ..errors import FamiliarDepthError, ModelError, TemplateError
+from ..errors import FamiliarDepthError, TemplateError
 from ..media.detection_messages import from_detection_2d, stamp_ns
 from ..media.frames import Frame
-from ..training.description import composed
-from ..training.folder import list_subfolders
-from ..training.model import Model
-from ..training.retrain import retrain
+from ..training.retrain import check_nothing_is_lost, retrain
 from ..training.teach import add_template
 from .camera import PairedCamera
 from .inputs import Input
@@ -149,7 +145,7 @@ class TrainerNode(ManagedNode):
             raise TemplateError("results[0].pose.pose.position.z must be the distance in metres")
         if self._camera.calibration.is_unusable:
             raise TemplateError(f"the calibration is {self._camera.calibration.state}")
-        self._refuse_to_lose_objects()
+        check_nothing_is_lost(self._templates, model_path(self))
         photo = add_template(
             self._templates, shown.name, frame.image, shown.box, shown.depth_m, frame.camera
         )
@@ -157,17 +153,6 @@ class TrainerNode(ManagedNode):
             return f"saved {photo}; {self._retrain()}"
         except FamiliarDepthError as error:
             raise TemplateError(f"saved {photo}, but training failed: {error}") from error
-
-    def _refuse_to_lose_objects(self) -> None:
-        """A model from some other template folder must not give way to one taught object."""
-        path, templates = model_path(self), self._templates
-        with suppress(ModelError):
-            folders = list_subfolders(templates) if templates.is_dir() else []
-            if lost := set(Model.load(path).names) - {composed(each.name) for each in folders}:
-                raise TemplateError(
-                    f"{path} knows {', '.join(sorted(lost))}, which {templates} does not hold: "
-                    "set `templates` to that model's folder, or call ~/train to do without"
-                )
 
     def _retrain(self) -> str:
         model = retrain(self._templates, model_path(self), self._progress)

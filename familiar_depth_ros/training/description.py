@@ -18,8 +18,9 @@ DESCRIPTION_NAME = "object.yaml"
 _DISTANCE_LIMITS_M = (0.01, 200.0)
 _SIZE_LIMITS_M = (0.001, 50.0)
 _FOCAL_LIMITS_PX = (60.0, 1e6)
-# A distance that makes an object longer than this is taken to be in centimetres.
+# A distance or size that makes an object longer than this is taken to be in centimetres.
 _MAX_OBJECT_M, _MAX_VEHICLE_M = 10.0, 30.0
+_MAX_SIDES_RATIO, _MAX_SCALES_RATIO = 1.2, 2.0
 _SIZE_KEYS = frozenset({"width_m", "height_m"})
 _CAMERA_KEYS = frozenset({"focal_px", "camera_size_px"})
 
@@ -48,13 +49,27 @@ class PhotoFacts:
         sides = (self.width_m, box.width), (self.height_m, box.height)
         by_size = [metres / pixels for metres, pixels in sides if metres]
         by_distance = [self.distance_m / self.focal_px] if self.distance_m and self.focal_px else []
-        scales = by_distance + by_size
-        if scales and max(scales) > 2 * min(scales):
-            widths = " and ".join(f"{scale * box.width:.3g} m" for scale in scales)
-            raise ValueError(f"its distance and sizes disagree: they make the object {widths} wide")
+        # A box around a slanted object is rough, but its proportions must be the sizes'.
+        for what, scales, ratio in (
+            ("width_m and height_m", by_size, _MAX_SIDES_RATIO),
+            ("distance and sizes", by_distance + by_size, _MAX_SCALES_RATIO),
+        ):
+            if scales and max(scales) > ratio * min(scales):
+                widths = " and ".join(f"{scale * box.width:.3g} m" for scale in scales)
+                raise ValueError(f"its {what} disagree: they make the object {widths} wide")
         if self.distance_m and not by_size:
             self._check_unit(self.distance_m, box)
+        size_m = max(self.width_m or 0, self.height_m or 0)
+        if size_m > self._longest_m and not self.distance_m:
+            raise ValueError(
+                f"{size_m:g} m is very large: give the size in metres or, if it is right, "
+                "give distance_m too"
+            )
         return fmean(by_distance or by_size or [nan])
+
+    @property
+    def _longest_m(self) -> float:
+        return _MAX_VEHICLE_M if self.category else _MAX_OBJECT_M
 
     def _check_unit(self, distance_m: float, box: Box) -> None:
         # An ordinary lens's focal length is about the image's width.
@@ -65,7 +80,7 @@ class PhotoFacts:
                 "robot's own camera took the photo, or the object's width_m or height_m"
             )
         side_m = distance_m * max(box.width, box.height) / focal_px
-        if side_m > (_MAX_VEHICLE_M if self.category else _MAX_OBJECT_M):
+        if side_m > self._longest_m:
             raise ValueError(
                 f"at a distance of {distance_m:g} m the object would be {side_m:.0f} m long: "
                 "give the distance in metres or, if it is that large, give its width_m too"

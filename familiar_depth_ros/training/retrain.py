@@ -1,12 +1,15 @@
 """Replacing a model file with a newly trained one."""
 
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 
-from ..errors import ModelError
+from ..errors import ModelError, TemplateError
 from ..progress import Progress, silent
 from .atomic import locked
 from .build import train
+from .description import composed
+from .folder import list_subfolders
 from .model import Model
 
 
@@ -26,6 +29,17 @@ def retrain(
     except OSError as error:
         raise ModelError(f"{path}: cannot write the model: {error.strerror}") from error
     return model
+
+
+def check_nothing_is_lost(templates: Path, model_path: Path) -> None:
+    """Before a lesson: a model from another template folder must not give way to one new object."""
+    with suppress(ModelError):
+        folders = list_subfolders(templates) if templates.is_dir() else []
+        if lost := set(Model.load(model_path).names) - {composed(each.name) for each in folders}:
+            raise TemplateError(
+                f"{model_path} knows {', '.join(sorted(lost))}, which {templates} does not hold: "
+                "teach into that model's template folder, or delete the model to do without"
+            )
 
 
 def _previous(path: Path) -> Model | None:

@@ -73,6 +73,23 @@ def test_teach_from_a_photo_then_find_it_further_away(command, demo_set):
     assert (found.name, found.depth_m) == ("book", pytest.approx(later.depth_m, rel=0.03))
 
 
+def test_a_lesson_does_not_replace_a_model_from_another_folder(refusal, demo_model_path, demo_set):
+    shutil.copy(demo_model_path, "model.npz")
+    view = ["--photo", demo_set / "frames/0000.jpg", "--distance", 1, "--box", 10, 10, 90, 90]
+    line = refusal("teach", "book", *view, "--templates", "new", "--model", "model.npz")
+    assert "knows cat_food" in line
+    assert Path("model.npz").read_bytes() == demo_model_path.read_bytes()
+
+
+def test_rescore_points_out_shares_and_unknown_names(command, refusal, demo_model_path, demo_set):
+    line = "rescore", demo_model_path, demo_set / "frames", "--proposals", "boxes.csv"
+    header = "image,object,score,x0,y0,x1,y1\n"
+    Path("boxes.csv").write_text(header + "0000.jpg,cat_food,0.9,0.1,0.2,0.3,0.6")
+    assert "must be in pixels" in refusal(*line)
+    Path("boxes.csv").write_text(header + "0000.jpg,Cat_food,0.9,10,20,30,60")
+    assert "the model has no 'Cat_food'" in command(*line).err
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [
