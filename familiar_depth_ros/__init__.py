@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from .detection import Detection
     from .detector import Detector
     from .errors import FamiliarDepthError
+    from .geometry.boxes import Box
     from .geometry.camera import Camera
     from .rescorer import Rescorer
     from .settings import DetectorSettings, RescorerSettings
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from .training.model import Model
 
 __all__ = [
+    "Box",
     "Camera",
     "Detection",
     "Detector",
@@ -26,6 +28,7 @@ __all__ = [
 ]
 
 _HOMES = {
+    "Box": ".geometry.boxes",
     "Camera": ".geometry.camera",
     "Detection": ".detection",
     "Detector": ".detector",

@@ -2,12 +2,10 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from .arrays import Image
 from .detection import Detection
-from .errors import MediaError
 from .geometry.camera import Camera
+from .pixels import checked_size_px
 from .recognition.catalogue import Catalogue
 from .recognition.identities import Identities
 from .recognition.pruning import prune
@@ -60,11 +58,7 @@ class Detector:
             MediaError: The array is no such image.
             CameraError: The camera's calibration is for another image size.
         """
-        if not isinstance(image, np.ndarray):  # Such as the None of a failed `cv2.imread`.
-            raise MediaError(f"an image must be a NumPy array, not {type(image).__name__}")
-        if image.dtype != np.uint8 or image.ndim < 2 or image.shape[2:] not in ((), (3,)):
-            raise MediaError(f"an image must be 8-bit grey or BGR, not {image.dtype} {image.shape}")
-        settings, size_px = self.settings, (image.shape[1], image.shape[0])
+        settings, size_px = self.settings, checked_size_px(image)
         search = Search(self._catalogue, settings, image, camera and camera.for_image(size_px))
         if min(size_px) < _MIN_SIDE_PX:
             candidates = []

@@ -14,6 +14,7 @@ from .geometry.boxes import Box
 from .geometry.camera import Camera
 from .geometry.familiar_size import FamiliarSize
 from .geometry.suppression import suppress
+from .pixels import checked_size_px
 from .settings import RescorerSettings
 from .silhouettes.features import Measurer, Silhouette
 from .silhouettes.scores import log_odds, probability
@@ -70,9 +71,10 @@ class Rescorer:
         self, image: Image, detections: Sequence[Detection], camera: Camera | None = None
     ) -> list[Detection]:
         """Every detection with its new score and, if it had none, a depth; its rivals likewise."""
-        camera = camera and camera.for_image(_size_px(image))
+        size_px = checked_size_px(image)
+        camera = camera and camera.for_image(size_px)
         return [
-            self._located(_with_rivals([found for found, _ in names]), image, camera)
+            self._located(_with_rivals([found for found, _ in names]), size_px, camera)
             for names in self._judge(image, detections)
         ]
 
@@ -80,7 +82,8 @@ class Rescorer:
         self, image: Image, detections: Sequence[Detection], camera: Camera | None = None
     ) -> Rescored:
         """Rescore, give each place its best name, and drop what is below the threshold."""
-        camera = camera and camera.for_image(_size_px(image))
+        size_px = checked_size_px(image)
+        camera = camera and camera.for_image(size_px)
         places = dict(enumerate(self._judge(image, detections)))
         for names in places.values():
             if names[0][0].name in self._weights:
@@ -93,7 +96,7 @@ class Rescorer:
                 found = replace(_with_rivals([each for each, _ in names]), id=found.id)
                 if found.score < self._settings.rescored_threshold:
                     continue
-            kept.detections.append(self._located(found, image, camera))
+            kept.detections.append(self._located(found, size_px, camera))
             kept.sources.append(source)
             kept.silhouettes.append(names[0][1])
         return kept
@@ -146,16 +149,14 @@ class Rescorer:
                 best.setdefault(judged[0].name, judged)
             places[source] = list(best.values())
 
-    def _located(self, found: Detection, image: Image, camera: Camera | None) -> Detection:
+    def _located(
+        self, found: Detection, size_px: tuple[int, int], camera: Camera | None
+    ) -> Detection:
         if found.name not in self._sizes:
             return found
-        found = self._sizes[found.name].locate(found, _size_px(image), camera)
-        return replace(found, rivals=tuple(self._located(r, image, camera) for r in found.rivals))
+        found = self._sizes[found.name].locate(found, size_px, camera)
+        return replace(found, rivals=tuple(self._located(r, size_px, camera) for r in found.rivals))
 
 
 def _with_rivals(names: list[Detection]) -> Detection:
     return replace(names[0], rivals=tuple(replace(each, rivals=()) for each in names[1:]))
-
-
-def _size_px(image: Image) -> tuple[int, int]:
-    return image.shape[1], image.shape[0]

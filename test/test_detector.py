@@ -162,3 +162,22 @@ def test_ids_outlast_a_change_of_settings_but_not_a_reset(demo_model, tracker):
     assert {each.name: each.id for each in changed.detect(shot.image)} == first
     changed.reset()
     assert not {each.id for each in changed.detect(shot.image)} & set(first.values())
+
+
+def test_a_repeating_print_is_one_object(tmp_path):
+    squares = np.indices((8, 8)).sum(0) % 2 * np.uint8(200) + np.uint8(20)
+    board = cv2.cvtColor(np.kron(squares, np.ones((30, 30))).astype(np.uint8), cv2.COLOR_GRAY2BGR)
+    (tmp_path / "board").mkdir()
+    write_image(tmp_path / "board/front.png", board)
+    (tmp_path / "board/object.yaml").write_text("width_m: 0.3")
+    shot = render([placed(Prop("board", (0.3, 0.3, 0.01), Texture.opaque(board)), (0, -0.1, 1.0))])
+    assert_sees(detect(train(tmp_path), shot), shot)
+
+
+def test_an_object_that_is_being_covered_keeps_its_depth(tracker):
+    shot = render([placed("space_book", (0, -0.1, 0.8))])
+    box, cover = shot.truth[0].box, cv2.resize(photograph("brick"), (640, 480))
+    for hidden in np.linspace(0, 0.4, 12):
+        edge = int(box.x1 - hidden * box.width)
+        image = np.hstack([shot.image[:, :edge], cover[:, edge:]])
+        assert_sees(tracker.detect(image, shot.camera), shot)

@@ -97,9 +97,15 @@ def estimate_log_range(
             * likelihood ** (count ** (-1 / 3))
             * (1 + gx * gx + gy * gy) ** (-_FRAME_SLANT_COST / 2)
         )
+        discord = 0.0
         for fit in range(count):
             weight *= _student(((log_ranges[fit] - mean) / scale_sds[fit]) ** 2)
-        total, first, second = total + weight, first + weight * mean, second + weight * mean * mean
+            discord += shares[fit] * (log_ranges[fit] - mean) ** 2
+        total, first, second = (
+            total + weight,
+            first + weight * mean,
+            second + weight * (mean * mean + discord),
+        )
     noise = (shares**2 * scale_sds**2).sum() * np.sqrt(count)
     return first / total, np.sqrt(second / total - (first / total) ** 2 + noise)
 

@@ -2,17 +2,16 @@
 
 from pathlib import Path
 
-from .images import IMAGE_SUFFIXES
+from .images import IMAGE_SUFFIXES, UNREADABLE_SUFFIXES
 
 BAG_SUFFIXES = (".mcap", ".db3", ".bag")
 BAG_METADATA = "metadata.yaml"
 VIDEO_CODECS = {".mp4": "mp4v", ".mov": "mp4v", ".mkv": "mp4v", ".avi": "MJPG"}
-# Refused as pictures, since FFmpeg would take one tile of such a photo for a video.
-_TILED_SUFFIXES = {".heic", ".heif", ".avif", ".dng"}
 
 
 def is_picture(path: Path) -> bool:
-    return path.suffix.lower() in IMAGE_SUFFIXES | _TILED_SUFFIXES and not path.is_dir()
+    # An unreadable photo is refused as one, since FFmpeg would take one of its tiles for a video.
+    return path.suffix.lower() in IMAGE_SUFFIXES | UNREADABLE_SUFFIXES and not path.is_dir()
 
 
 def is_bag(path: Path) -> bool:

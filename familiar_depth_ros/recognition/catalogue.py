@@ -3,18 +3,16 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-import cv2
 import numpy as np
 
 from ..arrays import Image, Ints
 from ..geometry.depth import Ranger
 from ..objects import FamiliarObject
+from ..pixels import is_grey
 from .categories.finder import CategoryFinder
 from .categories.model import CategoryModel
 from .library import Library
 from .patterns import Grids, Shapes, make_grids
-
-_MAX_GREY_CHROMA = 3
 
 
 class Catalogue:
@@ -38,7 +36,7 @@ class Catalogue:
         self.rigid = np.array([not objects[label].category for label in self.labels], bool)
         self.shapes = Shapes(self.templates)
         self.ranger = Ranger(self.templates, self.shapes.to_template)
-        self._planes = np.array([1 if _is_grey(t.image) else 3 for t in self.templates], np.int64)
+        self._planes = np.array([1 if is_grey(t.image) else 3 for t in self.templates], np.int64)
 
     @cached_property
     def grids(self) -> Grids:
@@ -49,12 +47,4 @@ class Catalogue:
 
     def planes_for(self, image: Image) -> Ints:
         """How many colours of each template can be compared with that frame: 3 or 1."""
-        return np.minimum(self._planes, 1) if _is_grey(image) else self._planes
-
-
-def _is_grey(image: Image) -> bool:
-    """Also for a grey picture that is stored in three channels."""
-    if image.ndim == 2:
-        return True
-    blue, green, red = cv2.split(cv2.resize(image, (40, 30), interpolation=cv2.INTER_NEAREST))
-    return max(cv2.absdiff(blue, green).max(), cv2.absdiff(red, green).max()) <= _MAX_GREY_CHROMA
+        return np.minimum(self._planes, 1) if is_grey(image) else self._planes

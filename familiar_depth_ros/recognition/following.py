@@ -93,6 +93,13 @@ class Follower:
         if not len(start):
             return start
         fits = search.verifier.fit(start, COARSE, MEDIUM, FINE)
+        # Something in front may have pulled the coarse levels off.
+        again = start[fits.log_odds < _SURE_LOG_ODDS]
+        if len(again):
+            fits, start = (
+                Fits.joined([fits, search.verifier.fit(again, FINE)]),
+                Fits.joined([start, again]),
+            )
         fits = replace(fits, log_odds=fits.log_odds + start.log_odds)
         return fits[np.isfinite(fits.log_odds)]
 

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from ..arrays import Floats, Image, Ints
 from ..objects import FamiliarObject
+from ..pixels import to_grey
 from ..progress import Progress, silent
 from .mklr import Mklr
 from .sift import SiftSettings, extract_features
@@ -56,9 +56,11 @@ def learn_library(
             _into_frames(each.frames) @ view.from_template
             for each, view in zip(found, views, strict=True)
         ]
-    greys = (cv2.cvtColor(image, cv2.COLOR_BGR2GRAY) for image in backgrounds)
     clutter = np.concatenate(
-        [extract_features(grey, sift, _BACKGROUND_POINTS_PER_CELL).descriptors for grey in greys]
+        [
+            extract_features(grey, sift, _BACKGROUND_POINTS_PER_CELL).descriptors
+            for grey in map(to_grey, backgrounds)
+        ]
     )
     descriptors.append(clutter[:: len(clutter) // _MAX_BACKGROUND_FEATURES + 1])
     anchors.append(np.zeros((len(descriptors[-1]), 2, 3)))

@@ -63,10 +63,14 @@ class Shapes:
             outline[:, :2] = np.resize(hull, (len(outline), 2))
         self.outlines = self.outlines @ np.linalg.inv(self.to_template).transpose(0, 2, 1)
 
-    def boxes(self, templates: Ints, warps: Floats) -> Floats:
-        """(n, 4): the upright box around each of those templates under its warp."""
+    def polygons(self, templates: Ints, warps: Floats) -> Floats:
+        """(n, 2, corners): the outline of each of those templates under its warp."""
         moved = warps @ self.outlines[templates].transpose(0, 2, 1)
-        points = moved[:, :2] / moved[:, 2:]
+        return moved[:, :2] / moved[:, 2:]
+
+    def boxes(self, templates: Ints, warps: Floats) -> Floats:
+        """(n, 4): the upright boxes around those outlines."""
+        points = self.polygons(templates, warps)
         return np.hstack([points.min(2), points.max(2)])
 
 

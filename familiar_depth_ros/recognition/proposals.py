@@ -6,7 +6,7 @@ from ..arrays import Floats, Ints
 from .catalogue import Catalogue
 from .fusion import seek_modes
 from .sift import Features
-from .verification import Fits, Verifier
+from .verification import CLEAR_SUPPORT, Fits, Verifier
 from .votes import Votes, cast_votes, unit_sizes_px
 
 _VOTES_PER_FEATURE = 6
@@ -16,7 +16,6 @@ _MIN_UNIT_PX = 6.0
 _GLANCES_PER_FEATURE = 2.2
 _FUSED_PER_FEATURE = 0.45
 _MIN_VOTES = 200
-_CLEAR_SUPPORT = 1.5
 _LONG_SHOTS_PER_FEATURE = 0.05
 _MIN_LONG_SHOTS = 90
 
@@ -55,7 +54,7 @@ def propose(
     votes = votes[unit_sizes_px(votes.warps) > _MIN_UNIT_PX]
     votes.weights[:] *= verifier.glance(votes.templates, votes.warps) ** 2
     modes = _fuse(votes[_largest(votes.weights, _FUSED_PER_FEATURE * len(features) + _MIN_VOTES)])
-    well_supported = np.count_nonzero(modes.supports > _CLEAR_SUPPORT)
+    well_supported = np.count_nonzero(modes.supports > CLEAR_SUPPORT)
     return modes[
         : well_supported + max(_MIN_LONG_SHOTS, int(_LONG_SHOTS_PER_FEATURE * len(features)))
     ]

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from ..arrays import Image
 from ..detection import Detection
 from ..geometry.camera import Camera
 from ..parallel import in_halves
+from ..pixels import to_grey
 from ..settings import DetectorSettings
 from .catalogue import Catalogue
 from .proposals import propose
@@ -50,8 +50,7 @@ class Search:
         return Verifier(self.catalogue, self.image)
 
     def features(self, points_per_cell: tuple[int, int]) -> Features:
-        grey = self.image if self.image.ndim == 2 else cv2.cvtColor(self.image, cv2.COLOR_BGR2GRAY)
-        return extract_features(grey, self.catalogue.library.sift, points_per_cell)
+        return extract_features(to_grey(self.image), self.catalogue.library.sift, points_per_cell)
 
     def proposals(self) -> Fits:
         """Where single objects may be, by the votes."""

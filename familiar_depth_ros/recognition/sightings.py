@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 
 from ..geometry.boxes import Box
@@ -12,6 +13,9 @@ from .verification import Fits
 _MAX_FITS = 3
 _AGREEING_OVERLAP = 0.5
 _MIN_SECONDING_LOG_ODDS = -2.0
+_BOX_WEIGHT_LOG_ODDS = 4.0
+_SAME_DEPTH_AREA_RATIO = 1.15
+_GHOST_SHARE = 0.15
 _NAMING_HUE_WEIGHT = 100.0
 """Rivals see the same light, so that between them a small error in hue is strong evidence."""
 
@@ -32,29 +36,43 @@ class Sighting:
 
 def gather_sightings(fits: Fits, catalogue: Catalogue) -> list[Sighting]:
     """The objects that the fits show, likeliest first, rival names for one place included."""
-    fits = fits.ranked()
+    fits, sightings = fits.ranked(), []
     edges = catalogue.shapes.boxes(fits.templates, fits.warps)
-    boxes, labels = [Box(*row) for row in edges.tolist()], catalogue.labels[fits.templates].tolist()
-    groups: list[list[int]] = []
-    for index, box in enumerate(boxes):
-        for group in groups:
-            if labels[group[0]] == labels[index] and same_object(boxes[group[0]], box):
-                if (
-                    len(group) < _MAX_FITS
-                    and box.overlap(boxes[group[0]]) > _AGREEING_OVERLAP
-                    and fits.log_odds[index] > _MIN_SECONDING_LOG_ODDS
-                    and fits.templates[index] not in fits.templates[group]
-                ):
-                    group.append(index)
-                break
-        else:
-            groups.append([index])
-    sightings = []
-    for group in groups:
-        weights = np.exp((fits.log_odds[group] - fits.log_odds[group[0]]) / 4)
+    for group in _groups(fits, [Box(*row) for row in edges.tolist()], catalogue):
+        members = fits[group]
+        weights = np.exp((members.log_odds - members.log_odds[0]) / _BOX_WEIGHT_LOG_ODDS)
         box = Box(*(weights @ edges[group] / weights.sum()).tolist())
-        sightings.append(Sighting(labels[group[0]], box, fits[group], fits.log_odds[group[0]]))
+        label = int(catalogue.labels[members.templates[0]])
+        sightings.append(Sighting(label, box, members, members.log_odds[0]))
     return _settle_names(sightings)
+
+
+def _groups(fits: Fits, boxes: list[Box], catalogue: Catalogue) -> list[list[int]]:
+    """Each object's best fit, and after it those of other templates that agree."""
+    groups: list[list[int]] = []
+    labels = catalogue.labels[fits.templates].tolist()
+    for index, box in enumerate(boxes):
+        near = [g for g in groups if labels[g[0]] == labels[index] and box.overlap(boxes[g[0]]) > 0]
+        if group := next((g for g in near if same_object(boxes[g[0]], box)), None):
+            if (
+                len(group) < _MAX_FITS
+                and box.overlap(boxes[group[0]]) > _AGREEING_OVERLAP
+                and fits.log_odds[index] > _MIN_SECONDING_LOG_ODDS
+                and fits.templates[index] not in fits.templates[group]
+            ):
+                group.append(index)
+        elif not any(_is_ghost(fits[[g[0], index]], catalogue) for g in near):
+            groups.append([index])
+    return groups
+
+
+def _is_ghost(pair: Fits, catalogue: Catalogue) -> bool:
+    """A repeating print also fits when shifted, but two copies cannot share one space."""
+    polygons = catalogue.shapes.polygons(pair.templates, pair.warps).astype(np.float32)
+    hulls = [cv2.convexHull(np.ascontiguousarray(polygon.T)) for polygon in polygons]
+    smaller, larger = sorted(map(cv2.contourArea, hulls))
+    common = cv2.intersectConvexConvex(*hulls)[0]
+    return bool(larger < _SAME_DEPTH_AREA_RATIO * smaller and common > _GHOST_SHARE * smaller)
 
 
 def _settle_names(sightings: list[Sighting]) -> list[Sighting]:

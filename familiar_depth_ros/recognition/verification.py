@@ -13,6 +13,9 @@ from .evidence import log_odds
 from .patterns import COARSE, CORE, FINE, MEDIUM
 from .pyramid import make_pyramid
 
+CLEAR_SUPPORT = 1.5
+"""A weight of votes that chance seldom gives."""
+
 _STEPS = {COARSE: 5, MEDIUM: 4, FINE: 2, CORE: 4}
 _HOPELESS_LOG_ODDS = {COARSE: -4.0, MEDIUM: -3.0, FINE: -4.0}
 _SECOND_LOOKS = {COARSE: 0.22, MEDIUM: 0.11, FINE: 0.11}
@@ -101,7 +104,9 @@ class Verifier:
             clear = np.count_nonzero(fits.log_odds > _CLEAR_LOG_ODDS)
             second_looks = max(int(_SECOND_LOOKS[level] * len(proposals)), _MIN_SECOND_LOOKS)
             fits = fits[: min(hopeful, clear + second_looks)]
-        return fits
+        # Something in front can pull the coarse levels off a warp that many votes had right.
+        direct = self.fit(proposals[proposals.supports > CLEAR_SUPPORT], FINE)
+        return Fits.joined([fits, direct[direct.log_odds > _HOPELESS_LOG_ODDS[FINE]]])
 
     def core_warps(self, fits: Fits) -> Floats:
         """(n, 3, 3): the warps that fit the middle of each object most exactly."""

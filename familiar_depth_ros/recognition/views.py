@@ -8,6 +8,7 @@ import numpy as np
 
 from ..arrays import Flags, Floats, Image
 from ..objects import Template
+from ..pixels import to_grey
 
 _MARGIN = 0.2
 
@@ -50,7 +51,7 @@ class View(NamedTuple):
 
 def render_views(template: Template, viewpoints: tuple[Viewpoint, ...]) -> Iterator[View]:
     """The template as it would look from each viewpoint."""
-    grey = cv2.cvtColor(template.image, cv2.COLOR_BGR2GRAY)
+    grey = to_grey(template.image)
     silhouette = template.silhouette.astype(np.uint8)
     size_px = np.sqrt(cv2.countNonZero(silhouette))
     outline = template.outline

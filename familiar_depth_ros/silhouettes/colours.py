@@ -15,17 +15,6 @@ _FLOOR = 0.02
 _DARK = 32.0
 # Blur in bins, for brightness and the two colour axes. Light changes brightness most.
 _BLURS = (1.5, 0.6, 0.6)
-# Compression leaves this much difference between the channels of a grey picture.
-_GREY_TOLERANCE = 3
-
-
-def is_grey(image: Image) -> bool:
-    """Whether an image, or a stack of them, has no colour."""
-    if image.ndim == 2:
-        return True
-    sample = image[:: image.shape[0] // 64 + 1, :: image.shape[1] // 64 + 1].reshape(-1, 3)
-    differences = np.abs(np.diff(sample.astype(np.int16).T, axis=0))
-    return bool(differences.max() <= _GREY_TOLERANCE)
 
 
 def without_colour(image: Image) -> Image:

@@ -9,8 +9,8 @@ from ..arrays import Flags, Floats, Image, Ints
 from ..detection import Detection
 from ..geometry.boxes import Box
 from ..geometry.suppression import explained_away, overlaps, suppress
+from ..pixels import is_grey
 from .appearance import Describer, responses
-from .colours import is_grey
 from .gallery import Gallery, Guess, Patch
 from .model import Feature, SilhouetteModel, Weights
 from .scores import combine, log_odds

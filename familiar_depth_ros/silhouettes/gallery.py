@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Flags, Floats, Ints
+from ..pixels import is_grey
 from .colours import (
     colour_bins,
     divergences,
     histogram,
-    is_grey,
     log_likelihoods,
     log_table,
     without_colour,

@@ -10,10 +10,10 @@ from ..arrays import Floats, Image
 from ..detection import Detection
 from ..errors import MediaError
 from ..evaluation import Detections, Truth, TruthBox
+from ..pixels import is_grey
 from ..progress import Progress, part_of, silent
 from ..settings import RescorerSettings
 from .appearance import Describer, learn_appearance
-from .colours import is_grey
 from .features import Measurements, Measurer
 from .model import Feature, SilhouetteModel, Weights
 from .walk import ALPHAS, Table, search_weights

@@ -6,6 +6,7 @@ import pytest
 
 from familiar_depth_ros import Detection, Detector, Model, Rescorer, train
 from familiar_depth_ros.demo.scene import demo_shot, placed, render
+from familiar_depth_ros.errors import TemplateError
 from familiar_depth_ros.geometry.boxes import Box
 from familiar_depth_ros.media.images import write_image
 
@@ -72,3 +73,29 @@ def test_what_a_release_stored_still_opens_and_works(stored):
     person = Detection("person", 0.9, Box(20, 40, 120, 390))
     (ranged,) = Rescorer(model).rescore(shot.image, [person], shot.camera)
     assert ranged.depth_m == pytest.approx(1.7 * 525 / 350, rel=0.02)
+
+
+def test_contradicting_templates_are_noted_and_widen_the_uncertainty(demo_templates, tmp_path):
+    folder = tmp_path / "book"
+    folder.mkdir()
+    for name in "a.jpg", "b.jpg":
+        shutil.copy(demo_templates / "space_book/front.jpg", folder / name)
+    (folder / "object.yaml").write_text("images: {a.jpg: {width_m: 0.18}, b.jpg: {width_m: 0.27}}")
+    model, shot = train(tmp_path), render([placed("space_book", (0, -0.1, 1.0))])
+    (note,) = model.notes
+    assert "book/a.jpg and book/b.jpg" in note
+    assert "factor of 1.5" in note
+    (found,) = Detector(model).detect(shot.image, shot.camera)
+    assert all(abs(found.depth_m - depth_m) < 2 * found.depth_sd_m for depth_m in (1.0, 1.5))
+
+
+@pytest.mark.parametrize(
+    "sizes, cause",
+    [("width_m: 18", "give the size in metres"), ("{width_m: 0.2, height_m: 0.3}", "disagree")],
+)
+def test_an_impossible_size_is_refused(tmp_path, sizes, cause):
+    (tmp_path / "book").mkdir()
+    write_image(tmp_path / "book/square.png", demo_shot(0).image[:200, :200])
+    (tmp_path / "book/object.yaml").write_text(sizes)
+    with pytest.raises(TemplateError, match=cause):
+        train(tmp_path)

@@ -13,7 +13,7 @@ _OFFSETS = np.linspace(-4, 6, 51)
 _SHARPNESSES = np.linspace(0.5, 5, 46)
 
 
-def fit_logistic(margins: Floats, positive: Flags, weights: Floats) -> tuple[float, float]:
+def fit_platt(margins: Floats, positive: Flags, weights: Floats) -> tuple[float, float]:
     """The slope and offset with which `margins` are the most probable log odds of `positive`."""
     signs = np.where(positive, 1, -1)
     losses = np.array(

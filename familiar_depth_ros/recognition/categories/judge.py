@@ -13,7 +13,7 @@ import numpy as np
 
 from ...arrays import Flags, Floats, Ints
 from ..mklr_fit import rbf_kernel, softmax
-from .calibration import fit_logistic, fit_sharpness
+from .calibration import fit_platt, fit_sharpness
 from .gradients import CHANNELS
 from .refinement import GRID
 from .svm import fit_kernel
@@ -88,7 +88,7 @@ def learn_judge(examples: Examples, prior_log_odds: float) -> Judge:
     held_out = np.empty((len(labels), labels.max() + 2))
     for fold in range(FOLDS):
         held_out[folds == fold] = (gram[folds == fold] + 1) @ fit(folds != fold)
-    slope, offset = fit_logistic(held_out[:, 0], positive, examples.frequencies[kept])
+    slope, offset = fit_platt(held_out[:, 0], positive, examples.frequencies[kept])
     sharpness = fit_sharpness(held_out[positive, 1:], labels[positive])
 
     coefficients = fit(np.ones(len(labels), bool))

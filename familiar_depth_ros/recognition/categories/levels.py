@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from ...arrays import Floats, Image
+from ...pixels import to_grey
 from .gradients import CELL_PX, CHANNELS, gradient_cells
 
 _PER_OCTAVE = 4
@@ -18,21 +19,17 @@ _THICKEST_VEIL = 0.7
 
 def toned(image: Image) -> Image:
     """A colour or grey image as `Levels` wants it."""
-    return cv2.LUT(_grey(image), _TONES)
+    return cv2.LUT(to_grey(image), _TONES)
 
 
 def without_veil(image: Image) -> Image:
     """In grey, less the light that haze or glare adds to every pixel."""
-    grey = _grey(image)
+    grey = to_grey(image)
     darkest, middle = np.quantile(grey[::4, ::4], [0.002, 0.5])
     veil = min(darkest, _THICKEST_VEIL * middle) - _BLACK_LEVEL
     return (
         cv2.LUT(grey, np.maximum(np.arange(256) - veil, 0).astype(np.uint8)) if veil > 0 else grey
     )
-
-
-def _grey(image: Image) -> Image:
-    return image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
 
 
 def scaled(image: Image, scale_x: float, scale_y: float) -> Image:

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy import ndimage, optimize, signal
 
-from familiar_depth_ros.recognition.categories.calibration import fit_logistic, fit_sharpness
+from familiar_depth_ros.recognition.categories.calibration import fit_platt, fit_sharpness
 from familiar_depth_ros.recognition.categories.gradients import CELL_PX, CHANNELS, gradient_cells
 from familiar_depth_ros.recognition.categories.levels import Levels, without_veil
 from familiar_depth_ros.recognition.categories.scan import Filter, correlate, scan
@@ -104,7 +104,7 @@ def test_an_example_that_is_held_out_has_no_say(random):
 def test_calibration_recovers_the_odds_that_made_the_labels(random):
     margins = random.normal(0, 0.5, 8000)
     positive = random.random(8000) < 1 / (1 + np.exp(-(4 * margins - 1)))
-    assert fit_logistic(margins, positive, np.ones(8000)) == pytest.approx((4, -1), abs=0.3)
+    assert fit_platt(margins, positive, np.ones(8000)) == pytest.approx((4, -1), abs=0.3)
     margins = random.normal(size=(4000, 3))
     labels = (2 * margins + random.gumbel(size=margins.shape)).argmax(axis=1)
     assert fit_sharpness(margins, labels) == pytest.approx(2, abs=0.2)
