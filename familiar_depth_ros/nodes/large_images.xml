@@ -16,6 +16,15 @@
       <userTransports>
         <transport_id>large_images</transport_id>
       </userTransports>
+      <!-- A node that starts may miss this one's answer, and then waits for its next announcement. -->
+      <builtin>
+        <discovery_config>
+          <leaseAnnouncement>
+            <sec>0</sec>
+            <nanosec>400000000</nanosec>
+          </leaseAnnouncement>
+        </discovery_config>
+      </builtin>
     </rtps>
   </participant>
 </profiles>
