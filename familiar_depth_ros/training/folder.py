@@ -21,6 +21,8 @@ from .photos import read_background, read_template
 
 BACKGROUND_NAMES = ("background", "backgrounds")
 MAX_PHOTOS = 2000
+MAX_OBJECTS_TIMES_PHOTOS = 40_000
+"""The classifier keeps a coefficient for each object and each feature of each photo."""
 MAX_KEPT_BYTES = 512 << 20
 _TAUGHT_NAME = re.compile(r"taught_[0-9]+\.(?:png|jpg)")
 _MASK_ENDING = ".mask"
@@ -109,6 +111,12 @@ def _list_templates(root: Path) -> tuple[list[_Listed], list[Path]]:
             listed[entry.name] = entry
     if not listed:
         raise TemplateError(f"{root}: no objects: each needs a folder of its own, with its photos")
+    photos = sum(len(entry.readers) for entry in listed.values())
+    if len(listed) * photos > MAX_OBJECTS_TIMES_PHOTOS:
+        raise TemplateError(
+            f"{root}: {len(listed)} objects times {photos} photos are over the limit of "
+            f"{MAX_OBJECTS_TIMES_PHOTOS}: use fewer photos, or several models"
+        )
     return list(listed.values()), backgrounds
 
 

@@ -99,3 +99,11 @@ def test_an_impossible_size_is_refused(tmp_path, sizes, cause):
     (tmp_path / "book/object.yaml").write_text(sizes)
     with pytest.raises(TemplateError, match=cause):
         train(tmp_path)
+
+
+def test_too_many_objects_are_refused_before_a_photo_is_read(tmp_path):
+    for number in range(201):
+        (tmp_path / str(number)).mkdir()
+        (tmp_path / f"{number}/unreadable.png").touch()
+    with pytest.raises(TemplateError, match="201 objects times 201 photos are over the limit"):
+        train(tmp_path)
