@@ -37,9 +37,8 @@ class Tracker:
             self._pending, self._frames_since_search = Errand(search.everywhere), 0
         followed = gather_sightings(self._follower.follow(search), search.catalogue)
         finds = Finds(followed, search.members(self._members) if self._members else ())
-        if search.size_px != self._size_px or self._follower.misses_any(
-            search.likely(finds).sightings
-        ):
+        vanished = self._follower.misses_any(search.likely(finds).sightings)
+        if vanished or search.size_px != self._size_px:
             finds = search.everywhere(followed)
             self._pending, self._size_px, self._frames_since_search = None, search.size_px, 0
         likely = search.likely(finds)

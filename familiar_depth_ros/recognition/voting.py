@@ -21,21 +21,17 @@ _MISFIT = np.ones(1)
 
 def detect_by_votes(search: Search) -> list[Detection]:
     """A detection for each significant mode of the votes of equation 4, before any pruning."""
-    catalogue, library, features = (
-        search.catalogue,
-        search.catalogue.library,
-        search.features(_POINTS_PER_CELL),
-    )
+    catalogue, library = search.catalogue, search.catalogue.library
+    features = search.features(_POINTS_PER_CELL)
     prediction = library.classifier.predict(features.descriptors, search.settings.search_distances)
     voters = (prediction.strongest >= 0) & (library.templates[prediction.strongest] >= 0)
+    runner_up, likeliest = np.sort(prediction.probabilities[voters])[:, -2:].T
     votes = cast_votes(
         library,
         catalogue.shapes,
         features.frames[voters],
         prediction.strongest[voters],
-        np.diff(np.sort(prediction.probabilities[voters])[:, -2:])[
-            :, 0
-        ],  # The lead over the next class.
+        likeliest - runner_up,
     )
     boxes = catalogue.shapes.boxes(votes.templates, votes.warps)
     sides_px, log_sizes = boxes[:, 2:] - boxes[:, :2], np.log(unit_sizes_px(votes.warps))
