@@ -70,10 +70,12 @@ def run(name: str) -> NoReturn:
     if node.settings[LifecycleSettings].autostart:
         node.trigger_configure()
         node.trigger_activate()
-    while not signals and node.exit_code is None:
-        with node.problems.survived():
-            executor.spin_once()
-    node.exit_code = node.exit_code or 0
+    while node.exit_code is None:
+        if signals:
+            node.end(0)
+        else:
+            with node.problems.survived():
+                executor.spin_once()
     executor.shutdown()
     node.destroy_node()
     rclpy.shutdown()

@@ -35,7 +35,7 @@ class ManagedNode(LifecycleNode):
 
     Attributes:
         worker: For whatever takes longer than a callback should.
-        exit_code: Set to end the process.
+        exit_code: None until `end` has been called.
     """
 
     NAME: ClassVar[str]
@@ -61,6 +61,11 @@ class ManagedNode(LifecycleNode):
     def health(self) -> dict[str, str]:
         """What the node adds to its diagnostics."""
         return {}
+
+    def end(self, exit_code: int) -> None:
+        """Have the process end. The first call decides, for the teardown makes threads fail."""
+        if self.exit_code is None:
+            self.exit_code = exit_code
 
     def count_result(self, header: Header) -> None:
         """Enter a published result into the rate and the latency."""

@@ -51,7 +51,7 @@ class PlayerNode(ManagedNode):
                 pass
             self._images.wait_for_all_acked(Duration(seconds=5))
             exit_code = 0
-        self.exit_code = exit_code
+        self.end(exit_code)
 
     def _play(self) -> bool:
         """Play the input once, and tell whether it ended before another was chosen."""

@@ -4,11 +4,13 @@ import os
 import re
 import shutil
 import signal
+import threading
 import time
 from pathlib import Path
 
 import numpy as np
 import pytest
+import rclpy
 from diagnostic_msgs.msg import DiagnosticStatus
 from rcl_interfaces.srv import DescribeParameters
 from rig import CameraDriver, assert_depths, open_rig
@@ -16,6 +18,7 @@ from sensor_msgs.msg import Image
 
 from familiar_depth_ros import train
 from familiar_depth_ros.nodes.main import NODES
+from familiar_depth_ros.nodes.player import PlayerNode
 from familiar_depth_ros.training import storage
 from familiar_depth_ros.training.model import FORMAT_VERSION
 
@@ -121,7 +124,7 @@ def own_shared_memory(process):
 
 
 def assert_quiet_exit(node, number):
-    assert node.stop(number) == 0
+    assert node.stop(number) == 0, f"{node.name}: {node.log}"
     assert all(line.startswith(("[INFO]", "[WARN]")) for line in node.log.splitlines()), node.log
     assert "internal error" not in node.log
 
@@ -154,3 +157,18 @@ def test_a_signal_at_work_is_a_quiet_exit_of_every_node(rig, demo_model_path, nu
         segments = own_shared_memory(node.process)
         assert_quiet_exit(node, number)
         assert not [path for path in segments if path.exists()]
+
+
+def test_a_thread_that_fails_during_the_teardown_leaves_the_exit_code_alone():
+    rclpy.init(args=[], signal_handler_options=rclpy.SignalHandlerOptions.NO)
+    player, failed = PlayerNode(), threading.Event()
+    try:
+        player.end(0)
+        player.trigger_configure()  # Without an input, playing fails.
+        player.worker.submit(failed.set)
+        failed.wait()
+        assert "set the parameter input" in player.problems.current()[0]
+        assert player.exit_code == 0
+    finally:
+        player.destroy_node()
+        rclpy.shutdown()
