@@ -20,6 +20,7 @@ from .worker import Worker
 
 _TICK_S = 0.2
 _DIAGNOSTICS_S = 1.0
+_LAST_JOB_S = 0.5
 
 
 def is_heard(*publishers: Publisher) -> bool:
@@ -45,7 +46,8 @@ class ManagedNode(LifecycleNode):
         super().__init__(self.NAME)
         self.settings = Parameters(self, LifecycleSettings(), *self.SETTINGS)
         self.problems = Problems(self._warn)
-        self.worker = Worker(self.problems)
+        self._workers: list[Worker] = []
+        self.worker = self.create_worker()
         self.configured = self.active = False
         self.exit_code: int | None = None
         self._latencies_ms: deque[float] = deque(maxlen=10_000)
@@ -61,6 +63,11 @@ class ManagedNode(LifecycleNode):
     def health(self) -> dict[str, str]:
         """What the node adds to its diagnostics."""
         return {}
+
+    def create_worker(self) -> Worker:
+        """Another worker, for jobs that must not hold up those of `worker`."""
+        self._workers.append(Worker(self.problems))
+        return self._workers[-1]
 
     def end(self, exit_code: int) -> None:
         """Have the process end. The first call decides, for the teardown makes threads fail."""
@@ -87,10 +94,13 @@ class ManagedNode(LifecycleNode):
         return self._become(super().on_shutdown(state), configured=False, active=False)
 
     def destroy_node(self) -> None:
-        # rclpy forgets this, and it keeps the DDS participant alive: peers would count on this node
-        # for another 20 s, and its shared memory would stay taken until the next boot.
+        """End the DDS participant too, or peers would count on this node for another 20 s, and
+        its shared memory would stay taken until the next boot."""
         super().destroy_node()
-        self._state_machine.destroy_when_not_in_use()
+        self._state_machine.destroy_when_not_in_use()  # rclpy forgets this.
+        # What a worker is publishing on is destroyed only when the worker lets go of it.
+        for worker in self._workers:
+            worker.finish(_LAST_JOB_S)
 
     def _become(
         self, outcome: TransitionCallbackReturn, configured: bool, active: bool

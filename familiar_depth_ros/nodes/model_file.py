@@ -10,7 +10,6 @@ from ..training.model import Model
 from .managed import ManagedNode
 from .settings import ModelSettings
 from .versions import file_version
-from .worker import Worker
 
 COMPILING = "compiling: up to two minutes at the first start, a second once it is cached"
 
@@ -39,7 +38,7 @@ class ModelFile:
         self.version = 0
         self.is_starting = True
         self._node, self._warm_up = node, warm_up
-        self._loader = Worker(node.problems)
+        self._loader = node.create_worker()
         self._seen: object = None
         self._failure = ""
 

@@ -26,7 +26,6 @@ from .model_file import COMPILING, model_path
 from .rehearsal import rehearse
 from .settings import CameraSettings, ModelSettings, PairingSettings, TrainerSettings
 from .statuses import FAILED, PROGRESS, TRAINED, not_taught, taught
-from .worker import Worker
 
 _STATUS_QOS = QoSProfile(depth=20, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 _MOST_JOBS = 100
@@ -63,7 +62,7 @@ class TrainerNode(ManagedNode):
         self._lessons.update(self.active, _MOST_JOBS)
         if self.configured and not self._rehearsed:
             self._rehearsed = True
-            Worker(self.problems).submit(self._rehearse)
+            self.create_worker().submit(self._rehearse)
         if self.active and not self._started:
             self._started = True
             if self.settings[TrainerSettings].train_on_start:

@@ -21,7 +21,6 @@ from .inputs import Input
 from .managed import ManagedNode, is_heard
 from .messages import DETECTIONS_TYPES, IMAGES, LATCHED, RESULTS, image_message
 from .settings import BacklogSettings, CameraSettings, PairingSettings, VisualizerSettings
-from .worker import Worker
 
 _PATIENCE_S = 0.1
 _LIFETIME_IN_FRAMES = 3
@@ -45,7 +44,7 @@ class VisualizerNode(ManagedNode):
         self._tf_static = publisher(TFMessage, "/tf_static", LATCHED)
         self._camera = PairedCamera(self, self._on_pair)
         self._input = Input(self, "detections", DETECTIONS_TYPES, self._on_detections)
-        self._painter = Worker(self.problems)
+        self._painter = self.create_worker()
         self._frame_prefix = f"{self.get_namespace().strip('/')}/".lstrip("/")
         self._stamps_ns: deque[int] = deque(maxlen=10)
         self._markers_shown = 0

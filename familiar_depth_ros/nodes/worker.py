@@ -40,6 +40,13 @@ class Worker:
         with self._changed:
             self._jobs.clear()
 
+    def finish(self, timeout_s: float) -> None:
+        """Forget the jobs that have not begun, and wait that long at most for the one that has."""
+        finished = threading.Event()
+        self.clear()
+        self.submit(finished.set)
+        finished.wait(timeout_s)
+
     def _drop_stale(self, room: float = inf) -> None:
         jobs = self._jobs
         while len(jobs) > 1 and (len(jobs) > room or jobs[0][1] <= time.monotonic()):

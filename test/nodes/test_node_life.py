@@ -117,9 +117,9 @@ def wait_for_handlers(process):
         time.sleep(0.005)
 
 
-def own_shared_memory(process):
+def own_shared_memory(pid):
     """Fast DDS's segments, each of which its owner locks by holding a file open."""
-    opened = (os.path.realpath(link) for link in Path(f"/proc/{process.pid}/fd").iterdir())
+    opened = (os.path.realpath(link) for link in Path(f"/proc/{pid}/fd").iterdir())
     return [Path(path) for path in opened if re.fullmatch(r"/dev/shm/fast\w+_[0-9a-f]+_el", path)]
 
 
@@ -154,21 +154,41 @@ def test_a_signal_at_work_is_a_quiet_exit_of_every_node(rig, demo_model_path, nu
     overlays = rig.listen(Image, "overlay")
     rig.until(lambda: overlays and nodes[1].diagnosis()["latency_ms"])
     for node in nodes:
-        segments = own_shared_memory(node.process)
+        segments = own_shared_memory(node.process.pid)
         assert_quiet_exit(node, number)
         assert not [path for path in segments if path.exists()]
 
 
-def test_a_thread_that_fails_during_the_teardown_leaves_the_exit_code_alone():
+@pytest.fixture
+def ros_in_this_process():
     rclpy.init(args=[], signal_handler_options=rclpy.SignalHandlerOptions.NO)
+    yield
+    rclpy.shutdown()
+
+
+def test_a_thread_that_fails_during_the_teardown_leaves_the_exit_code_alone(ros_in_this_process):
     player, failed = PlayerNode(), threading.Event()
-    try:
-        player.end(0)
-        player.trigger_configure()  # Without an input, playing fails.
-        player.worker.submit(failed.set)
-        failed.wait()
-        assert "set the parameter input" in player.problems.current()[0]
-        assert player.exit_code == 0
-    finally:
-        player.destroy_node()
-        rclpy.shutdown()
+    player.end(0)
+    player.trigger_configure()  # Without an input, playing fails.
+    player.worker.submit(failed.set)
+    failed.wait()
+    player.destroy_node()
+    assert "set the parameter input" in player.problems.current()[0]
+    assert player.exit_code == 0
+
+
+def test_the_teardown_frees_shared_memory_that_a_thread_is_using(ros_in_this_process):
+    others = set(own_shared_memory(os.getpid()))
+    player, begun = PlayerNode(), threading.Event()
+    segments = set(own_shared_memory(os.getpid())) - others
+
+    def publish_slowly():
+        with player.handle:
+            begun.set()
+            time.sleep(0.1)
+
+    player.worker.submit(publish_slowly)
+    begun.wait()
+    player.destroy_node()
+    assert segments
+    assert not [path for path in segments if path.exists()]
