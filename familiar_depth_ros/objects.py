@@ -11,6 +11,23 @@ from .geometry.boxes import Box
 
 
 @dataclass(frozen=True, eq=False)
+class RightAngle:
+    """Two directions in a template that may be square to each other on the real object.
+
+    Attributes:
+        vanishing_points: (2, 3), homogeneous, in the template's pixels.
+        angle_sd: Of the angle between them, in radians.
+        perspective_sd_per_px: Of the inverse distance to either point.
+        odds: That they are square, by the amount of straight edge that runs along them.
+    """
+
+    vanishing_points: Floats
+    angle_sd: float
+    perspective_sd_per_px: float
+    odds: float
+
+
+@dataclass(frozen=True, eq=False)
 class Template:
     """One photo of an object, cut to the object and its surroundings and shrunk if it was large.
 
@@ -25,8 +42,9 @@ class Template:
         metres_per_px: On the object, from a distance and a focal length or from a size.
         distance_m: Along the optical axis.
         camera_size_px: Width and height of the uncalibrated camera that took the photo.
-        bearing: x/z and y/z of the box's centre as the photo's camera saw it. It is (0, 0) for a
-            tight crop, which no longer tells where in the photo it was.
+        bearing: x/z and y/z of the box's centre as the photo's camera saw it. A tight crop no
+            longer tells where in the photo it was.
+        right_angle: Found by training.
     """
 
     source: str
@@ -37,7 +55,8 @@ class Template:
     metres_per_px: float = nan
     distance_m: float = nan
     camera_size_px: tuple[int, int] | None = None
-    bearing: tuple[float, float] = (0.0, 0.0)
+    bearing: tuple[float, float] | None = None
+    right_angle: RightAngle | None = None
 
     @property
     def silhouette(self) -> Flags:

@@ -9,13 +9,12 @@ import numpy as np
 from ..arrays import Floats, Ints
 from ..objects import FamiliarObject, Template
 from .camera import Camera
+from .photo_clues import CLUES, read_clues
 from .slant import estimate_log_range
 
 _PROBE_UNITS = 0.5
 _PROBES = np.array([[0, 1, 0, -1, 0], [0, 0, 1, 0, -1], [1 / _PROBE_UNITS] * 5])
 _CENTRE_SD_UNITS = 0.1
-_FRONTAL_ODDS_OF_SIZE = 5.0
-"""A width or a height can be given only of a photo that was taken square on."""
 
 
 class Location(NamedTuple):
@@ -74,11 +73,7 @@ class Ranger:
         self._templates = templates
         units_px = np.hypot(to_template[:, 0, 0], to_template[:, 1, 0])
         self._units_photo_px = units_px / [template.photo_scale for template in templates]
-        self._angular_sizes = units_px * [t.metres_per_px / t.distance_m for t in templates]
-        sized = [isfinite(t.metres_per_px) and not isfinite(t.distance_m) for t in templates]
-        self._frontal_odds = _FRONTAL_ODDS_OF_SIZE * np.array(sized, float)
-        bearings = np.array([template.bearing for template in templates]).reshape(-1, 1, 2)
-        self._facing = _facing(bearings @ to_template[:, :2, :2] / units_px[:, None, None])
+        self._clues = np.array(list(map(read_clues, templates, to_template)), CLUES)
 
     def locate(
         self,
@@ -99,14 +94,14 @@ class Ranger:
         lens = camera or _usual_camera(image_size_px)
         rays, jacobians, perspectives = _as_if_looked_at(warps, lens)
         units = self._units_photo_px[templates] / np.sqrt(lens.fx_px * lens.fy_px)
-        angular_sizes, facing = self._angular_sizes[templates], self._facing[templates]
+        clues = self._clues[templates]
+        np.copyto(clues["angular_size"], units, where=np.isnan(clues["angular_size"]))
         log_range, relative_sd = estimate_log_range(
-            jacobians @ facing,
-            (perspectives[:, None] @ facing)[:, 0],
+            jacobians @ clues["facing"],
+            (perspectives[:, None] @ clues["facing"])[:, 0] - clues["perspective_of_bearing"],
             units * own_size,
-            np.where(np.isnan(angular_sizes), units, angular_sizes),
             misfits,
-            self._frontal_odds[templates],
+            clues,
         )
         depth = float(np.exp(log_range) / np.sqrt(1 + rays[0] @ rays[0]))
         if not metric:
@@ -124,12 +119,6 @@ def _usual_camera(image_size_px: tuple[int, int]) -> Camera:
     """A stand-in for a missing calibration. The focal length cancels but for the slant's part."""
     width, height = image_size_px
     return Camera(width, height, max(image_size_px), max(image_size_px), width / 2, height / 2)
-
-
-def _facing(bearings: Floats) -> Floats:
-    """(n, 2, 2): undoes the stretch, away from the photo's centre, of templates at (n, 1, 2)."""
-    outer = bearings.transpose(0, 2, 1) @ bearings
-    return np.eye(2) + outer / (1 + np.sqrt(1 + (bearings**2).sum(2, keepdims=True)))
 
 
 def _as_if_looked_at(warps: Floats, lens: Camera) -> tuple[Floats, Floats, Floats]:

@@ -3,6 +3,7 @@
 from os import PathLike
 from pathlib import Path
 
+from ..parallel import Errand
 from ..progress import Progress, part_of, silent
 from ..recognition.categories.learning import learn_categories
 from ..recognition.library import learn_library
@@ -11,6 +12,7 @@ from .backgrounds import painted_backgrounds
 from .folder import read_folder
 from .model import Model
 from .notes import notes_on
+from .right_angles import with_right_angles
 
 
 def train(
@@ -21,6 +23,7 @@ def train(
     What was tuned in the `previous` model carries over to the objects that are still there.
     """
     folder = read_folder(Path(templates), part_of(progress, 0.0, 0.2))
+    measured = Errand(lambda: tuple(map(with_right_angles, folder.objects)))
     backgrounds = (*folder.backgrounds, *painted_backgrounds())
     library = learn_library(folder.objects, backgrounds, part_of(progress, 0.2, 0.5))
     categories = None
@@ -34,4 +37,4 @@ def train(
     )
     progress("done", 1.0)
     notes = tuple(notes_on(folder.objects, library))
-    return Model(folder.objects, library, silhouettes, categories, notes)
+    return Model(measured.result(), library, silhouettes, categories, notes)

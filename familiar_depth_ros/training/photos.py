@@ -95,13 +95,13 @@ def _check_camera_size(facts: PhotoFacts, photo: Box) -> None:
         )
 
 
-def _bearing(facts: PhotoFacts, box: Box, photo: Box, masked: bool) -> tuple[float, float]:
+def _bearing(facts: PhotoFacts, box: Box, photo: Box, masked: bool) -> tuple[float, float] | None:
     if not facts.focal_px:
-        return 0.0, 0.0
+        return None
     if facts.principal_point_px:
         axis = facts.principal_point_px[0] + 0.5, facts.principal_point_px[1] + 0.5
-    elif masked and box.enlarged(_PADDED_CROP).intersection(photo) == photo:
-        return 0.0, 0.0
+    elif box.enlarged(_PADDED_CROP if masked else 1).intersection(photo) == photo:
+        return None
     else:
         axis = photo.centre
     return (box.centre[0] - axis[0]) / facts.focal_px, (box.centre[1] - axis[1]) / facts.focal_px

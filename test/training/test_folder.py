@@ -69,7 +69,7 @@ def test_a_tight_crop_is_kept_as_it_is(folder):
     template = read(folder, MEASURED)
     np.testing.assert_array_equal(template.image, CROP)
     assert (template.source, template.box) == ("box/front.png", (0, 0, 100, 50))
-    assert (template.mask, template.photo_scale, template.bearing) == (None, 1, (0, 0))
+    assert (template.mask, template.photo_scale, template.bearing) == (None, 1, None)
 
 
 @pytest.mark.parametrize("marked_by", ["box", "mask", "mask of ones", "painted layer", "alpha"])
@@ -90,7 +90,7 @@ def test_a_wider_photo_keeps_its_surroundings_and_bearing(folder, marked_by):
 
 def test_a_padded_crop_with_a_mask_has_no_bearing(folder):
     write_image(folder / "front.mask.png", painted((100, 50), (5, 12, 70, 38)))
-    assert read(folder, MEASURED).bearing == (0, 0)
+    assert read(folder, MEASURED).bearing is None
 
 
 def test_an_opaque_alpha_channel_is_no_silhouette(folder):
