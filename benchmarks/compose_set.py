@@ -103,14 +103,17 @@ def paint(
     return covered
 
 
-def photograph(random: np.random.Generator, scene: np.ndarray, harshness: float) -> np.ndarray:
+def photograph(
+    random: np.random.Generator, scene: np.ndarray, harshness: float, light_seed: int | None = None
+) -> np.ndarray:
     """The scene under another light, through a shaking and noisy camera."""
-    light = cv2.resize(random.normal(0, 0.2 * harshness, (4, 5)), (WIDTH_PX, HEIGHT_PX))
-    tint = random.normal(0, 0.08 * harshness, 3) + random.normal(0, 0.25 * harshness)
-    image = (scene / 255) ** np.exp(random.normal(0, 0.15 * harshness))
+    lamp = random if light_seed is None else np.random.default_rng(light_seed)
+    light = cv2.resize(lamp.normal(0, 0.2 * harshness, (4, 5)), (WIDTH_PX, HEIGHT_PX))
+    tint = lamp.normal(0, 0.08 * harshness, 3) + lamp.normal(0, 0.25 * harshness)
+    image = (scene / 255) ** np.exp(lamp.normal(0, 0.15 * harshness))
     image = 255 * image * np.exp(light[..., None] + tint)
     glare = cv2.resize(
-        random.normal(0, harshness, (9, 12)), (WIDTH_PX, HEIGHT_PX), interpolation=cv2.INTER_CUBIC
+        lamp.normal(0, harshness, (9, 12)), (WIDTH_PX, HEIGHT_PX), interpolation=cv2.INTER_CUBIC
     )
     image += 90 * np.maximum(glare[..., None] - 1, 0)
     streak = np.zeros((15, 15))
@@ -147,22 +150,38 @@ def write_templates(
     (folder / "object.yaml").write_text(yaml.safe_dump({"focal_px": FOCAL_PX, "images": images}))
 
 
-def write_frame(
-    random: np.random.Generator, path: Path, objects: dict[str, list[Face]], photos: list[Path]
+def write_clip(
+    random: np.random.Generator,
+    paths: list[Path],
+    objects: dict[str, list[Face]],
+    photos: list[Path],
 ) -> list[list[object]]:
-    """Write one frame, and return its rows of the truth."""
-    scene, masks = backdrop(random, photos), []
+    """Write the frames of one scene, and return their rows of the truth."""
+    background, placed, rows = backdrop(random, photos), [], []
     for name in random.choice(list(objects), 5):
         depth_m = np.exp(random.uniform(np.log(0.6), np.log(3.0)))
         roll_deg = random.normal(0, 10) if random.random() < 0.7 else random.uniform(0, 360)
-        placement = pose(random, depth_m, random.uniform(0, 55), roll_deg, 0.95)
-        masks.append((name, paint(scene, objects[name], *placement), depth_m))
-    cv2.imwrite(str(path), photograph(random, scene, 1.0), [cv2.IMWRITE_JPEG_QUALITY, 85])
-    rows, nearer = [], np.zeros(scene.shape[:2], bool)
-    for name, mask, depth_m in reversed(masks):
-        if not name.startswith("stranger"):
-            rows.append([path.name, name, *box_of(mask), depth_m, int(nearer[mask].mean() > 0.4)])
-        nearer |= mask
+        placed.append((name, *pose(random, depth_m, random.uniform(0, 55), roll_deg, 0.95)))
+    light = None if len(paths) == 1 else random.integers(2**32)
+    for number, path in enumerate(paths):
+        if number == 1:
+            pan, turns = random.normal(0, 0.01, 3), random.normal(0, 0.015, (len(placed), 3))
+        if number:
+            camera = cv2.Rodrigues(pan + random.normal(0, 0.003, 3))[0]
+            placed = [
+                (name, camera @ cv2.Rodrigues(turn)[0] @ rotation, camera @ position * 0.995)
+                for (name, rotation, position), turn in zip(placed, turns, strict=True)
+            ]
+        scene, nearer = background.copy(), np.zeros(background.shape[:2], bool)
+        masks = [(name, paint(scene, objects[name], *where), where[1]) for name, *where in placed]
+        image = photograph(random, scene, 1.0, light)
+        cv2.imwrite(str(path), image, [cv2.IMWRITE_JPEG_QUALITY, 85])
+        for name, mask, (x, y, depth_m) in reversed(masks):
+            if mask.any() and not name.startswith("stranger"):
+                outside = max(abs(x) / WIDTH_PX, abs(y) / HEIGHT_PX) * FOCAL_PX / depth_m > 0.5
+                ignored = outside or nearer[mask].mean() > 0.4
+                rows.append([path.name, name, *box_of(mask), depth_m, int(ignored)])
+            nearer |= mask
     return rows
 
 
@@ -173,6 +192,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--objects", type=int, default=12)
     parser.add_argument("--frames", type=int, default=100)
+    parser.add_argument("--clip", type=int, default=1, help="frames of each scene, for a video")
     arguments = parser.parse_args()
     random, output = np.random.default_rng(arguments.seed), arguments.output
     photos = list(random.permutation(list_images(arguments.photos)))
@@ -190,9 +210,10 @@ def main() -> None:
     with (output / "truth.csv").open("w", newline="") as file:
         table = csv.writer(file)
         table.writerow(["image", "object", "x0", "y0", "x1", "y1", "depth_m", "ignore"])
-        for number in range(arguments.frames):
+        paths = [output / f"frames/{number:04}.jpg" for number in range(arguments.frames)]
+        for start in range(0, len(paths), arguments.clip):
             table.writerows(
-                write_frame(random, output / f"frames/{number:04}.jpg", objects, photos)
+                write_clip(random, paths[start : start + arguments.clip], objects, photos)
             )
     calibration = {
         "image_width": WIDTH_PX,
@@ -200,7 +221,7 @@ def main() -> None:
         "camera_matrix": {"rows": 3, "cols": 3, "data": INTRINSICS.ravel().tolist()},
     }
     (output / "camera.yaml").write_text(yaml.safe_dump(calibration))
-    (output / "set.yaml").write_text("video: false\n")
+    (output / "set.yaml").write_text(yaml.safe_dump({"video": arguments.clip > 1}))
 
 
 if __name__ == "__main__":
