@@ -46,10 +46,12 @@ class Detector:
 
     def warm_up(self) -> None:
         """Compile or load all compiled code now, so that the first frame does not wait for it."""
-        rehearsal = Detector(self.model, replace(self.settings, track=False, threshold=0.0), self)
+        settings = replace(self.settings, track=True, threshold=0.0)
         kinds = {known.category: known for known in self.model.objects if known.templates}
         for known in kinds.values():
-            rehearsal.detect(known.templates[0].image)
+            _candidates(
+                Search(self._catalogue, settings, known.templates[0].image, None), Tracker()
+            )
 
     def detect(self, image: Image, camera: Camera | None = None) -> list[Detection]:
         """The objects in a BGR or grey 8-bit image, best first.
@@ -60,17 +62,20 @@ class Detector:
         """
         settings, size_px = self.settings, checked_size_px(image)
         search = Search(self._catalogue, settings, image, camera and camera.for_image(size_px))
-        if min(size_px) < _MIN_SIDE_PX:
-            candidates = []
-        elif settings.method == "votes":
-            candidates = detect_by_votes(search)
-        elif settings.track:
-            candidates = self._tracker.track(search)
-        else:
-            candidates = search.detections(search.everywhere())
+        candidates = _candidates(search, self._tracker)
         found = [
             each
             for each in prune(candidates, settings, size_px)
             if each.score >= settings.threshold
         ]
         return self._identities.assign(found) if settings.track else found
+
+
+def _candidates(search: Search, tracker: Tracker) -> list[Detection]:
+    if min(search.size_px) < _MIN_SIDE_PX:
+        return []
+    if search.settings.method == "votes":
+        return detect_by_votes(search)
+    if search.settings.track:
+        return tracker.track(search)
+    return search.detections(search.everywhere())

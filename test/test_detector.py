@@ -181,3 +181,16 @@ def test_an_object_that_is_being_covered_keeps_its_depth(tracker):
         edge = int(box.x1 - hidden * box.width)
         image = np.hstack([shot.image[:, :edge], cover[:, edge:]])
         assert_sees(tracker.detect(image, shot.camera), shot)
+
+
+def test_glare_in_the_template_does_not_lead_a_track_astray(tmp_path):
+    cover = cv2.resize(photograph("astronaut"), (160, 160)) // 3
+    glare = 170 * np.exp(-(np.indices((160, 160)) ** 2).sum(0) / 90**2)
+    (tmp_path / "book").mkdir()
+    write_image(tmp_path / "book/front.png", (cover + glare[..., None]).astype(np.uint8))
+    (tmp_path / "book/object.yaml").write_text("width_m: 0.2")
+    tracker = Detector(train(tmp_path), DetectorSettings(track=True))
+    book = Prop("book", (0.2, 0.2, 0.01), Texture.opaque(cover))
+    for step in range(8):
+        shot = render([placed(book, (0.02 * step, -0.1, 1.0))], seed=step)
+        assert_sees(tracker.detect(shot.image, shot.camera), shot)

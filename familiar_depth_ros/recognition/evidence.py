@@ -7,7 +7,7 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from .comparison import CUES
-from .votes import unit_sizes_px
+from .votes import jacobians, unit_sizes_px
 
 # For each term, its weight in colour and in grey.
 WEIGHTS = {
@@ -38,7 +38,7 @@ def terms(cues: Floats, warps: Floats, supports: Floats) -> dict[str, Floats]:
     edges, correlation = _fisher(cue["edge_agreement"]), _fisher(cue["correlation"])
     vividness = _FAINT_SATURATION + cue["saturation"]
     sizes_px = unit_sizes_px(warps)
-    squares = ((warps[:, :2, :2] - warps[:, :2, 2:] * warps[:, 2:, :2]) ** 2).sum((1, 2))
+    squares = (jacobians(warps) ** 2).sum((1, 2))
     return {
         "constant": np.ones(len(cues)),
         "edges": edges * cue["visible_share"],

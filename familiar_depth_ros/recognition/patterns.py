@@ -49,6 +49,7 @@ class Shapes:
     Attributes:
         to_template: (templates, 3, 3): from unit coordinates to the template's pixels.
         outlines: (templates, n, 3): homogeneous corners of the object's convex hull.
+        half_sizes: (templates, 2): how far those reach from the origin.
     """
 
     def __init__(self, templates: Sequence[Template]) -> None:
@@ -62,6 +63,7 @@ class Shapes:
         for outline, hull in zip(self.outlines, hulls, strict=True):
             outline[:, :2] = np.resize(hull, (len(outline), 2))
         self.outlines = self.outlines @ np.linalg.inv(self.to_template).transpose(0, 2, 1)
+        self.half_sizes = abs(self.outlines).max(1)[:, :2]
 
     def polygons(self, templates: Ints, warps: Floats) -> Floats:
         """(n, 2, corners): the outline of each of those templates under its warp."""
@@ -95,7 +97,7 @@ def make_grids(templates: Sequence[Template], shapes: Shapes) -> Grids:
     layout = np.empty((len(templates), len(_SIDES), 3), np.int64)
     spacings = np.empty(layout.shape[:2], np.float32)
     for number, template in enumerate(templates):
-        to_template, half_size = shapes.to_template[number], abs(shapes.outlines[number]).max(0)[:2]
+        to_template, half_size = shapes.to_template[number], shapes.half_sizes[number]
         source = _opaque_colours(template)
         for level, side in enumerate(_SIDES):
             # No finer than the template itself.

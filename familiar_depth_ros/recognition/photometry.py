@@ -9,6 +9,7 @@ import numpy as np
 from ..arrays import Floats
 from ..compiled import inlined, kernel
 from .patterns import OPACITY, SUPPORT, Grids
+from .pyramid import grid_points
 
 NOISE = 2.0
 DARK = 20.0
@@ -19,12 +20,7 @@ DARK = 20.0
 def pattern_of(grids: Grids, template: int, level: int) -> tuple[Floats, int, Floats, Floats]:
     """A pattern's (5, points) planes, its number of columns, and its points' x and y."""
     start, columns, rows = grids.layout[template, level]
-    spacing = grids.spacings[template, level]
-    xs, ys = np.empty(rows * columns, np.float32), np.empty(rows * columns, np.float32)
-    for row in range(rows):
-        for column in range(columns):
-            xs[row * columns + column] = (column - (columns - 1) / 2) * spacing
-            ys[row * columns + column] = (row - (rows - 1) / 2) * spacing
+    xs, ys = grid_points(grids.spacings[template, level], columns, rows)
     return grids.planes[start : start + 5 * len(xs)].reshape(5, len(xs)), columns, xs, ys
 
 

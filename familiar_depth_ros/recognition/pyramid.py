@@ -46,6 +46,26 @@ def make_pyramid(image: Image) -> Pyramid:
     return Pyramid(pixels, np.array(layout))
 
 
+@inlined
+def grid_points(spacing: float, columns: int, rows: int) -> tuple[Floats, Floats]:
+    """x and y of a grid around the origin, row by row."""
+    xs, ys = np.empty(rows * columns, np.float32), np.empty(rows * columns, np.float32)
+    for row in range(rows):
+        for column in range(columns):
+            xs[row * columns + column] = (column - (columns - 1) / 2) * spacing
+            ys[row * columns + column] = (row - (rows - 1) / 2) * spacing
+    return xs, ys
+
+
+@kernel
+def sample_patch(pyramid: Pyramid, warp: Floats, spacing: float, columns: int, rows: int) -> Floats:
+    """(rows, columns, 3): the opponent colours on a grid around the origin of `warp`."""
+    xs, ys = grid_points(spacing, columns, rows)
+    seen = np.empty((4, len(xs)), np.float32)
+    sample(pyramid, warp, np.float32(spacing), xs, ys, seen)
+    return seen[:3].T.copy().reshape(rows, columns, 3)
+
+
 @kernel
 def sample(
     pyramid: Pyramid, warp: Floats, spacing: float, xs: Floats, ys: Floats, out: Floats

@@ -57,12 +57,12 @@ class Search:
         features = self.features(_POINTS_PER_CELL)
         return propose(features, self.catalogue, self.verifier, self.settings.search_distances)
 
-    def everywhere(self, followed: Sequence[Sighting] = ()) -> Finds:
-        """The full search. Objects that were `followed` into this frame join what it finds."""
-        fits = [sighting.fits for sighting in followed]
-        if self.catalogue.rigid.any():
-            fits.append(self.verifier.verify(self.proposals()))
-        return Finds(gather_sightings(Fits.joined(fits), self.catalogue), self.members())
+    def everywhere(self) -> Finds:
+        """The full search."""
+        if not self.catalogue.rigid.any():
+            return Finds(members=self.members())
+        fits = self.verifier.verify(self.proposals())
+        return Finds(gather_sightings(fits, self.catalogue), self.members())
 
     def members(self, near: Sequence[Detection] | None = None) -> list[Detection]:
         """The categories' members: anywhere, or only `near` earlier ones."""

@@ -7,6 +7,7 @@ from ..parallel import Errand
 from .following import Follower
 from .search import Finds, Search
 from .sightings import gather_sightings
+from .verification import Fits
 
 SEARCH_PERIOD_FRAMES = 4
 
@@ -20,15 +21,15 @@ class Tracker:
     def __init__(self) -> None:
         self._follower = Follower()
         self._members: list[Detection] = []
+        self._last: Search | None = None
         self._pending: Errand[Finds] | None = None
-        self._size_px: tuple[int, int] | None = None
         self._frames_since_search = 0
 
     def track(self, search: Search) -> list[Detection]:
         """The next frame's detections, before pruning."""
-        if self._pending:
+        if self._last and self._pending:
             news, self._pending = search.likely(self._pending.result()), None
-            self._follower.add(news.sightings)
+            self._follower.add(news.sightings, self._last)
             self._members += news.members
         self._frames_since_search += 1
         if self._frames_since_search >= SEARCH_PERIOD_FRAMES:
@@ -38,10 +39,12 @@ class Tracker:
         followed = gather_sightings(self._follower.follow(search), search.catalogue)
         finds = Finds(followed, search.members(self._members) if self._members else ())
         vanished = self._follower.misses_any(search.likely(finds).sightings)
-        if vanished or search.size_px != self._size_px:
-            finds = search.everywhere(followed)
-            self._pending, self._size_px, self._frames_since_search = None, search.size_px, 0
+        if vanished or not self._last or self._last.size_px != search.size_px:
+            found = self._pending.result() if self._pending else search.everywhere()
+            fits = Fits.joined([each.fits for each in (*followed, *found.sightings)])
+            finds = Finds(gather_sightings(fits, search.catalogue), found.members)
+            self._pending, self._frames_since_search = None, 0
         likely = search.likely(finds)
-        self._follower.remember(likely.sightings)
-        self._members = list(likely.members)
+        self._follower.remember(likely.sightings, search)
+        self._members, self._last = list(likely.members), search
         return search.detections(finds)

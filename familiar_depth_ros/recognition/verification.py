@@ -16,7 +16,7 @@ from .pyramid import make_pyramid
 CLEAR_SUPPORT = 1.5
 """A weight of votes that chance seldom gives."""
 
-_STEPS = {COARSE: 5, MEDIUM: 4, FINE: 2, CORE: 4}
+_STEPS = {COARSE: 5, MEDIUM: 4, FINE: 3, CORE: 3}
 _HOPELESS_LOG_ODDS = {COARSE: -4.0, MEDIUM: -3.0, FINE: -4.0}
 _SECOND_LOOKS = {COARSE: 0.22, MEDIUM: 0.11, FINE: 0.11}
 """The share of the proposals that go on from each level although they are not likely yet."""
@@ -75,11 +75,11 @@ class Verifier:
 
     def __init__(self, catalogue: Catalogue, image: Image) -> None:
         self._grids, self._planes = catalogue.grids, catalogue.planes_for(image)
-        self._pyramid = make_pyramid(image)
+        self.pyramid = make_pyramid(image)
 
     def glance(self, templates: Ints, warps: Floats) -> Floats:
         """(n,): how much each warp's thumbnail looks like its template, from 0 to 1."""
-        return glance(self._pyramid, self._grids, templates, warps, self._planes)
+        return glance(self.pyramid, self._grids, templates, warps, self._planes)
 
     def fit(self, start: Fits, *levels: int) -> Fits:
         """The fits after alignment at each level of detail, with the last one's cues and odds."""
@@ -114,5 +114,5 @@ class Verifier:
 
     def _align(self, templates: Ints, warps: Floats, level: int) -> tuple[Floats, Floats]:
         return align(
-            self._pyramid, self._grids, templates, warps, self._planes, level, _STEPS[level]
+            self.pyramid, self._grids, templates, warps, self._planes, level, _STEPS[level]
         )

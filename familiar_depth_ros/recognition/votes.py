@@ -57,7 +57,12 @@ def _warps(frames: Floats, anchors: Floats, to_template: Floats) -> Floats:
     return warps
 
 
+def jacobians(warps: Floats) -> Floats:
+    """(..., 2, 2): the linear part of each warp at the origin."""
+    return warps[..., :2, :2] - warps[..., :2, 2:] * warps[..., 2:, :2]
+
+
 def unit_sizes_px(warps: Floats) -> Floats:
     """Pixels for each unit of length at the origin, as the square root of the area."""
-    linear = warps[:, :2, :2] - warps[:, :2, 2:] * warps[:, 2:, :2]
+    linear = jacobians(warps)
     return np.sqrt(abs(linear[:, 0, 0] * linear[:, 1, 1] - linear[:, 0, 1] * linear[:, 1, 0]))
