@@ -47,7 +47,7 @@ def read_clues(template: Template, to_template: Floats) -> Records:
     by_size = isfinite(template.metres_per_px) and not isfinite(template.distance_m)
     clues["frontal_odds"] = _FRONTAL_ODDS_OF_SIZE * by_size
     clues["axes"] = np.eye(2)
-    if corner := template.right_angle:
+    if (corner := template.right_angle) and not by_size:
         from_facing = np.eye(3)
         from_facing[:2, :2], from_facing[2, :2] = clues["facing"], -clues["perspective_of_bearing"]
         points = np.linalg.solve(to_template @ from_facing, corner.vanishing_points.T).T

@@ -26,6 +26,8 @@ _TELLING_UNITS = 0.3
 """Any texture has shorter edges in every direction."""
 _EVEN_ODDS_UNITS = 1.4
 """The length of the weaker pencil at which the two are as likely square as not."""
+_HIGHEST_ODDS = 100.0
+"""Some prints are slanted by design."""
 
 _DIRECTIONS = np.radians(np.arange(0, 180, 2))
 _LEAST_ANGLE_SINE = 0.55
@@ -81,7 +83,7 @@ def find_right_angle(template: Template) -> RightAngle | None:
         vanishing_points=points,
         angle_sd=float(np.sqrt(variances[:, 0].sum())),
         perspective_sd_per_px=float(np.sqrt(variances[:, 1].mean()) / unit_px),
-        odds=float((lengths.min() / _EVEN_ODDS_UNITS) ** 4),
+        odds=min(float(lengths.min() / _EVEN_ODDS_UNITS) ** 4, _HIGHEST_ODDS),
     )
 
 
