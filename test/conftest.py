@@ -1,5 +1,8 @@
 """The rendered demo, made once for all tests. Imports wait until a fixture is asked for."""
 
+import resource
+from contextlib import contextmanager
+
 import pytest
 
 
@@ -30,3 +33,19 @@ def demo_model_path(demo_model, tmp_path_factory):
     path = tmp_path_factory.mktemp("demo_model") / "demo.npz"
     demo_model.save(path)
     return path
+
+
+@pytest.fixture
+def full_disk():
+    """A context in which no file can grow beyond a kilobyte."""
+
+    @contextmanager
+    def context():
+        limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))
+        try:
+            yield
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+    return context

@@ -5,7 +5,7 @@ from math import isfinite
 
 from ..objects import FamiliarObject, Template
 from ..training.model import Model
-from .terminal import counted
+from ..wording import counted
 
 
 def run(arguments: Namespace) -> None:

@@ -12,10 +12,11 @@ from ..media.tables import read_detections
 from ..rescorer import Rescorer
 from ..settings import RescorerSettings
 from ..training.model import Model
+from ..wording import counted
 from .parser import settings_from
 from .paths import check_outputs, open_input
 from .streaming import Tally, frames_of, is_table, open_output_for, open_table
-from .terminal import counted, remark, with_bar
+from .terminal import remark, with_bar
 
 
 def run(arguments: Namespace) -> None:

@@ -16,7 +16,8 @@ from ..media.labels import depth_of, title_of
 from ..media.outputs import open_output, text_file
 from ..media.tables import TableWriter
 from ..training.model import Model
-from .terminal import counted, remark
+from ..wording import counted
+from .terminal import remark
 
 STANDARD_OUTPUT = "-"
 

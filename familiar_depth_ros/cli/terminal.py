@@ -20,11 +20,6 @@ def remark(text: str) -> None:
     tqdm.write(text, sys.stderr)
 
 
-def counted(count: int, noun: str) -> str:
-    """`1 frame`, `2 frames`."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 @contextmanager
 def with_bar(items: Iterable[Item], total: int | None, unit: str) -> Iterator[Iterator[Item]]:
     """The same items, counted by a bar that explains a slow start."""

@@ -13,8 +13,9 @@ from ..settings import DetectorSettings
 from ..silhouettes.tuning import tune
 from ..training.atomic import locked
 from ..training.model import Model
+from ..wording import counted
 from .paths import open_input
-from .terminal import counted, stage_bar, with_bar
+from .terminal import stage_bar, with_bar
 
 _PROPOSAL_THRESHOLD = 0.05  # Low, so that there are false boxes to learn from.
 

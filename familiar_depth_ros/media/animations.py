@@ -61,9 +61,8 @@ def gif(path: Path, rate_hz: float) -> Iterator[AddPicture]:
         options = {"duration": delay_ms, "include_color_table": True}
         if size_px is None:
             size_px = picture.size
-            options["loop"] = (
-                0  # Pillow 9.0 writes this with the first frame, later ones before it.
-            )
+            # Pillow 9.0 writes this with the first frame, later ones before it.
+            options["loop"] = 0
             file.writelines(GifImagePlugin.getheader(picture.copy(), info={"loop": 0})[0])
         file.writelines(GifImagePlugin.getdata(picture, (0, 0), **options))
 

@@ -47,12 +47,8 @@ def markers(shown: Sequence[Solid], header: Header, lifetime_s: float, before: i
     added = []
     for index, solid in enumerate(shown):
         for namespace, marker in zip(_NAMESPACES, (_box(solid), _label(solid)), strict=True):
-            marker.header, marker.ns, marker.id, marker.lifetime = (
-                header,
-                namespace,
-                index,
-                lifetime,
-            )
+            marker.header, marker.lifetime = header, lifetime
+            marker.ns, marker.id = namespace, index
             added.append(marker)
     return added + [
         Marker(header=header, ns=namespace, id=index, action=Marker.DELETE)

@@ -22,13 +22,19 @@ _EXHAUSTED = 1e-3
 _MAX_STEPS = 500
 
 
+def squared_distances(first: "Bytes | Floats", second: "Bytes | Floats") -> Floats:
+    """The (len(first), len(second)) matrix of |x - y|²."""
+    first, second = np.asarray(first, np.float32), np.asarray(second, np.float32)
+    squared = (-2 * first) @ second.T
+    squared += np.einsum("ij,ij->i", first, first)[:, None]
+    squared += np.einsum("ij,ij->i", second, second)
+    return squared
+
+
 def rbf_kernel(first: "Bytes | Floats", second: "Bytes | Floats", squared_width: float) -> Floats:
     """The (len(first), len(second)) matrix of exp(-|x - y|² / squared_width)."""
-    first, second = np.asarray(first, np.float32), np.asarray(second, np.float32)
-    exponent = (2 * first) @ second.T
-    exponent -= np.einsum("ij,ij->i", first, first)[:, None]
-    exponent -= np.einsum("ij,ij->i", second, second)
-    exponent /= np.float32(squared_width)
+    exponent = squared_distances(first, second)
+    exponent /= np.float32(-squared_width)
     # Denormal numbers would slow every later product tenfold.
     return np.exp(np.maximum(exponent, -20, out=exponent), out=exponent)
 

@@ -9,6 +9,7 @@ from ..objects import FamiliarObject
 from ..recognition.categories.model import CategoryModel
 from ..recognition.library import Library
 from ..silhouettes.model import SilhouetteModel
+from ..wording import counted
 from . import storage
 
 FORMAT_VERSION = 1
@@ -56,7 +57,7 @@ class Model:
             "template": sum(len(known.templates) for known in self.objects),
             "feature": self.feature_count,
         }
-        return ", ".join(f"{n:,} {noun}{'' if n == 1 else 's'}" for noun, n in counts.items())
+        return ", ".join(counted(count, noun) for noun, count in counts.items())
 
     def depth_warning(self, camera: Camera | None, image_size_px: tuple[int, int]) -> str | None:
         """Why some objects get no depth in such images although their size is known, or None."""

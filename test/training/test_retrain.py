@@ -1,6 +1,5 @@
 """Replacing a model file."""
 
-import resource
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from shutil import copytree
@@ -37,16 +36,12 @@ def test_a_mistyped_path_does_not_destroy_another_file(templates):
     assert path.read_bytes() == before
 
 
-def test_a_bad_folder_or_a_full_disk_leaves_the_old_model_alone(templates, model_path):
-    before, limits = model_path.read_bytes(), resource.getrlimit(resource.RLIMIT_FSIZE)
+def test_a_bad_folder_or_a_full_disk_leaves_the_old_model_alone(templates, model_path, full_disk):
+    before = model_path.read_bytes()
     with pytest.raises(TemplateError):
         retrain(templates / "missing", model_path)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, limits[1]))
-    try:
-        with pytest.raises(ModelError, match="cannot write the model: File too large"):
-            retrain(templates, model_path)
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    with full_disk(), pytest.raises(ModelError, match="cannot write the model: File too large"):
+        retrain(templates, model_path)
     assert model_path.read_bytes() == before
     assert list(model_path.parent.iterdir()) == [model_path]
 

@@ -2,7 +2,6 @@
 
 import difflib
 import itertools
-import resource
 from concurrent.futures import ThreadPoolExecutor
 from math import nan
 from pathlib import Path
@@ -174,15 +173,14 @@ def test_a_bad_request_changes_nothing(tmp_path, arguments):
 
 
 @pytest.mark.parametrize("name", ["cup", "mug"])
-def test_a_write_that_finds_no_room_changes_nothing(tmp_path, name):
+def test_a_write_that_finds_no_room_changes_nothing(tmp_path, name, full_disk):
     teach(tmp_path)
-    before, limits = contents(tmp_path), resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))
-    try:
-        with pytest.raises(TemplateError, match="cannot save the template: File too large"):
-            teach(tmp_path, name)
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    before = contents(tmp_path)
+    with (
+        full_disk(),
+        pytest.raises(TemplateError, match="cannot save the template: File too large"),
+    ):
+        teach(tmp_path, name)
     assert contents(tmp_path) == before
 
 

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...arrays import Floats, Image, Ints
+from ..mklr_fit import squared_distances
 from .gradients import EITHER_WAY
 from .levels import describe_patches
 
@@ -43,14 +44,14 @@ class Typicality:
 
     def weigh(self, patches: Image, shares: Floats) -> Floats:
         """(n,) log odds to add for patches whose names have the probabilities (n, categories)."""
-        distances = _squared_distances(_layouts(patches), self.prototypes)
+        distances = squared_distances(_layouts(patches), self.prototypes)
         return self.credit - _doubts(_measures(patches, distances) - shares @ self.usual)
 
 
 def learn_typicality(patches: Image, labels: Ints, folds: Ints) -> Typicality:
     """From patches of members. Each is compared with the other folds, as a stranger would be."""
     layouts, step = _layouts(patches), -(-len(patches) // _MOST_PROTOTYPES)
-    distances = _squared_distances(layouts, layouts[::step])
+    distances = squared_distances(layouts, layouts[::step])
     distances[folds[:, None] == folds[::step]] = np.inf
     measures = _measures(patches, distances)
     usual = np.empty((labels.max() + 1, 2))
@@ -83,7 +84,3 @@ def _layouts(patches: Image) -> Floats:
     """(n, features) gradients without their sign, which a member's colour decides."""
     cells = describe_patches(patches)[:, EITHER_WAY]
     return cells.reshape(len(cells), np.prod(cells.shape[1:]))
-
-
-def _squared_distances(first: Floats, second: Floats) -> Floats:
-    return (first**2).sum(axis=1)[:, None] + (second**2).sum(axis=1) - 2 * first @ second.T
