@@ -12,8 +12,8 @@ import cv2
 import numpy as np
 
 from ..arrays import Floats, Ints
-from ..geometry.boxes import Box
 from ..objects import Template
+from .outlines import guess_outline
 from .pyramid import TO_OPPONENT
 from .views import resample
 
@@ -49,21 +49,24 @@ class Shapes:
     Attributes:
         to_template: (templates, 3, 3): from unit coordinates to the template's pixels.
         outlines: (templates, n, 3): homogeneous corners of the object's convex hull.
-        half_sizes: (templates, 2): how far those reach from the origin.
+        half_sizes: (templates, 2): how far its mask or box reaches from the origin.
     """
 
     def __init__(self, templates: Sequence[Template]) -> None:
         hulls = [template.outline for template in templates]
         self.to_template = np.array([_unit_frame(hull) for hull in hulls]).reshape(-1, 3, 3)
-        hulls = [
-            _rounded(t.box) if t.mask is None else hull
-            for t, hull in zip(templates, hulls, strict=True)
-        ]
-        self.outlines = np.ones((len(hulls), max(map(len, hulls), default=1), 3))
-        for outline, hull in zip(self.outlines, hulls, strict=True):
-            outline[:, :2] = np.resize(hull, (len(outline), 2))
-        self.outlines = self.outlines @ np.linalg.inv(self.to_template).transpose(0, 2, 1)
-        self.half_sizes = abs(self.outlines).max(1)[:, :2]
+        self.half_sizes = abs(self._in_units(hulls)).max(1)[:, :2]
+        pairs = zip(templates, hulls, strict=True)
+        self.outlines = self._in_units(
+            [guess_outline(t) if t.mask is None else h for t, h in pairs]
+        )
+
+    def _in_units(self, polygons: Sequence[Floats]) -> Floats:
+        """(templates, n, 3) from each template's pixels, the shorter polygons repeated."""
+        padded = np.ones((len(polygons), max(map(len, polygons), default=1), 3))
+        for row, polygon in zip(padded, polygons, strict=True):
+            row[:, :2] = np.resize(polygon, (len(row), 2))
+        return padded @ np.linalg.inv(self.to_template).transpose(0, 2, 1)
 
     def polygons(self, templates: Ints, warps: Floats) -> Floats:
         """(n, 2, corners): the outline of each of those templates under its warp."""
@@ -74,14 +77,6 @@ class Shapes:
         """(n, 4): the upright boxes around those outlines."""
         points = self.polygons(templates, warps)
         return np.hstack([points.min(2), points.max(2)])
-
-
-def _rounded(box: Box) -> Floats:
-    """A likely outline of what is in a box: it touches the sides, but seldom fills the corners."""
-    angles = np.arange(16) * np.pi / 8
-    circle = np.column_stack([np.cos(angles), np.sin(angles)])
-    superellipse = circle / np.linalg.norm(circle, 3, axis=1, keepdims=True)
-    return box.centre + superellipse * (box.width / 2, box.height / 2)
 
 
 def _unit_frame(hull: Floats) -> Floats:

@@ -91,3 +91,13 @@ def test_one_slanted_crop_gives_the_depth_from_any_side(tmp_path):
 
     assert mean_error(model) < 0.025
     assert mean_error(model) < mean_error(replace(model, objects=(bare,))) / 1.5
+
+
+def test_a_slanted_crop_gives_tight_boxes(tmp_path):
+    image, box, _ = photograph((30, 20, 15), (0, 0, 0.8))
+    (tmp_path / "book").mkdir()
+    write_image(tmp_path / "book" / "crop.png", image[box.y0 : box.y1, box.x0 : box.x1])
+    detector = Detector(train(tmp_path))
+    for turn_deg in (0, 0, 0), (30, 20, 15), (0, 0, 45):
+        frame, true_box, _ = photograph(turn_deg, (0.1, 0, 1.1))
+        assert detector.detect(frame)[0].box.overlap(true_box) > 0.85
