@@ -25,11 +25,11 @@ setup(
     license=manifest.findtext("license"),
     python_requires=">=3.10",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
-    package_data={f"{NAME}.nodes": ["*.xml"]},
+    package_data={f"{NAME}.nodes.support": ["*.xml"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml", "resource/command_on_path.dsv"]),
-        (f"share/{NAME}/config", [f"{NAME}/nodes/large_images.xml"]),
+        (f"share/{NAME}/config", [f"{NAME}/nodes/support/large_images.xml"]),
         *shared("config", "launch", "models"),
     ],
     install_requires=[

@@ -12,19 +12,19 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from familiar_depth_ros.arrays import Flags, Floats, Image, Ints
 from familiar_depth_ros.detection import Detection
 from familiar_depth_ros.geometry.boxes import Box
 from familiar_depth_ros.geometry.camera import Camera
 from familiar_depth_ros.media.images import list_images
 from familiar_depth_ros.media.tables import TableWriter
-from familiar_depth_ros.training.folder import read_folder
+from familiar_depth_ros.support.arrays import Flags, Floats, Image, Ints
+from familiar_depth_ros.templates.folder import read_folder
 
 RATIO = 0.8
 INLIER_PX = 3.0
 FEWEST_INLIERS = 4
 SCALES = (0.1, 5.0)
-SAME_PLACE_OVERLAP = 0.5
+SAME_PLACE_IOU = 0.5
 
 
 class Baseline:
@@ -63,7 +63,7 @@ class Baseline:
         kept: list[Detection] = []
         for found in sorted(candidates, key=lambda found: -found.score):
             if not any(
-                other.name == found.name or other.box.overlap(found.box) >= SAME_PLACE_OVERLAP
+                other.name == found.name or other.box.iou(found.box) >= SAME_PLACE_IOU
                 for other in kept
             ):
                 kept.append(found)

@@ -20,10 +20,10 @@ from sklearn.pipeline import make_pipeline
 from threadpoolctl import threadpool_limits
 
 from familiar_depth_ros import DetectorSettings, train
+from familiar_depth_ros.features.cover_tree import CoverTree
+from familiar_depth_ros.features.mklr import NEIGHBOURS, Mklr
+from familiar_depth_ros.features.sift import SiftSettings, extract_features
 from familiar_depth_ros.media.images import list_images, read_image
-from familiar_depth_ros.recognition.cover_tree import CoverTree
-from familiar_depth_ros.recognition.mklr import NEIGHBOURS, Mklr
-from familiar_depth_ros.recognition.sift import SiftSettings, extract_features
 
 QUERIES = 500
 RECALLS = (0.5, 0.7, 0.9)
@@ -107,7 +107,7 @@ def main() -> None:
     threadpool_limits(1)
     with scratch_folder() as scratch:
         folder = LabelledSet.named(arguments.set, scratch).folder
-        learnt = train(folder / "templates").library.classifier
+        learnt = train(folder / "templates").database.classifier
         frames = grey_frames(arguments.photos or folder / "frames")
     random = np.random.default_rng(0)
     parts = [extract_features(grey, SiftSettings(), (100, 100)).descriptors for grey in frames]

@@ -12,13 +12,13 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from familiar_depth_ros import DetectorSettings, train
+from familiar_depth_ros.alignment.evidence import WEIGHTS, terms
+from familiar_depth_ros.alignment.patterns import COARSE, FINE, MEDIUM
 from familiar_depth_ros.evaluation import TruthBox
 from familiar_depth_ros.geometry.boxes import Box
 from familiar_depth_ros.media.images import list_images, read_image
 from familiar_depth_ros.media.tables import read_truth
 from familiar_depth_ros.recognition.catalogue import Catalogue
-from familiar_depth_ros.recognition.evidence import WEIGHTS, terms
-from familiar_depth_ros.recognition.patterns import COARSE, FINE, MEDIUM
 from familiar_depth_ros.recognition.search import Search
 
 MAX_FRAMES = 120
@@ -28,12 +28,12 @@ UNCLEAR = -1
 def outcome(name: str, box: Box, truth: Sequence[TruthBox]) -> int:
     """1 for a hit, 0 for a mistake, and UNCLEAR for a near miss or a rival's name."""
     for true in truth:
-        if true.name == name and not true.ignore and box.overlap(true.box) >= 0.5:
+        if true.name == name and not true.ignore and box.iou(true.box) >= 0.5:
             return 1
     for true in truth:
-        near = box.overlap(true.box.enlarged(2)) > 0.1 and 0.5 < box.area / true.box.area < 2
+        near = box.iou(true.box.enlarged(2)) > 0.1 and 0.5 < box.area / true.box.area < 2
         ignored = true.ignore and box.intersection(true.box).area > box.area / 2
-        if box.overlap(true.box) >= 0.5 or (true.name == name and (near or ignored)):
+        if box.iou(true.box) >= 0.5 or (true.name == name and (near or ignored)):
             return UNCLEAR
     return 0
 
@@ -41,7 +41,7 @@ def outcome(name: str, box: Box, truth: Sequence[TruthBox]) -> int:
 def examples(folder: Path, others: list[Path], grey: bool) -> Iterator[list[float]]:
     """The terms of each proposal's fit, and last its outcome."""
     model, truth = train(folder / "templates"), read_truth(folder / "truth.csv")
-    catalogue = Catalogue(model.objects, model.library)
+    catalogue = Catalogue(model.objects, model.database)
     frames = list_images(folder / "frames")
     for path in frames[:: len(frames) // MAX_FRAMES + 1] + others:
         image, present = read_image(path), () if path in others else truth.get(path.name, ())

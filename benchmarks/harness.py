@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import yaml
 
-from familiar_depth_ros.libraries import configure_libraries
+from familiar_depth_ros.support.libraries import configure_libraries
 
 # Import this module before NumPy. Every child inherits this too, and one BLAS thread is also the
 # baseline's faster setting.

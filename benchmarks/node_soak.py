@@ -27,8 +27,8 @@ from ways_in import as_bag
 
 from familiar_depth_ros import train
 from familiar_depth_ros.demo.files import write_set
-from familiar_depth_ros.media.detection_messages import stamp_ns
 from familiar_depth_ros.media.images import list_images
+from familiar_depth_ros.messages.detections import stamp_ns
 
 ROWS = 12
 STEP_S = 2.0

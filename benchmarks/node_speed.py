@@ -17,7 +17,7 @@ from sets import frame_cost, trained
 from vision_msgs.msg import Detection2DArray
 
 from familiar_depth_ros import Detector, DetectorSettings, Model
-from familiar_depth_ros.media.detection_messages import stamp_ns
+from familiar_depth_ros.messages.detections import stamp_ns
 
 IDLE_S = 4.0
 

@@ -19,8 +19,12 @@ from vision_msgs.msg import Detection2D, Detection2DArray
 from familiar_depth_ros import train
 from familiar_depth_ros.demo.files import write_templates
 from familiar_depth_ros.demo.scene import demo_shot
-from familiar_depth_ros.media.detection_messages import from_message, to_detection_2d
-from familiar_depth_ros.nodes.messages import camera_info_message, image_message, message_class
+from familiar_depth_ros.messages.detections import from_message, to_detection_2d
+from familiar_depth_ros.nodes.support.messages import (
+    camera_info_message,
+    image_message,
+    message_class,
+)
 
 RATE_HZ = 30
 

@@ -13,14 +13,14 @@ from pathlib import Path
 import numpy as np
 
 from familiar_depth_ros import RescorerSettings, train
-from familiar_depth_ros.arrays import Image
 from familiar_depth_ros.evaluation import evaluate
 from familiar_depth_ros.media.images import list_images, read_image
 from familiar_depth_ros.media.tables import read_detections, read_truth
 from familiar_depth_ros.silhouettes.features import Measurer
 from familiar_depth_ros.silhouettes.model import Feature, SilhouetteModel, Weights
-from familiar_depth_ros.silhouettes.tuning import tabulate, with_tuning
 from familiar_depth_ros.silhouettes.walk import Table, search_weights
+from familiar_depth_ros.support.arrays import Image
+from familiar_depth_ros.training.tuning import tabulate, with_tuning
 
 
 def frames(folder: Path, names: Iterable[str]) -> Iterator[tuple[str, Image]]:

@@ -16,12 +16,12 @@ import cv2
 import numpy as np
 
 from familiar_depth_ros import Detection, Detector, DetectorSettings, Model, train
-from familiar_depth_ros.arrays import Image
 from familiar_depth_ros.demo.files import write_templates
 from familiar_depth_ros.demo.props import photograph
 from familiar_depth_ros.demo.scene import Shot, demo_items, demo_shots, render
-from familiar_depth_ros.evaluation import HIT_OVERLAP
+from familiar_depth_ros.evaluation import HIT_IOU
 from familiar_depth_ros.media.images import list_images, read_image, write_image
+from familiar_depth_ros.support.arrays import Image
 
 PHOTOGRAPHS = ("camera", "coins", "clock", "grass", "gravel", "moon", "page", "retina", "text")
 PATCH_PX = 80
@@ -52,7 +52,7 @@ def model_of(count: int, folder: Path, photos: Sequence[Image]) -> Model:
 
 
 def sees(detections: Sequence[Detection], true: Detection) -> bool:
-    return any(d.name == true.name and d.box.overlap(true.box) >= HIT_OVERLAP for d in detections)
+    return any(d.name == true.name and d.box.iou(true.box) >= HIT_IOU for d in detections)
 
 
 def measure(model: Model, shots: Sequence[Shot], track: bool, runs: int) -> tuple[float, ...]:

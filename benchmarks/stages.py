@@ -12,12 +12,12 @@ import numpy as np
 
 from familiar_depth_ros import Camera, Detector, DetectorSettings, train
 from familiar_depth_ros.evaluation import evaluate
+from familiar_depth_ros.features.database import learn_database
+from familiar_depth_ros.features.views import AS_SHOWN
 from familiar_depth_ros.media.images import list_images, read_image
 from familiar_depth_ros.media.tables import read_truth
-from familiar_depth_ros.recognition.library import learn_library
-from familiar_depth_ros.recognition.views import AS_SHOWN
+from familiar_depth_ros.templates.folder import read_folder
 from familiar_depth_ros.training.backgrounds import painted_backgrounds
-from familiar_depth_ros.training.folder import read_folder
 
 FIGURES = ("found", "precision", "right", "depth_p50")
 
@@ -31,10 +31,10 @@ def measure(labelled: LabelledSet) -> None:
     folder = labelled.folder
     model, shown = train(folder / "templates"), read_folder(folder / "templates")
     backgrounds = (*shown.backgrounds, *painted_backgrounds())
-    plain = replace(model, library=learn_library(shown.objects, backgrounds, viewpoints=AS_SHOWN))
+    plain = replace(model, library=learn_database(shown.objects, backgrounds, viewpoints=AS_SHOWN))
     camera, truth = Camera.load(folder / "camera.yaml"), read_truth(folder / "truth.csv")
     votes, verified = DetectorSettings(method="votes"), DetectorSettings()
-    area = patch("familiar_depth_ros.geometry.depth.estimate_log_range", by_area)
+    area = patch("familiar_depth_ros.pose.depth.estimate_log_range", by_area)
     stages = [
         ("the paper's method", plain, votes, nullcontext()),
         ("+ more views", model, votes, nullcontext()),

@@ -25,9 +25,9 @@ from rosbags.rosbag2 import StoragePlugin, Writer
 from familiar_depth_ros import Camera, Detector, DetectorSettings, Model, Rescorer
 from familiar_depth_ros.cli import main as cli
 from familiar_depth_ros.demo.files import write_set
+from familiar_depth_ros.drawing.overlay import draw_detections
 from familiar_depth_ros.media.animations import video
 from familiar_depth_ros.media.bag_output import vision_typestore
-from familiar_depth_ros.media.drawing import draw_detections
 from familiar_depth_ros.media.images import list_images, read_image
 
 RATE_HZ = 30

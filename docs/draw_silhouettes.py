@@ -8,7 +8,6 @@ import numpy as np
 from skimage.segmentation import find_boundaries
 
 from familiar_depth_ros import Detection, train
-from familiar_depth_ros.arrays import Image
 from familiar_depth_ros.demo.files import write_templates
 from familiar_depth_ros.demo.scene import demo_shot
 from familiar_depth_ros.media.images import write_image
@@ -16,6 +15,7 @@ from familiar_depth_ros.rescorer import Rescorer
 from familiar_depth_ros.silhouettes.features import Silhouette
 from familiar_depth_ros.silhouettes.segments import segment
 from familiar_depth_ros.silhouettes.windows import WindowCutter
+from familiar_depth_ros.support.arrays import Image
 
 TILE_PX = 192
 

@@ -8,9 +8,9 @@ import PIL.Image
 from familiar_depth_ros import Detector, DetectorSettings, train
 from familiar_depth_ros.demo.files import write_templates
 from familiar_depth_ros.demo.scene import demo_shots
+from familiar_depth_ros.drawing.overlay import draw_detections
+from familiar_depth_ros.drawing.plots import save_plots
 from familiar_depth_ros.evaluation import TruthBox, evaluate
-from familiar_depth_ros.media.drawing import draw_detections
-from familiar_depth_ros.media.plots import save_plots
 
 IMAGES = Path(__file__).with_name("images")
 STILL = 14

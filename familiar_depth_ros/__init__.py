@@ -9,10 +9,10 @@ if TYPE_CHECKING:
     from .errors import FamiliarDepthError
     from .geometry.boxes import Box
     from .geometry.camera import Camera
+    from .model import Model
     from .rescorer import Rescorer
     from .settings import DetectorSettings, RescorerSettings
     from .training.build import train
-    from .training.model import Model
 
 __all__ = [
     "Box",
@@ -34,7 +34,7 @@ _HOMES = {
     "Detector": ".detector",
     "DetectorSettings": ".settings",
     "FamiliarDepthError": ".errors",
-    "Model": ".training.model",
+    "Model": ".model",
     "Rescorer": ".rescorer",
     "RescorerSettings": ".settings",
     "train": ".training.build",

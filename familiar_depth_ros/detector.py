@@ -2,18 +2,18 @@
 
 from dataclasses import replace
 
-from .arrays import Image
 from .detection import Detection
 from .geometry.camera import Camera
-from .pixels import checked_size_px
+from .model import Model
 from .recognition.catalogue import Catalogue
-from .recognition.identities import Identities
+from .recognition.chen_liu import detect_by_votes
 from .recognition.pruning import prune
 from .recognition.search import Search
-from .recognition.tracking import Tracker
-from .recognition.voting import detect_by_votes
 from .settings import DetectorSettings
-from .training.model import Model
+from .support.arrays import Image
+from .support.pixels import checked_size_px
+from .tracking.identities import Identities
+from .tracking.tracker import Tracker
 
 _MIN_SIDE_PX = 12
 
@@ -35,7 +35,7 @@ class Detector:
         if previous and previous.model is model:
             self._catalogue: Catalogue = previous._catalogue
         else:
-            self._catalogue = Catalogue(model.objects, model.library, model.categories)
+            self._catalogue = Catalogue(model.objects, model.database, model.categories)
         self._identities: Identities = previous._identities if previous else Identities()
         self._tracker = Tracker()
 
@@ -53,7 +53,9 @@ class Detector:
                 Search(self._catalogue, settings, known.templates[0].image, None), Tracker()
             )
 
-    def detect(self, image: Image, camera: Camera | None = None) -> list[Detection]:
+    def detect(
+        self, image: Image, camera: Camera | None = None, stamp_s: float | None = None
+    ) -> list[Detection]:
         """The objects in a BGR or grey 8-bit image, best first.
 
         Raises:

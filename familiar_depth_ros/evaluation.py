@@ -13,12 +13,12 @@ from typing import SupportsFloat
 
 import numpy as np
 
-from .arrays import Flags, Floats, Ints
 from .detection import Detection
 from .geometry.boxes import Box
+from .support.arrays import Flags, Floats, Ints
 
 ANY_OBJECT = "*"
-HIT_OVERLAP = 0.5
+HIT_IOU = 0.5
 RIGHT_DEPTH_ERROR = 0.1
 FALSE, EXCUSED = -1, -2
 
@@ -92,11 +92,11 @@ class Matching:
 
     def _overlapped(self, detection: Detection, indices: list[int]) -> list[int]:
         overlaps = {
-            index: self.wanted[index].box.overlap(detection.box)
+            index: self.wanted[index].box.iou(detection.box)
             for index in indices
             if self.wanted[index].name in (detection.name, ANY_OBJECT)
         }
-        enough = (index for index in overlaps if overlaps[index] >= HIT_OVERLAP)
+        enough = (index for index in overlaps if overlaps[index] >= HIT_IOU)
         return sorted(enough, key=lambda index: -overlaps[index])
 
 

@@ -6,8 +6,8 @@ from math import nan
 import cv2
 import numpy as np
 
-from .arrays import Flags, Floats, Image
 from .geometry.boxes import Box
+from .support.arrays import Flags, Floats, Image
 
 
 @dataclass(frozen=True, eq=False)

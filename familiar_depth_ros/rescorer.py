@@ -8,19 +8,19 @@ from typing import TYPE_CHECKING
 import cv2
 import numpy as np
 
-from .arrays import Image
 from .detection import Detection
 from .geometry.boxes import Box
 from .geometry.camera import Camera
-from .geometry.familiar_size import FamiliarSize
 from .geometry.suppression import suppress
-from .pixels import checked_size_px
+from .pose.familiar_size import FamiliarSize
 from .settings import RescorerSettings
 from .silhouettes.features import Measurer, Silhouette
-from .silhouettes.scores import log_odds, probability
+from .silhouettes.scores import logit, probability
+from .support.arrays import Image
+from .support.pixels import checked_size_px
 
 if TYPE_CHECKING:
-    from .training.model import Model
+    from .model import Model
 
 _Judged = tuple[Detection, Silhouette | None]
 
@@ -110,7 +110,7 @@ class Rescorer:
         shown = [i for i, each in enumerate(flat) if known[i] and each.name in self._weights]
         for index, each in enumerate(flat):
             if known[index] and not 0 <= each.score <= 1:
-                score = float(probability(log_odds(np.array(each.score))))
+                score = float(probability(logit(np.array(each.score))))
                 judged[index] = replace(each, score=score), None
         for index, result in zip(shown, self._weigh(image, [flat[i] for i in shown]), strict=True):
             judged[index] = result

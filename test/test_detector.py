@@ -15,9 +15,9 @@ def assert_sees(found, shot, depth_error=0.03):
     """Every object of the shot is found once and at its depth, and nothing else is."""
     assert sorted(each.name for each in found) == sorted(true.name for true in shot.truth)
     for true in shot.truth:
-        best = max(found, key=lambda each: each.box.overlap(true.box))
+        best = max(found, key=lambda each: each.box.iou(true.box))
         assert best.name == true.name
-        assert best.box.overlap(true.box) > 0.55
+        assert best.box.iou(true.box) > 0.55
         assert best.depth_m == pytest.approx(true.depth_m, rel=depth_error)
 
 

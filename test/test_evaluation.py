@@ -66,9 +66,9 @@ def obvious_average_precision(truth, detections, scores):
     wanted, hits = len(free), []
     for _, each in sorted(zip(scores, detections, strict=True), key=lambda pair: -pair[0]):
         own = [true for true in free if true.name == each.name]
-        best = max(own, key=lambda true: true.box.overlap(each.box), default=None)
+        best = max(own, key=lambda true: true.box.iou(each.box), default=None)
         ignored = [true.box for true in truth if true.ignore and true.name == each.name]
-        if best and best.box.overlap(each.box) >= 0.5:
+        if best and best.box.iou(each.box) >= 0.5:
             free.remove(best)
             hits.append(True)
         elif all(box.intersection(each.box).area < each.box.area / 2 for box in ignored):

@@ -9,7 +9,7 @@ from ..detection import Detection
 from ..errors import MediaError
 from ..media.formats import is_bag, is_picture
 from ..media.sources import Pictures, Source
-from ..training.model import Model
+from ..model import Model
 from .jobs import Job, run_job
 from .paths import calibrated, check_outputs, open_input
 from .processes import run_in_processes

@@ -22,7 +22,7 @@ def run(arguments: Namespace) -> None:
     if strange := found_names - {true.name for boxes in truth.values() for true in boxes}:
         remark(f"warning: the truth has no {', '.join(map(repr, sorted(strange)[:5]))}")
     if arguments.plot:
-        from ..media.plots import save_plots
+        from ..drawing.plots import save_plots
 
         save_plots(arguments.plot, evaluation)
     print(_as_json(evaluation) if arguments.json else _as_table(evaluation))

@@ -3,9 +3,9 @@
 from argparse import Namespace
 from math import isfinite
 
+from ..model import Model
 from ..objects import FamiliarObject, Template
-from ..training.model import Model
-from ..wording import counted
+from ..support.wording import counted
 
 
 def run(arguments: Namespace) -> None:

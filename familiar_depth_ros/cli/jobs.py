@@ -9,8 +9,8 @@ from pathlib import Path
 from ..detection import Detection
 from ..detector import Detector
 from ..media.frames import Frame, Source
+from ..model import Model
 from ..settings import DetectorSettings, RescorerSettings
-from ..training.model import Model
 from .parser import settings_from
 from .paths import open_input
 from .streaming import Tally, frames_of, open_output_for

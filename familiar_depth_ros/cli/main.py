@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from ..errors import FamiliarDepthError, SettingError
-from ..libraries import configure_libraries
+from ..support.libraries import configure_libraries
 from .parser import PROGRAM, build_parser
 from .signals import exit_on
 

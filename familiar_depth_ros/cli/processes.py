@@ -15,7 +15,7 @@ import cv2
 
 from ..detection import Detection
 from ..errors import FamiliarDepthError
-from ..training.model import Model
+from ..model import Model
 from .jobs import Job, OnResult, run_job
 from .signals import deferring, exit_on
 from .streaming import Tally

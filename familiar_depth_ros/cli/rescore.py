@@ -9,10 +9,10 @@ from ..detection import Detection
 from ..errors import MediaError
 from ..media.frames import Source, Write
 from ..media.tables import read_detections
+from ..model import Model
 from ..rescorer import Rescorer
 from ..settings import RescorerSettings
-from ..training.model import Model
-from ..wording import counted
+from ..support.wording import counted
 from .parser import settings_from
 from .paths import check_outputs, open_input
 from .streaming import Tally, frames_of, is_table, open_output_for, open_table

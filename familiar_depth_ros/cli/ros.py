@@ -7,9 +7,9 @@ from ..errors import FamiliarDepthError
 
 
 def nodes_module(name: str, purpose: str) -> Any:
-    """A module of `nodes`, or an error that says that `purpose` needs ROS."""
+    """A module of `nodes.clients`, or an error that says that `purpose` needs ROS."""
     try:
-        return import_module(f"..nodes.{name}", __package__)
+        return import_module(f"..nodes.clients.{name}", __package__)
     except ImportError as error:
         raise FamiliarDepthError(
             f"{purpose} needs ROS 2, and {error.name} is missing: "

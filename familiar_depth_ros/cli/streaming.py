@@ -9,14 +9,14 @@ from pathlib import Path
 from tqdm import tqdm
 
 from ..detection import Detection
+from ..drawing.labels import depth_of, title_of
 from ..errors import MediaError
 from ..media.formats import is_bag
 from ..media.frames import Frame, Source, Write, read_ahead
-from ..media.labels import depth_of, title_of
 from ..media.outputs import open_output, text_file
 from ..media.tables import TableWriter
-from ..training.model import Model
-from ..wording import counted
+from ..model import Model
+from ..support.wording import counted
 from .terminal import remark
 
 STANDARD_OUTPUT = "-"

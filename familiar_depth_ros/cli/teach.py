@@ -8,7 +8,7 @@ from ..geometry.camera import Camera
 from ..media.box_picker import pick_box
 from ..media.calibration import camera_from_exif
 from ..media.images import read_image
-from ..training.teach import add_template, check_name
+from ..templates.teach import add_template, check_name
 from .ros import nodes_module
 from .terminal import remark
 
@@ -21,7 +21,7 @@ def run(arguments: Namespace) -> None:
     elif arguments.templates or arguments.camera or arguments.focal_px or arguments.model:
         raise FamiliarDepthError("--templates, --camera, --focal-px and --model go with --photo")
     else:
-        client = nodes_module("teach_client", "teaching without --photo")
+        client = nodes_module("teach", "teaching without --photo")
         print(client.teach_live(arguments.name, arguments.distance, box, arguments.trainer))
 
 

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from tqdm import tqdm
 
-from ..progress import Progress
+from ..support.progress import Progress
 
 _PATIENCE_S = 2.0
 

@@ -7,13 +7,12 @@ from dataclasses import replace
 from ..detection import Detection
 from ..errors import MediaError
 from ..media.frames import Source, read_ahead
-from ..media.outputs import writing
 from ..media.tables import read_detections, read_truth
+from ..model import Model
 from ..settings import DetectorSettings
-from ..silhouettes.tuning import tune
-from ..training.atomic import locked
-from ..training.model import Model
-from ..wording import counted
+from ..support.atomic import locked, writing
+from ..support.wording import counted
+from ..training.tuning import tune
 from .paths import open_input
 from .terminal import stage_bar, with_bar
 

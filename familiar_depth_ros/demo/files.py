@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import yaml
 
-from ..arrays import Image
 from ..geometry.camera import Camera
 from ..media.images import write_image
+from ..support.arrays import Image
 from .rendering import Pose
 from .scene import FRAME_COUNT, SIZE_PX, demo_camera, demo_shots, placed, render
 

@@ -17,7 +17,7 @@ import cv2
 import numpy as np
 import skimage.data
 
-from ..arrays import Floats, Image
+from ..support.arrays import Floats, Image
 from .rendering import Panel, Point, Pose, Texture
 
 Colour = tuple[int, int, int]

@@ -10,8 +10,8 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from ..arrays import Floats, Image
 from ..geometry.camera import Camera
+from ..support.arrays import Floats, Image
 
 Point = tuple[float, float, float]
 

@@ -9,7 +9,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from ..arrays import Floats
+from ..support.arrays import Floats
 from .props import Colour, Prop, framed, photograph, plain
 from .rendering import Panel, Point, Pose, Texture
 

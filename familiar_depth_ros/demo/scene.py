@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Image
 from ..detection import Detection
 from ..geometry.boxes import Box
 from ..geometry.camera import Camera
+from ..support.arrays import Image
 from .props import Prop, demo_props
 from .rendering import Point, Pose, draw, expose
 from .room import TABLE_Y_M, room_panels, shadow

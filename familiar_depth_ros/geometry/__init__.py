@@ -1,1 +1,1 @@
-"""Boxes, cameras, and depth with its uncertainty."""
+"""Boxes, cameras, warps and rotations."""

@@ -36,7 +36,7 @@ class Box(NamedTuple):
             min(self.y1, other.y1),
         )
 
-    def overlap(self, other: "Box") -> float:
+    def iou(self, other: "Box") -> float:
         """Intersection over union."""
         common = self.intersection(other).area
         return common / (self.area + other.area - common) if common > 0 else 0.0

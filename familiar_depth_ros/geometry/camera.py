@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Floats
 from ..errors import CameraError
+from ..support.arrays import Floats
 
 _COEFFICIENT_COUNTS = {"plumb_bob": 8, "rational_polynomial": 8, "equidistant": 4}
 _TABLE_ANGLES = np.linspace(0.0, np.radians(89.0), 4096)

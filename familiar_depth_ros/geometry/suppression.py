@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from ..support.arrays import Floats, Ints
 
 
-def overlaps(boxes: Floats, others: Floats) -> Floats:
+def pairwise_iou(boxes: Floats, others: Floats) -> Floats:
     """(n, m) intersection over union of `boxes` (n, 4) and `others` (m, 4)."""
     width, height = (
         np.minimum.outer(boxes[:, axis + 2], others[:, axis + 2])
@@ -17,8 +17,8 @@ def overlaps(boxes: Floats, others: Floats) -> Floats:
     return common / np.maximum(np.add.outer(*areas) - common, 1e-9)
 
 
-def suppress(boxes: Floats, scores: Floats, groups: Ints, overlap: float, most: int) -> Ints:
-    """(n,) for each box, the strongest survivor of its group that overlaps it by `overlap`.
+def suppress(boxes: Floats, scores: Floats, groups: Ints, min_iou: float, most: int) -> Ints:
+    """(n,) for each box, the strongest survivor of its group that overlaps it by `min_iou`.
 
     That is the box itself if it survives. Only `most` do, which bounds the time; the boxes that are
     left after that get -1.
@@ -29,7 +29,7 @@ def suppress(boxes: Floats, scores: Floats, groups: Ints, overlap: float, most: 
         if len(waiting) == 0:
             break
         best = waiting[0]
-        covered = overlaps(boxes[best, None], boxes[waiting])[0] >= overlap
+        covered = pairwise_iou(boxes[best, None], boxes[waiting])[0] >= min_iou
         covered &= groups[waiting] == groups[best]
         covered[0] = True
         survivors[waiting[covered]] = best
@@ -37,11 +37,11 @@ def suppress(boxes: Floats, scores: Floats, groups: Ints, overlap: float, most: 
     return survivors
 
 
-def explained_away(boxes: Floats, scores: Floats, overlap: float, most: int) -> Floats:
+def explained_away(boxes: Floats, scores: Floats, min_iou: float, most: int) -> Floats:
     """The probabilities of boxes, given that of two at one place at most one is right.
 
     Each is multiplied by the chance that the strongest box at its place is wrong.
     """
-    survivors = suppress(boxes, scores, np.zeros(len(boxes), int), overlap, most)
+    survivors = suppress(boxes, scores, np.zeros(len(boxes), int), min_iou, most)
     beaten = (survivors >= 0) & (survivors != np.arange(len(boxes)))
     return np.where(beaten, scores * (1 - scores[survivors]), scores)

@@ -8,7 +8,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from ..arrays import Image
+from ..support.arrays import Image
 from .boxes import Box
 from .camera import Camera
 

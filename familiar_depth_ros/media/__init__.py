@@ -1,1 +1,1 @@
-"""Frames in; results and drawings out."""
+"""Images, videos, bags, calibration files and tables."""

@@ -10,9 +10,9 @@ import numpy as np
 from PIL import GifImagePlugin
 from PIL import Image as Pillow
 
-from ..arrays import Image
 from ..errors import MediaError
-from ..training.atomic import atomic_write
+from ..support.arrays import Image
+from ..support.atomic import atomic_write
 from .formats import VIDEO_CODECS
 
 AddPicture = Callable[[Image], None]

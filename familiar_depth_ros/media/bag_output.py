@@ -11,8 +11,8 @@ from typing import Any
 
 from ..detection import Detection
 from ..errors import MediaError
-from ..training.atomic import atomic_write
-from .detection_messages import to_message
+from ..messages.detections import to_message
+from ..support.atomic import atomic_write
 from .frames import Frame, Write
 from .recordings import bag_library
 

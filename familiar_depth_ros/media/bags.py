@@ -11,10 +11,10 @@ from typing import Any
 
 from ..errors import CameraError, MediaError
 from ..geometry.camera import Camera
+from ..messages.detections import stamp_ns
+from ..messages.images import decode_compressed, decode_image
 from .calibration import camera_from_info
-from .detection_messages import stamp_ns
 from .frames import DEFAULT_RATE_HZ, Entry, Frame, Source
-from .messages import decode_compressed, decode_image
 from .recordings import Record, Recording
 
 _DECODERS = {

@@ -4,9 +4,9 @@ from typing import Any
 
 import cv2
 
-from ..arrays import Image
 from ..errors import MediaError
 from ..geometry.boxes import Box
+from ..support.arrays import Image
 
 _SHARE_OF_SCREEN = 0.8
 _SMALLEST_DRAG_PX = 4

@@ -9,7 +9,7 @@ from typing import Any
 
 from ..errors import CameraError
 from ..geometry.camera import Camera
-from .images import Picture
+from ..messages.pictures import Picture
 from .yaml_files import MAX_YAML_BYTES, parse_yaml, read_yaml, suggestion
 
 _ROI_FIELDS = ("x_offset", "y_offset", "width", "height")

@@ -7,10 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ..arrays import Image
 from ..detection import Detection
 from ..errors import CameraError, MediaError
 from ..geometry.camera import Camera
+from ..support.arrays import Image
 
 DEFAULT_RATE_HZ = 10.0
 _FRAMES_AHEAD = 2

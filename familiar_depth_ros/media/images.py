@@ -1,191 +1,24 @@
-"""Image files, as cameras, phones and editors save them.
-
-Pillow decodes them, because it tells an image's size before unpacking it and refuses a truncated
-one, where OpenCV prints to the terminal and may return half a picture.
-"""
+"""Image files and folders of them."""
 
 import re
-import struct
 import unicodedata
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
-from io import BytesIO
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import cv2
-import numpy as np
-import PIL.Image
 
-from ..arrays import Bytes, Flags, Image
 from ..errors import MediaError
-from ..geometry.boxes import Box
-from ..training.atomic import atomic_write
+from ..messages.pictures import Picture
+from ..support.arrays import Image
+from ..support.atomic import atomic_write
 
-MAX_IMAGE_PIXELS = 80_000_000
 IMAGE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm"}
 )
 # Listed all the same, so that a phone's photos get an error and are not silently left out.
 UNREADABLE_SUFFIXES = frozenset({".heic", ".heif", ".avif", ".dng"})
-_FORMATS = ("JPEG", "PNG", "BMP", "PPM", "TIFF", "WEBP")
 _LITTER_FOLDERS = frozenset({"__MACOSX", "@eaDir", "lost+found", "__pycache__"})
-_EXIF_ORIENTATION = 0x0112
-# For each EXIF orientation: whether to transpose, and then OpenCV's code for the flip.
-_TURNS: dict[Any, tuple[bool, int | None]] = {
-    2: (False, 1),
-    3: (False, -1),
-    4: (False, 0),
-    5: (True, None),
-    6: (True, 1),
-    7: (True, -1),
-    8: (True, 0),
-}
-
-# Such an image is refused below, in one line.
-warnings.filterwarnings("ignore", category=PIL.Image.DecompressionBombWarning)
-# Editors leave flawed EXIF tags, of which hardly any matter here.
-warnings.filterwarnings("ignore", module="PIL.TiffImagePlugin")
-
-
-class Picture:
-    """An encoded image, known to be within the size limit.
-
-    Attributes:
-        size_px: Width and height.
-    """
-
-    def __init__(self, content: Any, name: str, upright: bool = True) -> None:
-        """Open the bytes `content`, turned as EXIF says if `upright`. `name` begins any error."""
-        self._name = name
-        with self._explained():
-            self._image = PIL.Image.open(BytesIO(content), formats=_FORMATS)
-            check_size(self._image.size, name)
-            orientation = None
-            if self._image.format == "TIFF":
-                self._image.load()  # Which turns it.
-            elif upright:
-                orientation = self._image.getexif().get(_EXIF_ORIENTATION)
-        self._transposed, self._flip = _TURNS.get(orientation, (False, None))
-        width, height = self._image.size
-        self.size_px = (height, width) if self._transposed else (width, height)
-
-    @classmethod
-    def open(cls, path: str | PathLike[str]) -> "Picture":
-        """Open an image file, whatever its extension claims."""
-        try:
-            if Path(path).stat().st_size > 8 * MAX_IMAGE_PIXELS:
-                raise MediaError(f"{path}: too large to be an image")
-            return cls(Path(path).read_bytes(), str(path))
-        except OSError as error:
-            raise MediaError(f"{path}: {error.strerror}") from error
-
-    def exif(self, directory: int) -> dict[int, Any]:
-        """The tags of one EXIF directory."""
-        with self._explained():
-            return dict(self._image.getexif().get_ifd(directory) or {})
-
-    def reduce(self, at_most: float) -> int:
-        """Have a JPEG decoded 2, 4 or 8 times smaller, which is quicker. Returns the factor."""
-        width, height = self._image.size
-        for factor in (8, 4, 2):
-            # A partial block at the edge would shift a turned image.
-            if factor <= at_most and width % factor == height % factor == 0:
-                self._image.draft(self._image.mode, (width // factor, height // factor))
-                break
-        return width // self._image.width
-
-    def pixels(self, area: Box | None = None) -> Image:
-        """The image or an `area` of it, in the pixels that `reduce` left, without alpha."""
-        values = self._values(area)
-        if values.dtype.kind == "f":
-            raise MediaError(f"{self._name}: has floating-point pixels: save it with 8 or 16 bits")
-        return np.require(to_8_bits(values), requirements="W")
-
-    def opaque(self) -> "Flags | None":
-        """Where the image is more opaque than not, or None if that is everywhere."""
-        with self._explained():
-            if not ({"A", "a"} & set(self._image.getbands()) or "transparency" in self._image.info):
-                return None
-            alpha = self._upright(np.asarray(self._image.convert("RGBA").getchannel("A")))
-        opaque = alpha > alpha.max() // 2
-        return None if opaque.all() else opaque
-
-    def non_zero(self) -> Flags:
-        """The image as a mask. On a transparent ground, even black paint counts."""
-        values, opaque = self._values(), self.opaque()
-        painted = values > 0 if values.ndim == 2 else cv2.inRange(values, (0,) * 3, (0,) * 3) == 0
-        if opaque is None:
-            return painted
-        return painted & opaque if (painted & opaque).any() else opaque
-
-    def _values(self, area: Box | None = None) -> Any:
-        """BGR, or grey at the file's own depth."""
-        with self._explained():
-            image = self._image.crop(self._as_stored(area)) if area else self._image
-            if image.mode in ("1", "LA"):
-                image = image.convert("L")
-            elif image.mode not in ("L", "RGB", "F") and not image.mode.startswith("I"):
-                image = image.convert("RGBA").convert("RGB")  # Directly, a palette's alpha warns.
-            image.load()  # Older NumPy swallows an error that is raised as it asks for pixels.
-            if image.mode == "RGB":
-                packed = np.frombuffer(image.tobytes("raw", "BGR"), np.uint8)
-                return self._upright(packed.reshape(image.height, image.width, 3))
-            values = np.asarray(image)
-        return self._upright(values.astype(np.uint16) if image.mode.startswith("I") else values)
-
-    def _as_stored(self, area: Box) -> Box:
-        """Where an upright `area` lies in the file, so that only that need be turned."""
-        x0, y0, x1, y1 = area
-        width, height = self._image.size[::-1] if self._transposed else self._image.size
-        if self._flip in (1, -1):
-            x0, x1 = width - x1, width - x0
-        if self._flip in (0, -1):
-            y0, y1 = height - y1, height - y0
-        return Box(y0, x0, y1, x1) if self._transposed else Box(x0, y0, x1, y1)
-
-    def _upright(self, values: Any) -> Any:
-        values = cv2.transpose(values) if self._transposed else values
-        return values if self._flip is None else cv2.flip(values, self._flip)
-
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except (PIL.Image.DecompressionBombError, PIL.Image.DecompressionBombWarning) as error:
-            raise _too_large(self._name) from error
-        except PIL.UnidentifiedImageError as error:
-            raise MediaError(
-                f"{self._name}: not a JPEG, PNG, BMP, PPM, TIFF or WebP image: save it as one"
-            ) from error
-        except (OSError, SyntaxError, ValueError, EOFError, struct.error) as error:
-            raise MediaError(f"{self._name}: the image is truncated or damaged") from error
-
-
-def check_size(size_px: tuple[int, int], name: str) -> None:
-    """Raise `MediaError` if an image of that width and height is over the limit."""
-    if size_px[0] * size_px[1] > MAX_IMAGE_PIXELS:
-        raise _too_large(name)
-
-
-def _too_large(name: str) -> MediaError:
-    return MediaError(
-        f"{name}: the image is over the limit of {MAX_IMAGE_PIXELS // 10**6} megapixels: shrink it"
-    )
-
-
-def to_8_bits(values: Any) -> Bytes:
-    """Scale 16-bit values by the fewest of 8, 10, 12, 14 or 16 bits that hold them all.
-
-    Many sensors fill only the low 10 or 12 bits, which would otherwise come out almost black.
-    """
-    if values.dtype == np.uint8:
-        return values
-    used = int(values.max()).bit_length()
-    bits = max(8, used + used % 2)
-    return cv2.convertScaleAbs(values, alpha=255 / (2**bits - 1))
 
 
 def read_image(path: str | PathLike[str]) -> Image:

@@ -12,7 +12,7 @@ from typing import TextIO
 
 from ..detection import Detection
 from ..errors import MediaError
-from ..training.atomic import atomic_write
+from ..support.atomic import atomic_write, writing
 from .formats import VIDEO_CODECS, is_picture
 from .frames import DEFAULT_RATE_HZ, Frame, Write
 from .images import IMAGE_SUFFIXES, write_image
@@ -56,17 +56,6 @@ def open_output(
 
 
 @contextmanager
-def writing(path: Path) -> Iterator[None]:
-    """Turn the system's refusal to write `path` into a `MediaError`."""
-    try:
-        yield
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        raise MediaError(f"{path}: cannot write: {error.strerror or error}") from error
-
-
-@contextmanager
 def text_file(path: Path) -> Iterator[TextIO]:
     """A text file to write atomically."""
     with (
@@ -88,8 +77,8 @@ def _table(path: Path) -> Iterator[Write]:
 def _drawings(
     path: Path, suffix: str, rate_hz: float, single_frame: bool, depth_map: bool
 ) -> Iterator[Write]:
+    from ..drawing.overlay import draw_detections
     from . import animations
-    from .drawing import draw_detections
 
     if suffix == ".gif" or suffix in VIDEO_CODECS:
         with (animations.gif if suffix == ".gif" else animations.video)(path, rate_hz) as add:

@@ -8,15 +8,15 @@ from std_msgs.msg import Header
 from vision_msgs.msg import Detection2DArray, LabelInfo, VisionClass, VisionInfo
 
 from ..detector import Detector
-from ..media.detection_messages import to_message
 from ..media.frames import Frame
+from ..messages.detections import to_message
+from ..model import Model
 from ..settings import DetectorSettings
-from ..training.model import Model
-from .camera import CameraInput
-from .managed import ManagedNode, is_heard
-from .messages import LATCHED, RESULTS, message_class
-from .model_file import ModelFile
 from .settings import BacklogSettings, CameraSettings, ModelSettings
+from .support.camera import CameraInput
+from .support.managed import ManagedNode, is_heard
+from .support.messages import LATCHED, RESULTS, message_class
+from .support.model_file import ModelFile
 
 _LONGEST_GAP_NS = 5 * 10**9
 

@@ -7,10 +7,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, NoReturn
 
 from ..errors import FamiliarDepthError
-from ..libraries import configure_libraries
+from ..support.libraries import configure_libraries
 
 if TYPE_CHECKING:
-    from .managed import ManagedNode
+    from .support.managed import ManagedNode
 
 NODES = ("detector", "rescorer", "trainer", "visualizer", "player")
 
@@ -52,7 +52,7 @@ def run(name: str) -> NoReturn:
     from rclpy.signals import SignalHandlerOptions
 
     from .settings import LifecycleSettings
-    from .transport import make_room_for_images
+    from .support.transport import make_room_for_images
 
     if name in ("player", "visualizer"):
         make_room_for_images()

@@ -16,9 +16,9 @@ from ..errors import MediaError, SettingError
 from ..geometry.camera import Camera
 from ..media.frames import DEFAULT_RATE_HZ, Frame
 from ..media.sources import open_source
-from .managed import ManagedNode, is_heard
-from .messages import IMAGES, RESULTS, camera_info_message, image_message
 from .settings import PlayerSettings
+from .support.managed import ManagedNode, is_heard
+from .support.messages import IMAGES, RESULTS, camera_info_message, image_message
 
 _POLL_S = 0.05
 # A subscriber that this node has discovered may not have discovered this node yet.

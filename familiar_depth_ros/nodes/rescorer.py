@@ -9,17 +9,17 @@ from sensor_msgs.msg import Image as ImageMessage
 from vision_msgs.msg import Detection2D, Detection2DArray
 
 from ..detection import Detection
-from ..media.detection_messages import from_message, to_hypothesis
 from ..media.frames import Frame
+from ..messages.detections import from_message, to_hypothesis
+from ..model import Model
 from ..rescorer import Rescorer
 from ..settings import RescorerSettings
-from ..training.model import Model
-from .camera import PairedCamera
-from .inputs import Input
-from .managed import ManagedNode, is_heard
-from .messages import DETECTIONS_TYPES, IMAGES, RESULTS, image_message, message_class
-from .model_file import ModelFile
 from .settings import BacklogSettings, CameraSettings, ModelSettings, PairingSettings
+from .support.camera import PairedCamera
+from .support.inputs import Input
+from .support.managed import ManagedNode, is_heard
+from .support.messages import DETECTIONS_TYPES, IMAGES, RESULTS, image_message, message_class
+from .support.model_file import ModelFile
 
 # Pairing releases messages in bursts, which is no sign of falling behind.
 _PATIENCE_S = 0.25

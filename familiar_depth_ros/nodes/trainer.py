@@ -14,18 +14,18 @@ from std_srvs.srv import Trigger
 from vision_msgs.msg import Detection2D
 
 from ..errors import FamiliarDepthError, TemplateError
-from ..media.detection_messages import from_detection_2d, stamp_ns
 from ..media.frames import Frame
+from ..messages.detections import from_detection_2d, stamp_ns
+from ..templates.teach import add_template
 from ..training.retrain import check_nothing_is_lost, retrain
-from ..training.teach import add_template
-from .camera import PairedCamera
-from .inputs import Input
-from .managed import ManagedNode
-from .messages import LATCHED, decode, image_message
-from .model_file import COMPILING, model_path
-from .rehearsal import rehearse
 from .settings import CameraSettings, ModelSettings, PairingSettings, TrainerSettings
-from .statuses import FAILED, PROGRESS, TRAINED, not_taught, taught
+from .support.camera import PairedCamera
+from .support.inputs import Input
+from .support.managed import ManagedNode
+from .support.messages import LATCHED, decode, image_message
+from .support.model_file import COMPILING, model_path
+from .support.statuses import FAILED, PROGRESS, TRAINED, not_taught, taught
+from .support.warm_up import warm_up
 
 _STATUS_QOS = QoSProfile(depth=20, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 _MOST_JOBS = 100
@@ -77,7 +77,7 @@ class TrainerNode(ManagedNode):
 
     def _rehearse(self) -> None:
         self.get_logger().info(COMPILING)
-        rehearse()
+        warm_up()
         self.get_logger().info(f"ready to be taught on {self._lessons.name}")
 
     async def _on_train(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:

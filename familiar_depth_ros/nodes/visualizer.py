@@ -12,15 +12,15 @@ from tf2_msgs.msg import TFMessage
 from vision_msgs.msg import Detection2DArray, Detection3DArray
 from visualization_msgs.msg import MarkerArray
 
-from ..media.detection_messages import from_message, stamp_ns
-from ..media.drawing import draw_detections
+from ..drawing.overlay import draw_detections
 from ..media.frames import Frame
-from . import displays
-from .camera import PairedCamera
-from .inputs import Input
-from .managed import ManagedNode, is_heard
-from .messages import DETECTIONS_TYPES, IMAGES, LATCHED, RESULTS, image_message
+from ..messages.detections import from_message, stamp_ns
 from .settings import BacklogSettings, CameraSettings, PairingSettings, VisualizerSettings
+from .support import displays
+from .support.camera import PairedCamera
+from .support.inputs import Input
+from .support.managed import ManagedNode, is_heard
+from .support.messages import DETECTIONS_TYPES, IMAGES, LATCHED, RESULTS, image_message
 
 _PATIENCE_S = 0.1
 _LIFETIME_IN_FRAMES = 3

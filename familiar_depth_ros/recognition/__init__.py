@@ -1,1 +1,1 @@
-"""Finding objects in a frame: features, votes, verification and tracking."""
+"""Searching one frame: votes, proposals, hypotheses and pruning."""

@@ -5,18 +5,18 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Image, Ints
-from ..geometry.depth import Ranger
+from ..alignment.patterns import Grids, Shapes, make_grids
+from ..categories.finder import CategoryFinder
+from ..categories.model import CategoryModel
+from ..features.database import FeatureDatabase
 from ..objects import FamiliarObject
-from ..pixels import is_grey
-from .categories.finder import CategoryFinder
-from .categories.model import CategoryModel
-from .library import Library
-from .patterns import Grids, Shapes, make_grids
+from ..pose.depth import Ranger
+from ..support.arrays import Image, Ints
+from ..support.pixels import is_grey
 
 
 class Catalogue:
-    """The templates of `objects`, numbered as in `library`.
+    """The templates of `objects`, numbered as in `database`.
 
     Attributes:
         labels: (templates,): each one's object.
@@ -26,10 +26,10 @@ class Catalogue:
     def __init__(
         self,
         objects: Sequence[FamiliarObject],
-        library: Library,
+        database: FeatureDatabase,
         categories: CategoryModel | None = None,
     ) -> None:
-        self.objects, self.library = objects, library
+        self.objects, self.database = objects, database
         self.category_finder = CategoryFinder(categories, objects) if categories else None
         self.templates = [template for known in objects for template in known.templates]
         self.labels = np.repeat(np.arange(len(objects)), [len(o.templates) for o in objects])

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, Ints
-from ..compiled import inlined, kernel
+from ..support.arrays import Floats, Ints
+from ..support.compiled import inlined, kernel
 
 _SHIFTS = 4
 _MAX_PROBES = 256

@@ -2,18 +2,19 @@
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from ..alignment.verification import CLEAR_SUPPORT, Fits, Verifier
+from ..features.sift import Features
+from ..geometry.warps import unit_sizes_px
+from ..support.arrays import Floats, Ints
 from .catalogue import Catalogue
 from .fusion import seek_modes
-from .sift import Features
-from .verification import CLEAR_SUPPORT, Fits, Verifier
-from .votes import Votes, cast_votes, unit_sizes_px
+from .votes import Votes, cast_votes
 
 _VOTES_PER_FEATURE = 6
 _MIN_UNIT_PX = 6.0
 
 # What goes on from each step to the next.
-_GLANCES_PER_FEATURE = 2.2
+_THUMBNAILS_PER_FEATURE = 2.2
 _FUSED_PER_FEATURE = 0.45
 _MIN_VOTES = 200
 _LONG_SHOTS_PER_FEATURE = 0.05
@@ -33,26 +34,26 @@ def propose(
     """Proposals for verification, best supported first.
 
     A false proposal costs only time here, so a feature may vote for several of its neighbours, and
-    a glance at the frame under each vote weighs it.
+    a thumbnail of the frame under each vote weighs it.
     """
-    library = catalogue.library
-    prediction = library.classifier.predict(features.descriptors, max_distances)
+    database = catalogue.database
+    prediction = database.classifier.predict(features.descriptors, max_distances)
     matches = prediction.neighbours[:, :_VOTES_PER_FEATURE]
-    labels, templates = library.classifier.labels[matches], library.templates[matches].ravel()
+    labels, templates = database.classifier.labels[matches], database.templates[matches].ravel()
     probabilities = np.take_along_axis(prediction.probabilities, labels, 1)
     promise = (probabilities / np.arange(1, matches.shape[1] + 1)).ravel()
     chosen = np.flatnonzero(np.append(catalogue.rigid, False)[templates])
-    chosen = chosen[_largest(promise[chosen], _GLANCES_PER_FEATURE * len(features) + _MIN_VOTES)]
+    chosen = chosen[_largest(promise[chosen], _THUMBNAILS_PER_FEATURE * len(features) + _MIN_VOTES)]
     chosen = chosen[np.argsort(templates[chosen], kind="stable")]
     votes = cast_votes(
-        library,
+        database,
         catalogue.shapes,
         features.frames[chosen // matches.shape[1]],
         matches.ravel()[chosen],
         np.sqrt(probabilities.ravel()[chosen]),
     )
     votes = votes[unit_sizes_px(votes.warps) > _MIN_UNIT_PX]
-    votes.weights[:] *= verifier.glance(votes.templates, votes.warps) ** 2
+    votes.weights[:] *= verifier.thumbnail_similarity(votes.templates, votes.warps) ** 2
     modes = _fuse(votes[_largest(votes.weights, _FUSED_PER_FEATURE * len(features) + _MIN_VOTES)])
     well_supported = np.count_nonzero(modes.supports > CLEAR_SUPPORT)
     return modes[

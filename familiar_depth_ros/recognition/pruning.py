@@ -7,7 +7,7 @@ from ..detection import Detection
 from ..geometry.boxes import Box
 from ..settings import DetectorSettings
 
-_SAME_PLACE_OVERLAP = 0.45
+_SAME_PLACE_IOU = 0.45
 _PART_SHARE = 0.7
 _MAX_RIVALS = 3
 
@@ -42,7 +42,7 @@ def _possible(found: Detection, settings: DetectorSettings, image_size_px: tuple
 
 def same_place(first: Box, second: Box) -> bool:
     """Whether two boxes overlap too much to be two objects."""
-    return first.overlap(second) > _SAME_PLACE_OVERLAP
+    return first.iou(second) > _SAME_PLACE_IOU
 
 
 def same_object(first: Box, second: Box) -> bool:

@@ -7,18 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Image
+from ..alignment.verification import Fits, Verifier
 from ..detection import Detection
+from ..features.sift import Features, extract_features
 from ..geometry.camera import Camera
-from ..parallel import in_halves
-from ..pixels import to_grey
 from ..settings import DetectorSettings
+from ..support.arrays import Image
+from ..support.parallel import in_halves
+from ..support.pixels import to_grey
 from .catalogue import Catalogue
 from .proposals import propose
 from .pruning import same_place
-from .sift import Features, extract_features
 from .sightings import Sighting, gather_sightings
-from .verification import Fits, Verifier
 
 _POINTS_PER_CELL = (2, 8)
 """Few, because one good feature is enough to propose an object."""
@@ -47,10 +47,10 @@ class Search:
 
     @cached_property
     def verifier(self) -> Verifier:
-        return Verifier(self.catalogue, self.image)
+        return Verifier(self.catalogue.grids, self.catalogue.planes_for(self.image), self.image)
 
     def features(self, points_per_cell: tuple[int, int]) -> Features:
-        return extract_features(to_grey(self.image), self.catalogue.library.sift, points_per_cell)
+        return extract_features(to_grey(self.image), self.catalogue.database.sift, points_per_cell)
 
     def proposals(self) -> Fits:
         """Where single objects may be, by the votes."""
@@ -93,13 +93,13 @@ class Search:
         return [found for part in (*parts, likely.members) for found in part]
 
     def _locate(self, sighting: Sighting) -> Detection:
-        misfits = 1 - np.maximum(sighting.fits.cue("edge_agreement"), 0, dtype=float)
-        order = np.argsort(misfits)
+        fit_errors = 1 - np.maximum(sighting.fits.cue("edge_agreement"), 0, dtype=float)
+        order = np.argsort(fit_errors)
         fits = sighting.fits[order]
         location = self.catalogue.ranger.locate(
             fits.templates,
             self.verifier.core_warps(fits),
-            misfits[order],
+            fit_errors[order],
             self.camera,
             self.size_px,
         )

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
+from ..alignment.verification import Fits
 from ..geometry.boxes import Box
 from .catalogue import Catalogue
 from .pruning import same_object, same_place
-from .verification import Fits
 
 _MAX_FITS = 3
-_AGREEING_OVERLAP = 0.5
+_AGREEING_IOU = 0.5
 _MIN_SECONDING_LOG_ODDS = -2.0
 _BOX_WEIGHT_LOG_ODDS = 4.0
 _SAME_DEPTH_AREA_RATIO = 1.15
@@ -52,11 +52,11 @@ def _groups(fits: Fits, boxes: list[Box], catalogue: Catalogue) -> list[list[int
     groups: list[list[int]] = []
     labels = catalogue.labels[fits.templates].tolist()
     for index, box in enumerate(boxes):
-        near = [g for g in groups if labels[g[0]] == labels[index] and box.overlap(boxes[g[0]]) > 0]
+        near = [g for g in groups if labels[g[0]] == labels[index] and box.iou(boxes[g[0]]) > 0]
         if group := next((g for g in near if same_object(boxes[g[0]], box)), None):
             if (
                 len(group) < _MAX_FITS
-                and box.overlap(boxes[group[0]]) > _AGREEING_OVERLAP
+                and box.iou(boxes[group[0]]) > _AGREEING_IOU
                 and fits.log_odds[index] > _MIN_SECONDING_LOG_ODDS
                 and fits.templates[index] not in fits.templates[group]
             ):

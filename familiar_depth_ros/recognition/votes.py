@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Flags, Floats, Ints
-from ..compiled import kernel
-from .library import Library
-from .patterns import Shapes
+from ..alignment.patterns import Shapes
+from ..features.database import FeatureDatabase
+from ..support.arrays import Flags, Floats, Ints
+from ..support.compiled import kernel
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,11 +31,11 @@ class Votes:
 
 
 def cast_votes(
-    library: Library, shapes: Shapes, frames: Floats, matches: Ints, weights: Floats
+    database: FeatureDatabase, shapes: Shapes, frames: Floats, matches: Ints, weights: Floats
 ) -> Votes:
-    """One vote for each of the (n, 4) feature `frames` and its match in the library."""
-    templates = library.templates[matches]
-    warps = _warps(frames, library.anchors[matches], shapes.to_template[templates])
+    """One vote for each of the (n, 4) feature `frames` and its match in the database."""
+    templates = database.templates[matches]
+    warps = _warps(frames, database.anchors[matches], shapes.to_template[templates])
     return Votes(templates, warps, frames[:, :2], weights)
 
 
@@ -55,14 +55,3 @@ def _warps(frames: Floats, anchors: Floats, to_template: Floats) -> Floats:
         warps[n, 1, 2] += frames[n, 1]
         warps[n, 2, 2] = 1
     return warps
-
-
-def jacobians(warps: Floats) -> Floats:
-    """(..., 2, 2): the linear part of each warp at the origin."""
-    return warps[..., :2, :2] - warps[..., :2, 2:] * warps[..., 2:, :2]
-
-
-def unit_sizes_px(warps: Floats) -> Floats:
-    """Pixels for each unit of length at the origin, as the square root of the area."""
-    linear = jacobians(warps)
-    return np.sqrt(abs(linear[:, 0, 0] * linear[:, 1, 1] - linear[:, 0, 1] * linear[:, 1, 0]))

@@ -7,9 +7,9 @@ detector mistakes for them.
 import cv2
 import numpy as np
 
-from ..arrays import Floats, Image, Ints
-from ..compiled import kernel
 from ..geometry.boxes import Box
+from ..support.arrays import Floats, Image, Ints
+from ..support.compiled import kernel
 from .colours import LEVELS, colour_bins, histogram
 from .windows import SIDE_PX, WindowCutter
 

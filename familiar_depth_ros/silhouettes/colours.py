@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from ..arrays import Floats, Image, Ints
-from ..compiled import kernel
+from ..support.arrays import Floats, Image, Ints
+from ..support.compiled import kernel
 
 LEVELS = 16
 BINS = LEVELS**3

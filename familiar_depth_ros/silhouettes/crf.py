@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Flags, Floats
-from ..compiled import kernel
+from ..support.arrays import Flags, Floats
+from ..support.compiled import kernel
 
 _LEAST_GAIN = 1e-6
 _STEPS = 300

@@ -7,11 +7,11 @@ from itertools import cycle
 import cv2
 import numpy as np
 
-from ..arrays import Flags, Image
 from ..geometry.boxes import Box
 from ..objects import FamiliarObject, Template
+from ..support.arrays import Flags, Image
 from .model import Exemplars
-from .windows import ENLARGEMENT, SIDE_PX, Window, WindowCutter, resample
+from .windows import ENLARGEMENT, SIDE_PX, Window, WindowCutter, to_window_size
 
 _MOST_EXEMPLARS = 64
 _MARGIN_PX = round(SIDE_PX * (1 - 1 / ENLARGEMENT) / 2)
@@ -68,7 +68,7 @@ def _to_window(image: Image, box: Box, border: int = cv2.BORDER_CONSTANT) -> Ima
         (2 * SIDE_PX, 2 * SIDE_PX),
         borderMode=border,
     )
-    return resample(doubled)
+    return to_window_size(doubled)
 
 
 def _grab_cut(window: Image) -> Flags:
@@ -84,7 +84,7 @@ def _grab_cut(window: Image) -> Flags:
     small = cv2.resize(window, size, interpolation=cv2.INTER_AREA)
     cv2.grabCut(small, labels, None, None, None, _GRABCUT_ITERATIONS, cv2.GC_INIT_WITH_MASK)
     is_object = (labels == cv2.GC_FGD) | (labels == cv2.GC_PR_FGD)
-    found = box & (resample(is_object.astype(np.uint8) * 255) > 127)
+    found = box & (to_window_size(is_object.astype(np.uint8) * 255) > 127)
     # Only the piece around the core counts.
     pieces = cv2.connectedComponents(found.view(np.uint8))[1]
     found = pieces == pieces[SIDE_PX // 2, SIDE_PX // 2]

@@ -5,18 +5,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Flags, Floats, Image, Ints
 from ..detection import Detection
 from ..geometry.boxes import Box
-from ..geometry.suppression import explained_away, overlaps, suppress
-from ..pixels import is_grey
+from ..geometry.suppression import explained_away, pairwise_iou, suppress
+from ..support.arrays import Flags, Floats, Image, Ints
+from ..support.pixels import is_grey
 from .appearance import Describer, responses
 from .gallery import Gallery, Guess, Patch
 from .model import Feature, SilhouetteModel, Weights
-from .scores import combine, log_odds
+from .scores import combine, logit
 from .windows import WindowCutter
 
-SAME_BOX_OVERLAP = 0.8
+SAME_BOX_IOU = 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,8 +83,8 @@ class Measurer:
         visible = [detections[index] for index in shown.tolist()]
         boxes = np.array([found.box.intersection(cutter.whole) for found in visible]).reshape(-1, 4)
         objects = np.array([self.indices[found.name] for found in visible], np.intp)
-        odds = log_odds(np.array([found.score for found in visible]), self._margins[objects])
-        survivors = suppress(boxes, odds, objects, SAME_BOX_OVERLAP, self._most_boxes)
+        odds = logit(np.array([found.score for found in visible]), self._margins[objects])
+        survivors = suppress(boxes, odds, objects, SAME_BOX_IOU, self._most_boxes)
         kept = np.flatnonzero(survivors == np.arange(len(shown)))
 
         rows, silhouettes, bounds = self._compare(
@@ -93,7 +93,7 @@ class Measurer:
         sources = np.full(len(detections), -1)
         sources[shown] = np.where(survivors < 0, -1, np.searchsorted(kept, survivors))
         covered = np.flatnonzero(survivors >= 0)
-        match = overlaps(boxes[covered], bounds) * (objects[covered, None] == objects[kept])
+        match = pairwise_iou(boxes[covered], bounds) * (objects[covered, None] == objects[kept])
         box, row = np.nonzero(match)
         matches = np.column_stack([shown[covered[box]], row])
         return Measurements(rows, silhouettes, sources, matches, match[box, row])

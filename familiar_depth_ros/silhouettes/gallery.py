@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Flags, Floats, Ints
-from ..pixels import is_grey
+from ..support.arrays import Flags, Floats, Ints
+from ..support.pixels import is_grey
 from .colours import (
     colour_bins,
     divergences,
@@ -109,7 +109,7 @@ class Gallery:
         agreements = (shapes @ shape_vector(silhouette)).max(axis=1)
         row = np.full(len(Feature), np.nan)
         row[Feature.SHAPE] = guess.allowed(agreements).max(initial=_WORST_SHAPE)
-        row[Feature.FIT] = patch.window.bounds(silhouette).overlap(patch.window.box)
+        row[Feature.FIT] = patch.window.bounds(silhouette).iou(patch.window.box)
         if not patch.grey:
             body = silhouette if labels.any() else patch.window.inside
             row[: Feature.SHAPE] = self._colour_consistency(patch, guess, body)

@@ -6,8 +6,8 @@ from itertools import cycle, islice, zip_longest
 
 import numpy as np
 
-from ..arrays import Floats, Image
 from ..objects import FamiliarObject
+from ..support.arrays import Floats, Image
 from .crf import learn_theta
 from .exemplars import exemplar_window, exemplars_of
 from .gallery import Gallery, Guess, Patch

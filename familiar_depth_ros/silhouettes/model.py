@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import IntEnum
 
-from ..arrays import Bytes, Flags, Floats
+from ..support.arrays import Bytes, Flags, Floats
 
 
 class Feature(IntEnum):

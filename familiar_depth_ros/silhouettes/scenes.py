@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from ..arrays import Flags, Image
 from ..geometry.boxes import Box
+from ..support.arrays import Flags, Image
 from .windows import SIDE_PX, Window, WindowCutter
 
 _SCENE_PX = 96

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..arrays import Flags, Floats
+from ..support.arrays import Flags, Floats
 from .model import Weights
 
 # No detector is as sure as a score of 0 or 1 claims.
@@ -15,7 +15,7 @@ MOST_UNTUNED_EVIDENCE = 3.0
 _NEWTON_STEPS = 12
 
 
-def log_odds(scores: Floats, margins: "Flags | bool" = False) -> Floats:
+def logit(scores: Floats, margins: "Flags | bool" = False) -> Floats:
     """Scores on an open scale, in the same order whatever their range. NaN counts as 0."""
     scores = np.clip(np.nan_to_num(scores), -_LARGEST_SCORE, _LARGEST_SCORE)
     within = np.clip(scores, _SUREST, 1 - _SUREST)
@@ -24,7 +24,7 @@ def log_odds(scores: Floats, margins: "Flags | bool" = False) -> Floats:
 
 
 def probability(odds: Floats) -> Floats:
-    """The inverse of `log_odds` between 0 and 1."""
+    """The inverse of `logit` between 0 and 1."""
     return np.exp(-np.logaddexp(0.0, -odds))
 
 
@@ -37,7 +37,7 @@ def combine(scores: Floats, features: Floats, weights: Sequence[Weights]) -> Flo
     deviations = np.nan_to_num(features - each("centres").reshape(features.shape))
     evidence = each("bias") + (deviations * each("features").reshape(features.shape)).sum(axis=1)
     capped = MOST_UNTUNED_EVIDENCE * np.tanh(evidence / MOST_UNTUNED_EVIDENCE)
-    odds = each("detector") * log_odds(scores, each("margins") > 0)
+    odds = each("detector") * logit(scores, each("margins") > 0)
     return probability(odds + np.where(each("tuned"), evidence, capped))
 
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Flags, Floats, Image, Ints
-from ..compiled import kernel
+from ..support.arrays import Flags, Floats, Image, Ints
+from ..support.compiled import kernel
 
 SCALE = 60.0
 MIN_SIZE_PX = 12

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from ..arrays import Flags, Floats
+from ..support.arrays import Flags, Floats
 
 _CELLS = 10
 _CELL_PX = 4

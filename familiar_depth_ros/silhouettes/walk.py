@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats
 from ..errors import MediaError
 from ..evaluation import FALSE, Detections, Matching, Truth
+from ..support.arrays import Floats
 from .model import Weights
-from .scores import fit_logistic, log_odds, standardise
+from .scores import fit_logistic, logit, standardise
 
 ALPHAS = (0.5, 0.6, 0.7, 0.8, 0.9)
 
@@ -45,7 +45,7 @@ def search_weights(table: Table) -> dict[str, Weights]:
     a few dozen hits cannot fix a set of their own.
     """
     pooled = Matching(table.truth, table.proposals)
-    odds = log_odds(np.array([found.score for found in pooled.detections]), table.margins)
+    odds = logit(np.array([found.score for found in pooled.detections]), table.margins)
     owners = np.array([found.name for found in pooled.detections])
     counted, outcomes = pooled.rank(odds)
     names = sorted(set(owners[counted[outcomes != FALSE]].tolist()))

@@ -7,8 +7,8 @@ from math import ceil, floor, isfinite, log2, sqrt
 import cv2
 import numpy as np
 
-from ..arrays import Flags, Image
 from ..geometry.boxes import Box
+from ..support.arrays import Flags, Image
 
 SIDE_PX = 64
 ENLARGEMENT = 1.5
@@ -83,14 +83,14 @@ class WindowCutter:
         step = 2**level
         left, top = floor(box.x0 / step), floor(box.y0 / step)
         right, bottom = ceil(box.x1 / step), ceil(box.y1 / step)
-        pixels = resample(self._levels[level][top:bottom, left:right], side_px)
+        pixels = to_window_size(self._levels[level][top:bottom, left:right], side_px)
         if pixels.ndim == 2:
             pixels = cv2.cvtColor(pixels, cv2.COLOR_GRAY2BGR)
         area = Box(left * step, top * step, right * step, bottom * step)
         return pixels, area.intersection(self.whole)
 
 
-def resample(image: Image, side_px: int = SIDE_PX) -> Image:
+def to_window_size(image: Image, side_px: int = SIDE_PX) -> Image:
     """An image as a square, which must not be much less than half as large."""
     # Halving is the only averaging that OpenCV does fast.
     doubled = cv2.resize(image, (2 * side_px, 2 * side_px), interpolation=cv2.INTER_LINEAR)

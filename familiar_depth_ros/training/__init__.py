@@ -1,1 +1,1 @@
-"""Template folders, and building and storing a model."""
+"""Building and tuning a model."""

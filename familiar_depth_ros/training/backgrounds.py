@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from ..arrays import Image
+from ..support.arrays import Image
 
 _COUNT = 6
 _SIDE_PX = 192

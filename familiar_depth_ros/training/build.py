@@ -3,16 +3,16 @@
 from os import PathLike
 from pathlib import Path
 
-from ..parallel import Errand
-from ..progress import Progress, part_of, silent
-from ..recognition.categories.learning import learn_categories
-from ..recognition.library import learn_library
+from ..categories.learning import learn_categories
+from ..features.database import learn_database
+from ..model import Model
+from ..pose.right_angles import with_right_angles
 from ..silhouettes.learning import learn_silhouettes
+from ..support.parallel import Future
+from ..support.progress import Progress, part_of, silent
+from ..templates.folder import read_folder
 from .backgrounds import painted_backgrounds
-from .folder import read_folder
-from .model import Model
 from .notes import notes_on
-from .right_angles import with_right_angles
 
 
 def train(
@@ -23,9 +23,9 @@ def train(
     What was tuned in the `previous` model carries over to the objects that are still there.
     """
     folder = read_folder(Path(templates), part_of(progress, 0.0, 0.2))
-    measured = Errand(lambda: tuple(map(with_right_angles, folder.objects)))
+    measured = Future(lambda: tuple(map(with_right_angles, folder.objects)))
     backgrounds = (*folder.backgrounds, *painted_backgrounds())
-    library = learn_library(folder.objects, backgrounds, part_of(progress, 0.2, 0.5))
+    database = learn_database(folder.objects, backgrounds, part_of(progress, 0.2, 0.5))
     categories = None
     if shown := [known for known in folder.objects if known.category and known.templates]:
         categories = learn_categories(shown, backgrounds, part_of(progress, 0.5, 0.8))
@@ -36,5 +36,5 @@ def train(
         previous.silhouettes if previous else None,
     )
     progress("done", 1.0)
-    notes = tuple(notes_on(folder.objects, library))
-    return Model(measured.result(), library, silhouettes, categories, notes)
+    notes = tuple(notes_on(folder.objects, database))
+    return Model(measured.result(), database, silhouettes, categories, notes)

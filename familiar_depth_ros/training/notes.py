@@ -7,10 +7,10 @@ from math import isfinite
 import cv2
 import numpy as np
 
-from ..arrays import Floats
+from ..features.database import FeatureDatabase
 from ..objects import FamiliarObject, Template
-from ..pixels import to_grey
-from ..recognition.library import Library
+from ..support.arrays import Floats
+from ..support.pixels import to_grey
 
 _FEW_FEATURES = 60
 """Over all views of a template."""
@@ -19,10 +19,10 @@ _SAME_VIEW_CORRELATION = 0.9
 _CONTRADICTING_SIZES = 1.25
 
 
-def notes_on(objects: Sequence[FamiliarObject], library: Library) -> Iterator[str]:
+def notes_on(objects: Sequence[FamiliarObject], database: FeatureDatabase) -> Iterator[str]:
     """One line for each weakness, with what would help."""
     template_count = sum(len(known.templates) for known in objects)
-    counts = iter(np.bincount(library.templates + 1, minlength=template_count + 1)[1:])
+    counts = iter(np.bincount(database.templates + 1, minlength=template_count + 1)[1:])
     for known in objects:
         for template, count in zip(known.templates, counts, strict=False):
             if count < _FEW_FEATURES and not known.category:

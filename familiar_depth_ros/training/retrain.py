@@ -5,12 +5,12 @@ from os import PathLike
 from pathlib import Path
 
 from ..errors import ModelError, TemplateError
-from ..progress import Progress, silent
-from .atomic import locked
+from ..model import Model
+from ..support.atomic import locked
+from ..support.progress import Progress, silent
+from ..templates.description import composed
+from ..templates.folder import list_subfolders
 from .build import train
-from .description import composed
-from .folder import list_subfolders
-from .model import Model
 
 
 def retrain(

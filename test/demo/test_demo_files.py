@@ -10,7 +10,7 @@ from familiar_depth_ros.demo.props import demo_props
 from familiar_depth_ros.demo.scene import demo_camera, demo_shot
 from familiar_depth_ros.geometry.camera import Camera
 from familiar_depth_ros.media.images import read_image
-from familiar_depth_ros.training.folder import read_folder
+from familiar_depth_ros.templates.folder import read_folder
 
 EXAMPLE = Path(__file__).parents[2] / "models" / "demo"
 

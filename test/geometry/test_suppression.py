@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from familiar_depth_ros.geometry.boxes import Box
-from familiar_depth_ros.geometry.suppression import explained_away, overlaps, suppress
+from familiar_depth_ros.geometry.suppression import explained_away, pairwise_iou, suppress
 
 
 def random_boxes(random, count):
@@ -12,8 +12,8 @@ def random_boxes(random, count):
 
 def test_overlaps_equal_those_of_single_boxes():
     boxes = random_boxes(np.random.default_rng(0), 20)
-    expected = [[Box(*a).overlap(Box(*b)) for b in boxes[:7]] for a in boxes]
-    np.testing.assert_allclose(overlaps(boxes, boxes[:7]), expected)
+    expected = [[Box(*a).iou(Box(*b)) for b in boxes[:7]] for a in boxes]
+    np.testing.assert_allclose(pairwise_iou(boxes, boxes[:7]), expected)
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -24,7 +24,7 @@ def test_suppression_equals_the_obvious_loop(seed):
     for box in np.argsort(-scores):
         rivals = (k for k in kept if groups[k] == groups[box])
         expected[box] = next(
-            (k for k in rivals if Box(*boxes[k]).overlap(Box(*boxes[box])) >= 0.4), box
+            (k for k in rivals if Box(*boxes[k]).iou(Box(*boxes[box])) >= 0.4), box
         )
         if expected[box] == box:
             kept.append(box)

@@ -11,7 +11,8 @@ import pytest
 
 from familiar_depth_ros.errors import MediaError
 from familiar_depth_ros.geometry.boxes import Box
-from familiar_depth_ros.media.images import Picture, list_images, read_image, write_image
+from familiar_depth_ros.media.images import list_images, read_image, write_image
+from familiar_depth_ros.messages.pictures import Picture
 
 RGB = cv2.resize(np.random.default_rng(0).integers(0, 256, (3, 4, 3), np.uint8), (64, 48))
 

@@ -5,14 +5,14 @@ import PIL.Image
 import pytest
 
 from familiar_depth_ros.detection import Detection
+from familiar_depth_ros.drawing.overlay import draw_detections
 from familiar_depth_ros.errors import MediaError
 from familiar_depth_ros.geometry.boxes import Box
-from familiar_depth_ros.media.detection_messages import from_message, stamp_ns
-from familiar_depth_ros.media.drawing import draw_detections
 from familiar_depth_ros.media.frames import Frame
 from familiar_depth_ros.media.images import read_image
 from familiar_depth_ros.media.outputs import open_output
 from familiar_depth_ros.media.sources import open_source
+from familiar_depth_ros.messages.detections import from_message, stamp_ns
 
 OFFICIAL_HASH = "RIHS01_214274120007f4a683866481336b70310268cfa107aebe9d594a6acf75bda968"
 MUG = Detection("mug", 0.75, Box(10, 40, 50, 70), (0.25, 0.5, 1.0), (0.25, 0.5, 0.125), id="3")

@@ -18,15 +18,15 @@ from std_msgs.msg import Header
 from vision_msgs.msg import Detection2DArray
 
 from familiar_depth_ros.geometry.camera import Camera
-from familiar_depth_ros.media.detection_messages import from_message, stamp_ns, to_message
-from familiar_depth_ros.nodes.client import connected
-from familiar_depth_ros.nodes.messages import (
+from familiar_depth_ros.messages.detections import from_message, stamp_ns, to_message
+from familiar_depth_ros.nodes.clients.client import connected
+from familiar_depth_ros.nodes.clients.processes import node_command, running
+from familiar_depth_ros.nodes.support.messages import (
     RESULTS,
     camera_info_message,
     image_message,
     message_class,
 )
-from familiar_depth_ros.nodes.processes import node_command, running
 
 # Reached only by a failure, and long because a first start compiles.
 PATIENCE_S = float(os.environ.get("RIG_PATIENCE_S", 240))

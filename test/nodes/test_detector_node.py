@@ -13,8 +13,8 @@ from std_msgs.msg import Header
 from vision_msgs.msg import LabelInfo, VisionInfo
 
 from familiar_depth_ros.demo.scene import demo_camera, demo_items, demo_shot, placed, render
-from familiar_depth_ros.media.detection_messages import from_message
-from familiar_depth_ros.nodes.messages import LATCHED, camera_info_message, image_message
+from familiar_depth_ros.messages.detections import from_message
+from familiar_depth_ros.nodes.support.messages import LATCHED, camera_info_message, image_message
 
 
 @pytest.fixture(scope="module")
@@ -55,7 +55,7 @@ def test_the_message_holds_the_true_positions(camera, shot):
     for entry, found in zip(message.detections, from_message(message), strict=True):
         assert entry.header == message.header
         assert 0.5 <= found.score <= 1
-        assert found.box.overlap(truth[found.name].box) > 0.8
+        assert found.box.iou(truth[found.name].box) > 0.8
         assert found.position_m == pytest.approx(truth[found.name].position_m, abs=0.04)
         assert 0 < found.depth_sd_m < 0.1
 
@@ -200,7 +200,7 @@ def test_four_copies_keep_four_ids(camera, detector):
         scene = render(items, seed=step)
         found = from_message(camera.ask(scene.image, header_at(1 + step / 30)))
         assert len(found) == 4
-        seen.append([max(found, key=lambda f: f.box.overlap(t.box)).id for t in scene.truth])
+        seen.append([max(found, key=lambda f: f.box.iou(t.box)).id for t in scene.truth])
     assert len(set(seen[0])) == 4
     assert all(ids == seen[0] for ids in seen)
 

@@ -11,7 +11,7 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from std_msgs.msg import Header, String
 from vision_msgs.msg import Detection2DArray
 
-from familiar_depth_ros.nodes.messages import LATCHED, camera_info_message, image_message
+from familiar_depth_ros.nodes.support.messages import LATCHED, camera_info_message, image_message
 
 
 def has_depths(found):

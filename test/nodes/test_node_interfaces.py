@@ -10,8 +10,8 @@ import yaml
 from rclpy.topic_endpoint_info import TopicEndpointInfo
 
 from familiar_depth_ros.nodes import main
-from familiar_depth_ros.nodes.displays import VIEW_FRAME
-from familiar_depth_ros.nodes.messages import message_class
+from familiar_depth_ros.nodes.support.displays import VIEW_FRAME
+from familiar_depth_ros.nodes.support.messages import message_class
 
 ROOT = Path(__file__).parents[2]
 PAGE = (ROOT / "docs" / "nodes.md").read_text(encoding="utf-8")

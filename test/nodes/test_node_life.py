@@ -17,10 +17,10 @@ from rig import CameraDriver, assert_depths, open_rig
 from sensor_msgs.msg import Image
 
 from familiar_depth_ros import train
+from familiar_depth_ros.model import FORMAT_VERSION
 from familiar_depth_ros.nodes.main import NODES
 from familiar_depth_ros.nodes.player import PlayerNode
-from familiar_depth_ros.training import storage
-from familiar_depth_ros.training.model import FORMAT_VERSION
+from familiar_depth_ros.support import storage
 
 
 def test_without_autostart_it_follows_lifecycle_calls(rig, demo_model_path, shot):

@@ -6,9 +6,9 @@ from types import SimpleNamespace
 from rig import header_at
 
 from familiar_depth_ros.errors import MediaError
-from familiar_depth_ros.nodes.pairing import Pairing
-from familiar_depth_ros.nodes.problems import Problems
-from familiar_depth_ros.nodes.worker import Worker
+from familiar_depth_ros.nodes.support.pairing import Pairing
+from familiar_depth_ros.nodes.support.problems import Problems
+from familiar_depth_ros.nodes.support.worker import Worker
 
 
 def stamped(seconds):

@@ -14,10 +14,10 @@ from sensor_msgs.msg import CameraInfo, Image
 
 from familiar_depth_ros.geometry.camera import Camera
 from familiar_depth_ros.media.calibration import camera_from_info
-from familiar_depth_ros.media.detection_messages import stamp_ns
 from familiar_depth_ros.media.outputs import open_output
 from familiar_depth_ros.media.sources import open_source
-from familiar_depth_ros.nodes.messages import decode, image_message
+from familiar_depth_ros.messages.detections import stamp_ns
+from familiar_depth_ros.nodes.support.messages import decode, image_message
 
 
 def test_a_folder_is_played_whole_for_a_late_subscriber(rig, demo_set, tmp_path):

@@ -12,8 +12,8 @@ from vision_msgs.msg import Detection2D, Detection2DArray
 from familiar_depth_ros import Rescorer, train
 from familiar_depth_ros.detection import Detection
 from familiar_depth_ros.geometry.boxes import Box
-from familiar_depth_ros.media.detection_messages import from_message
-from familiar_depth_ros.nodes.messages import decode
+from familiar_depth_ros.messages.detections import from_message
+from familiar_depth_ros.nodes.support.messages import decode
 
 
 class Yolo(CameraDriver):

@@ -18,10 +18,10 @@ from vision_msgs.msg import Detection2D
 
 from familiar_depth_ros import Model
 from familiar_depth_ros.demo.scene import placed, render
-from familiar_depth_ros.media.detection_messages import to_detection_2d
 from familiar_depth_ros.media.images import write_image
-from familiar_depth_ros.nodes.messages import LATCHED, decode, message_class
-from familiar_depth_ros.training.atomic import locked
+from familiar_depth_ros.messages.detections import to_detection_2d
+from familiar_depth_ros.nodes.support.messages import LATCHED, decode, message_class
+from familiar_depth_ros.support.atomic import locked
 
 
 class School:

@@ -14,9 +14,9 @@ from vision_msgs.msg import Detection2D, Detection2DArray, Detection3DArray
 from visualization_msgs.msg import Marker, MarkerArray
 
 from familiar_depth_ros.detection import Detection
+from familiar_depth_ros.drawing.overlay import draw_detections
 from familiar_depth_ros.geometry.boxes import Box
-from familiar_depth_ros.media.drawing import draw_detections
-from familiar_depth_ros.nodes.messages import LATCHED, decode
+from familiar_depth_ros.nodes.support.messages import LATCHED, decode
 
 MUG = Detection("my mug", 0.9, Box(267.5, 135, 372.5, 345), (0, 0, 2.0), (0.01, 0.01, 0.05), id="3")
 

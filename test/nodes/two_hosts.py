@@ -13,7 +13,7 @@ from rig import open_rig
 from sensor_msgs.msg import Image
 from vision_msgs.msg import Detection3DArray
 
-from familiar_depth_ros.nodes.processes import running
+from familiar_depth_ros.nodes.clients.processes import running
 
 
 def ip(*commands, prefix=()):

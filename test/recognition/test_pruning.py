@@ -1,7 +1,7 @@
 from familiar_depth_ros import Detection, DetectorSettings
 from familiar_depth_ros.geometry.boxes import Box
-from familiar_depth_ros.recognition.identities import Identities
 from familiar_depth_ros.recognition.pruning import prune
+from familiar_depth_ros.tracking.identities import Identities
 
 
 def at(x, name="cup", score=0.9, size=40, depth_m=1.0):

@@ -16,7 +16,7 @@ STORED = Path(__file__).with_name("stored")
 def test_a_saved_model_detects_the_same(demo_model, demo_model_path):
     shot, loaded = demo_shot(0), Model.load(demo_model_path)
     assert loaded.summary() == demo_model.summary()
-    assert loaded.library.sift == demo_model.library.sift
+    assert loaded.database.sift == demo_model.database.sift
     found = Detector(loaded).detect(shot.image, shot.camera)
     assert len(found) == 4
     assert found == Detector(demo_model).detect(shot.image, shot.camera)
@@ -26,7 +26,7 @@ def test_training_is_repeatable_and_reports_progress(demo_model, demo_templates)
     reported = []
     again = train(demo_templates, progress=lambda stage, done: reported.append(done))
     np.testing.assert_array_equal(
-        again.library.classifier.coefficients, demo_model.library.classifier.coefficients
+        again.database.classifier.coefficients, demo_model.database.classifier.coefficients
     )
     assert reported == sorted(reported)
     assert reported[-1] == 1

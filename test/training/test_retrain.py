@@ -7,7 +7,7 @@ from shutil import copytree
 import pytest
 
 from familiar_depth_ros.errors import ModelError, TemplateError
-from familiar_depth_ros.training.model import Model
+from familiar_depth_ros.model import Model
 from familiar_depth_ros.training.retrain import retrain
 
 

@@ -7,11 +7,11 @@ from math import inf, nan
 import numpy as np
 import pytest
 
-from familiar_depth_ros.arrays import Flags, Floats, Image
 from familiar_depth_ros.errors import ModelError
 from familiar_depth_ros.geometry.boxes import Box
-from familiar_depth_ros.training import storage
-from familiar_depth_ros.training.model import Model
+from familiar_depth_ros.model import Model
+from familiar_depth_ros.support import storage
+from familiar_depth_ros.support.arrays import Flags, Floats, Image
 
 
 @dataclass(frozen=True)

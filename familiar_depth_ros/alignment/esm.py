@@ -1,0 +1,218 @@
+"""Fitting a warp to the frame: robust second-order steps (Benhimane and Malis, 2004) on a pattern.
+
+A step is a small homography of unit coordinates. Its eight parameters move a point (x, y) by
+(p0 x + p1 y + p2 - x w, p3 x + p4 y + p5 - y w), where w = p6 x + p7 y.
+"""
+
+import numpy as np
+
+from ..support.arrays import Floats, Ints
+from ..support.compiled import inlined, kernel
+from .comparison import CUES, compare
+from .patterns import CORE, FINE, SUPPORT, Grids
+from .photometry import expect, moments, pattern_of
+from .pyramid import Pyramid, sample
+
+# Each parameter's motion along x and along y, as a sign and the powers of x and y.
+_MOTIONS = np.array(
+    [
+        [[1, 1, 0], [0, 0, 0]],
+        [[1, 0, 1], [0, 0, 0]],
+        [[1, 0, 0], [0, 0, 0]],
+        [[0, 0, 0], [1, 1, 0]],
+        [[0, 0, 0], [1, 0, 1]],
+        [[0, 0, 0], [1, 0, 0]],
+        [[-1, 2, 0], [-1, 1, 1]],
+        [[-1, 1, 1], [-1, 0, 2]],
+    ]
+)
+_PRIOR_SDS = np.array([0.15, 0.15, 0.5, 0.15, 0.15, 0.5, 0.04, 0.04])
+_CORE_PRIOR_SDS = np.array([0.05, 0.05, 0.1, 0.05, 0.05, 0.1, 0.002, 0.002])
+"""The middle of an object refines a fit, but says less of perspective than the whole did."""
+_INDEPENDENT_SHARE = 0.25
+"""Neighbouring residuals are alike, so that only this share of them counts as evidence."""
+_SETTLED_POINTS = 0.05
+
+
+@kernel
+def align(
+    pyramid: Pyramid,
+    grids: Grids,
+    templates: Ints,
+    warps: Floats,
+    planes: Ints,
+    level: int,
+    max_steps: int,
+) -> tuple[Floats, Floats]:
+    """The warps after fitting at one level of detail, and their (n, c) `CUES`.
+
+    The core is fitted for its warp alone: in luma, and without cues.
+    """
+    fitted, cues = warps.copy(), np.zeros((len(warps), len(CUES)), np.float32)
+    statistics = np.empty((3, 5), np.float32)
+    prior_sds = _CORE_PRIOR_SDS if level == CORE else _PRIOR_SDS
+    for index, template in enumerate(templates):
+        pattern, columns, xs, ys = pattern_of(grids, template, level)
+        spacing, warp, colours = grids.spacings[template, level], fitted[index], planes[template]
+        if level == CORE:
+            colours = 1
+        seen, expected = np.empty((4, len(xs)), np.float32), np.empty((3, len(xs)), np.float32)
+        monomials, travelled = _monomials(xs, ys), np.zeros(8)
+        if level != CORE:  # Perspective is drawn towards none, whatever it was.
+            travelled[6:] = warp[2, :2]
+        sample(pyramid, warp, spacing, xs, ys, seen)
+        for _ in range(max_steps):
+            moments(pattern, seen, statistics)
+            expect(pattern, seen, statistics, colours, expected)
+            for plane in range(colours if level >= FINE else 0):
+                _keep_detail(seen[plane], columns)
+                _keep_detail(expected[plane], columns)
+            terms = _point_terms(pattern[SUPPORT], columns, seen, expected, colours, spacing)
+            step = _solve(_normal_equations(terms, monomials, travelled, prior_sds))
+            largest = _take_step(warp, step, travelled)
+            sample(pyramid, warp, spacing, xs, ys, seen)
+            if largest < _SETTLED_POINTS * spacing:
+                break
+        if level != CORE:
+            compare(pattern, columns, seen, colours, cues[index])
+    return fitted, cues
+
+
+@kernel
+def _keep_detail(plane: Floats, columns: int) -> None:
+    """Subtract the mean of 5 × 5 points, and with it shading and glare, which are not fixed."""
+    sums = np.zeros(len(plane) + 4 * columns + 4, np.float32)
+    for row in range(5):
+        _add_to(sums[row * columns + 2 :], plane, 1 / 25)
+    for column in range(5):
+        _add_to(plane, sums[2 * columns + column :], -1)
+
+
+@inlined
+def _add_to(total: Floats, values: Floats, factor: float) -> None:
+    for i in range(min(len(total), len(values))):
+        total[i] += np.float32(factor) * values[i]
+
+
+@kernel
+def _monomials(xs: Floats, ys: Floats) -> Floats:
+    """x^i y^j at [i, j], up to the fourth degree."""
+    table = np.empty((5, 5, len(xs)), np.float32)
+    table[0, 0] = 1
+    for i in range(5):
+        for j in range(1 if i == 0 else 0, 5 - i):
+            lower, factor = (table[i, j - 1], ys) if j else (table[i - 1, 0], xs)
+            for point in range(len(xs)):
+                table[i, j, point] = lower[point] * factor[point]
+    return table
+
+
+@kernel
+def _point_terms(
+    support: Floats, columns: int, seen: Floats, expected: Floats, planes: int, spacing: float
+) -> Floats:
+    """(6, points): gx², gx gy, gy², gx r and gy r over the colours, weighted; and r².
+
+    g is the mean of both images' gradients, r the residual, and the weight Cauchy's.
+    """
+    terms = np.zeros((6, len(support)), np.float32)
+    count, per_unit = len(support) - 2 * columns, np.float32(0.25 / spacing)
+    xx, xy, yy = terms[0, columns:], terms[1, columns:], terms[2, columns:]
+    xr, yr, rr = terms[3, columns:], terms[4, columns:], terms[5, columns:]
+    both, gradients = np.empty(len(support), np.float32), np.empty((3, count), np.float32)
+    left, right, below = both[columns - 1 :], both[columns + 1 :], both[2 * columns :]
+    for plane in range(planes):
+        for i in range(len(both)):
+            both[i] = (seen[plane, i] + expected[plane, i]) * per_unit
+        known, found = expected[plane, columns:], seen[plane, columns:]
+        gx, gy, residual = gradients[0], gradients[1], gradients[2]
+        for i in range(count):
+            gx[i], gy[i], residual[i] = right[i] - left[i], below[i] - both[i], known[i] - found[i]
+        _add_product(xx, gx, gx)
+        _add_product(xy, gx, gy)
+        _add_product(yy, gy, gy)
+        _add_product(xr, gx, residual)
+        _add_product(yr, gy, residual)
+        _add_product(rr, residual, residual)
+    total, spread = np.float32(1e-6), np.float32(0)
+    for i in range(len(support)):
+        total += support[i] * seen[3, i]
+        spread += support[i] * seen[3, i] * np.sqrt(terms[5, i])
+    variance = np.float32((spread / total) ** 2 + 1)
+    for i in range(len(support)):
+        weight = np.float32(2 * _INDEPENDENT_SHARE) * support[i] * seen[3, i]
+        both[i] = weight / (np.float32(2) * variance + terms[5, i])
+    for term in range(5):
+        for i in range(len(support)):
+            terms[term, i] *= both[i]
+    return terms
+
+
+@inlined
+def _add_product(total: Floats, first: Floats, second: Floats) -> None:
+    for i in range(len(first)):
+        total[i] += first[i] * second[i]
+
+
+@kernel
+def _normal_equations(
+    terms: Floats, monomials: Floats, travelled: Floats, prior_sds: Floats
+) -> Floats:
+    """The (8, 9) system for the next step, with a prior that holds it near where it began."""
+    sums = np.empty((5, 5, 5))
+    for i in range(5):
+        for j in range(5 - i):
+            xx = xy = yy = xr = yr = np.float32(0)
+            for point in range(terms.shape[1]):
+                power = monomials[i, j, point]
+                xx, xy = xx + power * terms[0, point], xy + power * terms[1, point]
+                yy, xr = yy + power * terms[2, point], xr + power * terms[3, point]
+                yr += power * terms[4, point]
+            sums[i, j, 0], sums[i, j, 1], sums[i, j, 2] = xx, xy, yy
+            sums[i, j, 3], sums[i, j, 4] = xr, yr
+    system = np.zeros((8, 9))
+    for p in range(8):
+        for axis in range(2):
+            sign, i, j = _MOTIONS[p, axis, 0], _MOTIONS[p, axis, 1], _MOTIONS[p, axis, 2]
+            system[p, 8] += sign * sums[i, j, 3 + axis]
+            for q in range(8):
+                for other in range(2):
+                    moment = sums[
+                        i + _MOTIONS[q, other, 1], j + _MOTIONS[q, other, 2], axis + other
+                    ]
+                    system[p, q] += sign * _MOTIONS[q, other, 0] * moment
+        system[p, p] += 1 / prior_sds[p] ** 2
+        system[p, 8] -= travelled[p] / prior_sds[p] ** 2
+    return system
+
+
+@kernel
+def _solve(system: Floats) -> Floats:
+    """Gauss–Jordan elimination, which for eight unknowns is done before LAPACK has been called."""
+    for pivot in range(8):
+        for row in range(8):
+            if row != pivot:
+                factor = system[row, pivot] / system[pivot, pivot]
+                for column in range(pivot, 9):
+                    system[row, column] -= factor * system[pivot, column]
+    step = np.empty(8)
+    for row in range(8):
+        step[row] = system[row, 8] / system[row, row]
+    return step
+
+
+@kernel
+def _take_step(warp: Floats, step: Floats, travelled: Floats) -> float:
+    """Compose `warp` with the step, keeping warp[2, 2] at 1; the step's largest parameter."""
+    for row in range(3):
+        a, b, c = warp[row, 0], warp[row, 1], warp[row, 2]
+        warp[row, 0] += a * step[0] + b * step[3] + c * step[6]
+        warp[row, 1] += a * step[1] + b * step[4] + c * step[7]
+        warp[row, 2] += a * step[2] + b * step[5]
+    scale, largest = warp[2, 2], 0.0
+    for p in range(9):
+        warp[p // 3, p % 3] /= scale
+    for p in range(8):
+        travelled[p] += step[p]
+        largest = max(largest, abs(step[p]))
+    return largest

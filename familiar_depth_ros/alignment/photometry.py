@@ -1,0 +1,105 @@
+"""What a pattern would look like in a frame's light.
+
+The pattern is given the mean and the contrast of the frame's samples. What lies behind a silhouette
+is unknown, and is taken to be the mean colour of the ring around it.
+"""
+
+import numpy as np
+
+from ..support.arrays import Floats
+from ..support.compiled import inlined, kernel
+from .patterns import OPACITY, SUPPORT, Grids
+from .pyramid import grid_points
+
+NOISE = 2.0
+DARK = 20.0
+"""Grey levels that are added before dividing, because dark pixels have no reliable hue."""
+
+
+@inlined
+def pattern_of(grids: Grids, template: int, level: int) -> tuple[Floats, int, Floats, Floats]:
+    """A pattern's (5, points) planes, its number of columns, and its points' x and y."""
+    start, columns, rows = grids.layout[template, level]
+    xs, ys = grid_points(grids.spacings[template, level], columns, rows)
+    return grids.planes[start : start + 5 * len(xs)].reshape(5, len(xs)), columns, xs, ys
+
+
+@kernel
+def moments(pattern: Floats, seen: Floats, out: Floats) -> float:
+    """The share of the object in view; and in `out`, (3, 5), statistics of each colour on it.
+
+    They are the pattern's mean, the samples' mean, their variances, and their covariance.
+    """
+    whole, total = np.float32(1e-6), np.float32(1e-6)
+    for i in range(seen.shape[1]):
+        whole += solidity(pattern, i)
+        total += solidity(pattern, i) * seen[3, i]
+    for plane in range(3):
+        a = b = aa = bb = ab = np.float32(0)
+        for i in range(seen.shape[1]):
+            weight, known, found = (
+                solidity(pattern, i) * seen[3, i],
+                pattern[plane, i],
+                seen[plane, i],
+            )
+            a, b = a + weight * known, b + weight * found
+            aa, bb = aa + weight * known * known, bb + weight * found * found
+            ab += weight * known * found
+        a, b = a / total, b / total
+        out[plane, 0], out[plane, 1], out[plane, 4] = a, b, ab / total - a * b
+        out[plane, 2], out[plane, 3] = max(aa / total - a * a, 0), max(bb / total - b * b, 0)
+    return total / whole
+
+
+@inlined
+def solidity(pattern: Floats, i: int) -> "np.float32":
+    """A point's weight in what is said of the object alone: 0 where the background shows."""
+    return pattern[SUPPORT, i] * max(
+        np.float32(4) * pattern[OPACITY, i] - np.float32(3), np.float32(0)
+    )
+
+
+@inlined
+def _sum_over(statistics: Floats, column: int, planes: int) -> float:
+    total = 0.0
+    for plane in range(planes):
+        total += statistics[plane, column]
+    return total
+
+
+@inlined
+def gain_of(statistics: Floats, planes: int) -> float:
+    known, found = _sum_over(statistics, 2, planes), _sum_over(statistics, 3, planes)
+    return np.sqrt((found + NOISE**2) / (known + NOISE**2))
+
+
+@inlined
+def correlation_of(statistics: Floats, planes: int) -> float:
+    known, found = _sum_over(statistics, 2, planes), _sum_over(statistics, 3, planes)
+    return _sum_over(statistics, 4, planes) / np.sqrt((known + NOISE**2) * (found + NOISE**2))
+
+
+@inlined
+def tint_error_of(statistics: Floats, planes: int) -> float:
+    """The distance between the mean colours, each relative to its brightness."""
+    squared = 0.0
+    for plane in range(1, planes):
+        known = statistics[plane, 0] / (statistics[0, 0] + DARK)
+        squared += (statistics[plane, 1] / (statistics[0, 1] + DARK) - known) ** 2
+    return np.sqrt(squared)
+
+
+@kernel
+def expect(pattern: Floats, seen: Floats, statistics: Floats, planes: int, out: Floats) -> None:
+    """Write what the samples would be, (planes, points), if the pattern were there."""
+    gain = np.float32(gain_of(statistics, planes))
+    for plane in range(planes):
+        total, ring = np.float32(1e-6), np.float32(1e-6)
+        for i in range(seen.shape[1]):
+            clear = max(np.float32(0.5) - pattern[OPACITY, i], np.float32(0))
+            weight = pattern[SUPPORT, i] * seen[3, i] * clear
+            total, ring = total + weight * seen[plane, i], ring + weight
+        behind = total / ring
+        offset = statistics[plane, 1] - gain * statistics[plane, 0] - behind
+        for i in range(seen.shape[1]):
+            out[plane, i] = behind + pattern[OPACITY, i] * (gain * pattern[plane, i] + offset)

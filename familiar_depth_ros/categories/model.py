@@ -1,0 +1,19 @@
+"""What is learnt of the categories."""
+
+from dataclasses import dataclass
+
+from .classifier import Judge
+from .refinement import Refiner
+from .scan import Filter
+from .typicality import Typicality
+
+
+@dataclass(frozen=True, eq=False)
+class CategoryModel:
+    """The stages. `names` is in the order of the judge's outputs."""
+
+    names: tuple[str, ...]
+    filters: tuple[Filter, ...]
+    refiner: Refiner
+    judge: Judge
+    typicality: Typicality

@@ -1,0 +1,86 @@
+"""Doubt about a box that is unlike every template.
+
+The judge knows only the difference between the templates and the backgrounds. In another kind of
+scene it meets things that are neither, and takes those that are least like background for members.
+Two measures need no background: the distance to the nearest copy of a template, and the contrast,
+which the gradient features divide out.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..features.mklr_fit import squared_distances
+from ..support.arrays import Floats, Image, Ints
+from .hog import EITHER_WAY
+from .levels import describe_patches
+
+_MOST_PROTOTYPES = 600
+_NOVELTY_QUANTILE, _FAINTNESS_QUANTILE = 0.7, 0.3
+"""Among a category's held-out members: where doubt begins."""
+_LEAST_USUAL_DISTANCE = 10.0
+"""Squared. Copies of one template are more alike than any two individuals."""
+_NOVELTY_SLOPE, _FAINTNESS_SLOPE = 6.0, 5.0
+"""Log odds for each unit of log squared distance, and of log contrast."""
+_SHADE_LEVELS = 60
+"""Added to the brightness, or else noise in the shade would count as contrast."""
+_MOST_DOUBT = 3.0
+"""From either measure, so that a clear member survives blur or an odd pose."""
+
+
+@dataclass(frozen=True, eq=False)
+class Typicality:
+    """What the members look like, whatever the background.
+
+    Attributes:
+        prototypes: (n, features) gradients of some copies.
+        usual: (categories, 2) the novelty and the faintness at which doubt begins.
+        credit: Log odds that leave an average member's odds as they were.
+    """
+
+    prototypes: Floats
+    usual: Floats
+    credit: float
+
+    def weigh(self, patches: Image, shares: Floats) -> Floats:
+        """(n,) log odds to add for patches whose names have the probabilities (n, categories)."""
+        distances = squared_distances(_layouts(patches), self.prototypes)
+        return self.credit - _doubts(_measures(patches, distances) - shares @ self.usual)
+
+
+def learn_typicality(patches: Image, labels: Ints, folds: Ints) -> Typicality:
+    """From patches of members. Each is compared with the other folds, as a stranger would be."""
+    layouts, step = _layouts(patches), -(-len(patches) // _MOST_PROTOTYPES)
+    distances = squared_distances(layouts, layouts[::step])
+    distances[folds[:, None] == folds[::step]] = np.inf
+    measures = _measures(patches, distances)
+    usual = np.empty((labels.max() + 1, 2))
+    for label in range(len(usual)):
+        novelty, faintness = measures[labels == label].T
+        usual[label] = (
+            np.quantile(novelty, _NOVELTY_QUANTILE),
+            np.quantile(faintness, _FAINTNESS_QUANTILE),
+        )
+    usual[:, 0] = np.maximum(usual[:, 0], np.log(_LEAST_USUAL_DISTANCE))
+    credit = -np.log(np.exp(-_doubts(measures - usual[labels])).mean())
+    return Typicality(layouts[::step].copy(), usual, float(credit))
+
+
+def _doubts(excess: Floats) -> Floats:
+    return np.clip(excess * (_NOVELTY_SLOPE, _FAINTNESS_SLOPE), 0, _MOST_DOUBT).sum(axis=1)
+
+
+def _measures(patches: Image, distances: Floats) -> Floats:
+    """(n, 2) novelty and faintness. Contrast is over brightness, so exposure matters little."""
+    levels = patches.astype(np.float32)
+    across = levels[:, 1:-1, 2:] - levels[:, 1:-1, :-2]
+    down = levels[:, 2:, 1:-1] - levels[:, :-2, 1:-1]
+    gradients = np.sqrt(across**2 + down**2).mean(axis=(1, 2))
+    faintness = (levels.mean(axis=(1, 2)) + _SHADE_LEVELS) / (gradients + 0.1)
+    return np.log(np.column_stack([np.maximum(distances.min(axis=1), 1), faintness]))
+
+
+def _layouts(patches: Image) -> Floats:
+    """(n, features) gradients without their sign, which a member's colour decides."""
+    cells = describe_patches(patches)[:, EITHER_WAY]
+    return cells.reshape(len(cells), np.prod(cells.shape[1:]))

@@ -1,0 +1,127 @@
+"""Detections drawn on their frame."""
+
+from collections.abc import Iterable, Sequence
+from math import inf, isfinite
+
+import cv2
+import numpy as np
+
+from ..detection import Detection
+from ..geometry.boxes import Box
+from ..support.arrays import Bytes, Image
+from .labels import colour_of, depth_of, label_of, title_of
+from .lettering import lettering
+
+__all__ = ["colour_of", "draw_detections", "label_of"]
+
+_MOST_LABELS = 50
+_LONGEST_LINE = 40  # characters
+_HARMLESS_IOU = 0.05  # of a tag: about its margin
+_INK = (20, 20, 20)
+_MASK_TINT = 0.45
+_DARKEST = 24
+
+Colour = tuple[int, int, int]
+
+
+def draw_detections(
+    image: Image,
+    detections: Iterable[Detection],
+    depth_map: bool = False,
+    mask: "Bytes | None" = None,
+) -> Image:
+    """A BGR copy of `image` with each box, and the name, id and depth of the best fifty.
+
+    Args:
+        depth_map: Draw Chen and Liu's depth map: boxes on black, the brighter the nearer.
+        mask: Of the image's size; its non-zero pixels inside a box take the box's colour.
+    """
+    canvas = cv2.cvtColor(image, cv2.COLOR_GRAY2BGR) if image.ndim == 2 else image.copy()
+    whole = Box(0, 0, canvas.shape[1], canvas.shape[0])
+    shown = [
+        (detection, box)
+        for detection in sorted(detections, key=lambda detection: -detection.score)
+        if (box := _visible(detection.box, whole))
+    ]
+    if depth_map:
+        _shade(canvas, shown)
+    text_px = max(round(whole.area**0.5 / 42), 10)
+    for detection, box in reversed(shown):
+        if mask is not None:
+            _tint(_part(canvas, box), _part(mask, box), colour_of(detection.name))
+        _outline(canvas, box, colour_of(detection.name), max(text_px // 6, 1))
+    taken: list[Box] = []
+    # Not in order of score, which changes from frame to frame and would make the tags jump.
+    for detection, box in sorted(shown[:_MOST_LABELS], key=lambda pair: title_of(pair[0])):
+        tag = _tag(detection, text_px)
+        taken.append(_free_place(tag.shape[1], tag.shape[0], box, whole, taken))
+        _stamp(_part(canvas, taken[-1]), tag, colour_of(detection.name))
+    return canvas
+
+
+def _visible(box: Box, whole: Box) -> Box | None:
+    """The part of `box` in the image, in whole pixels."""
+    if not all(map(isfinite, box)):
+        return None
+    visible = Box(*map(round, box.intersection(whole)))
+    return visible if visible.area else None
+
+
+def _part(image: Image, box: Box) -> Image:
+    return image[int(box.y0) : int(box.y1), int(box.x0) : int(box.x1)]
+
+
+def _shade(canvas: Image, shown: Sequence[tuple[Detection, Box]]) -> None:
+    """Fill the boxes from far to near by inverse depth, so that the nearest is white."""
+    canvas[:] = 0
+    metric = [(found.depth_m, box) for found, box in shown if 0 < found.depth_m < inf]
+    relative = [
+        (found.relative_depth, box) for found, box in shown if 0 < found.relative_depth < inf
+    ]
+    depths = sorted(metric or relative, reverse=True)
+    for depth, box in depths:
+        _part(canvas, box)[:] = round(_DARKEST + (255 - _DARKEST) * depths[-1][0] / depth)
+
+
+def _tint(part: Image, mask: Bytes, colour: Colour) -> None:
+    tinted = cv2.addWeighted(part, 1 - _MASK_TINT, np.full_like(part, colour), _MASK_TINT, 0)
+    np.copyto(part, tinted, where=mask[..., None] > 0)
+
+
+def _outline(canvas: Image, box: Box, colour: Colour, thickness_px: int) -> None:
+    x0, y0, x1, y1 = map(int, box)
+    for inset in range(thickness_px):
+        cv2.rectangle(canvas, (x0 + inset, y0 + inset), (x1 - 1 - inset, y1 - 1 - inset), colour)
+
+
+def _tag(detection: Detection, text_px: int) -> Bytes:
+    """The coverage of the title above the depth, with a margin."""
+    lines = [lettering(title_of(detection)[:_LONGEST_LINE], text_px)]
+    if depth := depth_of(detection)[:_LONGEST_LINE]:
+        lines.append(lettering(depth, text_px, bold=True))
+    margin = text_px // 3
+    height, width = sum(map(len, lines)), max(line.shape[1] for line in lines)
+    tag, top = np.zeros((height + margin, width + 2 * margin), np.uint8), margin // 2
+    for line in lines:
+        tag[top : top + len(line), margin : margin + line.shape[1]] = line
+        top += len(line)
+    return tag
+
+
+def _free_place(width: int, height: int, box: Box, whole: Box, taken: Sequence[Box]) -> Box:
+    """Above, below or inside `box`: the first place that hides no other tag, or else the least."""
+    left = max(min(box.x0, whole.x1 - width), 0)
+    tops = (box.y0 - height, box.y1, box.y0, box.y1 - height)
+    fitting = [top for top in tops if 0 <= top <= whole.y1 - height] or [0]
+    places = (Box(left, top, left + width, top + height) for top in fitting)
+
+    def hidden(place: Box) -> float:
+        area = sum(place.intersection(other).area for other in taken)
+        return max(area, _HARMLESS_IOU * place.area)
+
+    return min(places, key=hidden)
+
+
+def _stamp(part: Image, tag: Bytes, colour: Colour) -> None:
+    blends = np.linspace(colour, _INK, 256).round().astype(np.uint8)
+    part[:] = blends.take(tag[: part.shape[0], : part.shape[1]], axis=0)

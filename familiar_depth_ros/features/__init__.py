@@ -1,0 +1,1 @@
+"""SIFT, synthetic views, the cover tree, MKLR and the feature database."""

@@ -1,0 +1,238 @@
+"""A cover tree (Beygelzimer, Kakade and Langford, 2006) over byte vectors, in flat arrays.
+
+A node at level l stands for one point, and
+- nests: that point is also its first child's;
+- covers: every point below it is within BASE^l of that point;
+- separates: its children's points are more than BASE^(l-1) apart.
+Each point goes to the nearest child, and levels at which a node would have one child are left
+out. Copies of one point are the leaves of a single node.
+
+In 128 dimensions the radii prune almost nothing, so the order of the search is what counts: it
+is best first by the distance to the mean of a node's points, a better guide than any one of them.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..support.arrays import Bytes, Floats, Ints
+from ..support.compiled import inlined, kernel
+from .descriptors import DIMENSIONS
+
+BASE = 1.2
+"""The textbook's 2 would put nearly all SIFT descriptors, which are about equally far from each
+other, on one level."""
+
+_SMALL_SUBTREE = 24
+_FAR = np.int64(1) << 30
+
+
+@dataclass(frozen=True, eq=False)
+class CoverTree:
+    """Node 0 is the root; a node's children are consecutive, and so are the points below it.
+
+    Attributes:
+        points: (n, 128), in the tree's order.
+        indices: (n,): each point's row in the array that the tree was built from.
+        spans: (nodes, 4): first and end point, and child. A node's own point is its first.
+        levels: (nodes,).
+        means: (nodes, 128): the rounded mean of the points below each node.
+        radii: (nodes,): the distance from that mean to the furthest of them.
+    """
+
+    points: Bytes
+    indices: Ints
+    spans: Ints
+    levels: Ints
+    means: Bytes
+    radii: Floats
+
+    @classmethod
+    def build(cls, points: Bytes) -> "CoverTree":
+        """Index at least one (n, 128) point."""
+        order = np.random.default_rng(0).permutation(len(points)).astype(np.int32)
+        arranged = points[order]
+        spans, levels = _build(arranged, order)
+        return cls(arranged, order, spans, levels, *_bounding_balls(arranged, spans))
+
+    def nearest(self, queries: Bytes, count: int, max_distances: int = 0) -> tuple[Ints, Ints]:
+        """Rows and squared distances of each query's `count` nearest points, nearest first.
+
+        The search is exact unless `max_distances` is given: then it stops once it has computed
+        that many distances and has `count` points. A smaller tree returns all that it has.
+        """
+        places, squared = _search(
+            self.points,
+            self.spans,
+            self.means,
+            self.radii,
+            np.ascontiguousarray(queries),
+            min(count, len(self.points)),
+            max_distances or int(_FAR),
+        )
+        return self.indices[places], squared
+
+
+@inlined
+def _squared_distance(first: Bytes, i: int, second: Bytes, j: int) -> int:
+    # The casts keep Numba from widening to 64 bits, which would be four times slower.
+    total = np.int32(0)
+    for k in range(DIMENSIONS):
+        difference = np.int16(np.int16(first[i, k]) - np.int16(second[j, k]))
+        total = np.int32(total + np.int32(difference) * np.int32(difference))
+    return total
+
+
+@kernel
+def _build(points: Bytes, indices: Ints) -> tuple[Ints, Ints]:
+    """Split nodes breadth first, moving `points` and `indices` into the tree's order."""
+    spans = np.zeros((2 * len(points), 4), np.int32)
+    levels = np.zeros(len(spans), np.int32)
+    spans[0, 1] = len(points)
+    node, node_count = 0, 1
+    while node < node_count:
+        first, end = spans[node, 0], spans[node, 1]
+        if end - first > 1:
+            levels[node], sizes = _split(points[first:end], indices[first:end])
+            spans[node, 2] = node_count
+            for size in sizes:
+                spans[node_count, 0], spans[node_count, 1] = first, first + size
+                first += size
+                node_count += 1
+            spans[node, 3] = node_count
+        node += 1
+    return spans[:node_count], levels[:node_count]
+
+
+@kernel
+def _split(points: Bytes, indices: Ints) -> tuple[int, Ints]:
+    """Group a node's points by child, each child's own first; its level, and the groups' sizes."""
+    count = len(points)
+    owners, gaps = np.zeros(count, np.int32), np.empty(count, np.int32)
+    furthest = 0
+    for i in range(count):
+        gaps[i] = _squared_distance(points, 0, points, i)
+        furthest = max(furthest, gaps[i])
+    if furthest == 0:
+        return 0, np.ones(count, np.int32)
+    level = 0
+    while BASE ** (2 * level) < furthest:
+        level += 1
+    separation, centres = BASE ** (2 * level - 2), np.zeros(count, np.int32)
+    children = 1
+    for candidate in range(count):
+        if gaps[candidate] > separation:
+            for i in range(count):
+                gap = _squared_distance(points, candidate, points, i)
+                if gap < gaps[i]:
+                    gaps[i], owners[i] = gap, children
+            centres[children] = candidate
+            children += 1
+    sizes = np.zeros(children, np.int32)
+    for owner in owners:
+        sizes[owner] += 1
+    starts = np.cumsum(sizes) - sizes
+    free = starts + 1
+    old_points, old_indices = points.copy(), indices.copy()
+    for i in range(count):
+        place = starts[owners[i]]
+        if i != centres[owners[i]]:
+            place = free[owners[i]]
+            free[owners[i]] += 1
+        indices[place] = old_indices[i]
+        for k in range(DIMENSIONS):
+            points[place, k] = old_points[i, k]
+    return level, sizes
+
+
+@kernel
+def _bounding_balls(points: Bytes, spans: Ints) -> tuple[Bytes, Floats]:
+    means, radii = np.empty((len(spans), DIMENSIONS), np.uint8), np.zeros(len(spans), np.float32)
+    for node in range(len(spans)):
+        first, end = spans[node, 0], spans[node, 1]
+        sums = np.zeros(DIMENSIONS, np.float32)
+        for i in range(first, end):
+            for k in range(DIMENSIONS):
+                sums[k] += points[i, k]
+        for k in range(DIMENSIONS):
+            means[node, k] = sums[k] / np.float32(end - first) + np.float32(0.5)
+        furthest = 0
+        for i in range(first, end):
+            furthest = max(furthest, _squared_distance(means, node, points, i))
+        radii[node] = np.sqrt(furthest) + 0.01  # Rounding must not shrink the ball.
+    return means, radii
+
+
+@kernel
+def _search(
+    points: Bytes,
+    spans: Ints,
+    means: Bytes,
+    radii: Floats,
+    queries: Bytes,
+    count: int,
+    max_distances: int,
+) -> tuple[Ints, Ints]:
+    # Both queues hold a priority in the upper half of a number and a place in the lower.
+    found = np.full((len(queries), count), _FAR << 32)
+    waiting = np.empty(len(spans) + 1, np.int64)
+    for query in range(len(queries)):
+        waiting[0], size, computed = 0, 1, 0
+        while size and (computed < max_distances or found[query, count - 1] >> 32 == _FAR):
+            entry = _pop(waiting, size)
+            size -= 1
+            node = entry & 0xFFFFFFFF
+            gap = np.sqrt((entry >> 32) + _head_start(radii[node])) - radii[node]
+            if gap > np.sqrt(found[query, count - 1] >> 32):
+                continue
+            first, end = spans[node, 0], spans[node, 1]
+            if end - first <= _SMALL_SUBTREE:  # Reading them all is quicker than queueing.
+                for place in range(first, end):
+                    squared = _squared_distance(queries, query, points, place)
+                    _keep_if_near(found, query, np.int64(squared) << 32 | place)
+                computed += end - first
+                continue
+            for child in range(spans[node, 2], spans[node, 3]):
+                squared = _squared_distance(queries, query, means, child)
+                _push(waiting, size, (squared - _head_start(radii[child])) << 32 | child)
+                size += 1
+            computed += spans[node, 3] - spans[node, 2]
+    return (found & 0xFFFFFFFF).astype(np.int32), (found >> 32).astype(np.int32)
+
+
+@inlined
+def _head_start(radius: float) -> int:
+    """A wide node is likelier than a narrow one to hold a point nearer than its mean."""
+    return int(radius) ** 2 // 8
+
+
+@inlined
+def _keep_if_near(found: Ints, query: int, entry: int) -> None:
+    at = found.shape[1] - 1
+    if entry < found[query, at]:
+        while at > 0 and found[query, at - 1] > entry:
+            found[query, at] = found[query, at - 1]
+            at -= 1
+        found[query, at] = entry
+
+
+@inlined
+def _push(heap: Ints, size: int, entry: int) -> None:
+    while size > 0 and heap[(size - 1) >> 1] > entry:
+        heap[size] = heap[(size - 1) >> 1]
+        size = (size - 1) >> 1
+    heap[size] = entry
+
+
+@inlined
+def _pop(heap: Ints, size: int) -> int:
+    least, last, at = heap[0], heap[size - 1], 0
+    while 2 * at + 2 < size:
+        child = 2 * at + 1
+        child += heap[child + 1] < heap[child]
+        if heap[child] >= last:
+            break
+        heap[at] = heap[child]
+        at = child
+    heap[at] = last
+    return least

@@ -1,0 +1,197 @@
+"""SIFT's orientations and 128-dimensional descriptors, from a fixed grid of samples.
+
+Lowe visits every pixel near a point, so that large points cost the most. The image is already
+blurred to the point's scale, so a grid with about that spacing holds the same information.
+"""
+
+import numpy as np
+
+from ..support.arrays import Bytes, Floats
+from ..support.compiled import inlined, kernel
+from .scale_space import LAYERS
+
+DIMENSIONS = 128
+
+_GRID = 16
+_SPACING_SIGMAS = 0.85
+_CELL_SIGMAS = 3.0
+_ORIENTATION_GRID = 10
+_ORIENTATION_BINS = 36
+_RIVAL_PEAK = 0.8
+
+
+def _grid_sigmas(count: int) -> Floats:
+    return (np.arange(count) - (count - 1) / 2) * _SPACING_SIGMAS
+
+
+def _cell_weights() -> Floats:
+    """(4, _GRID): each row's or column's share in each cell, under Lowe's Gaussian window."""
+    position = _grid_sigmas(_GRID) / _CELL_SIGMAS
+    share = np.maximum(0, 1 - abs(position - (np.arange(4)[:, None] - 1.5)))
+    return (share * np.exp(-(position**2) / 8)).astype(np.float32)
+
+
+_CELL_WEIGHTS = _cell_weights()
+_ORIENTATION_WINDOW = np.exp(-(_grid_sigmas(_ORIENTATION_GRID) ** 2) / 4.5).astype(np.float32)
+
+
+@kernel
+def describe(stack: Floats, points: Floats, base_sigma_px: float) -> tuple[Floats, Bytes]:
+    """Rows of x, y, σ and angle, and their descriptors: one or two for each of the points."""
+    frames = np.empty((2 * len(points), 4), np.float32)
+    descriptors = np.empty((2 * len(points), DIMENSIONS), np.uint8)
+    samples = np.empty((_GRID + 2) ** 2, np.float32)
+    magnitudes, turns = np.zeros_like(samples), np.zeros_like(samples)
+    small_grid, large_grid = _square(_ORIENTATION_GRID + 2), _square(_GRID + 2)
+    scratch = np.empty((7, len(samples)), np.float32)
+    count = 0
+    for index in range(len(points)):
+        x, y, layer = points[index, 0], points[index, 1], points[index, 2]
+        image = stack[int(layer + 0.5)]
+        sigma = base_sigma_px * 2 ** (layer / LAYERS)
+        _sample_grid(image, x, y, sigma, 0.0, small_grid, scratch, samples)
+        _polar_gradients(samples, _ORIENTATION_GRID + 2, magnitudes, turns)
+        for angle in _dominant_angles(magnitudes, turns):
+            if np.isnan(angle):
+                continue
+            _sample_grid(image, x, y, sigma, angle, large_grid, scratch, samples)
+            _polar_gradients(samples, _GRID + 2, magnitudes, turns)
+            _pool(magnitudes, turns, descriptors[count])
+            frames[count, 0], frames[count, 1] = x, y
+            frames[count, 2], frames[count, 3] = sigma, angle
+            count += 1
+    return frames[:count], descriptors[:count]
+
+
+@kernel
+def _square(side: int) -> Floats:
+    """(2, side²): the columns and rows of a grid around the origin, row by row."""
+    grid = np.empty((2, side * side), np.float32)
+    for i in range(side * side):
+        grid[0, i], grid[1, i] = i % side - (side - 1) / 2, i // side - (side - 1) / 2
+    return grid
+
+
+@kernel
+def _sample_grid(
+    image: Floats,
+    x: float,
+    y: float,
+    sigma: float,
+    angle: float,
+    grid: Floats,
+    scratch: Floats,
+    out: Floats,
+) -> None:
+    """Bilinear samples on a turned `grid` around (x, y)."""
+    height, width = image.shape
+    cos = np.float32(sigma * _SPACING_SIGMAS * np.cos(angle))
+    sin = np.float32(sigma * _SPACING_SIGMAS * np.sin(angle))
+    zero, last_x, last_y = np.float32(0), np.float32(width - 1.01), np.float32(height - 1.01)
+    columns, rows, count = grid[0], grid[1], grid.shape[1]
+    across, down, corners = scratch[0], scratch[1], scratch[2].view(np.uint32)
+    # Three loops, because the compiler can vectorise the first and the last.
+    for i in range(count):
+        at_x = min(max(np.float32(x) + columns[i] * cos - rows[i] * sin, zero), last_x)
+        at_y = min(max(np.float32(y) + columns[i] * sin + rows[i] * cos, zero), last_y)
+        left, top = np.int32(at_x), np.int32(at_y)
+        across[i], down[i] = at_x - np.float32(left), at_y - np.float32(top)
+        corners[i] = np.int32(top * np.int32(width)) + left
+    pixels, right, below = image.ravel(), np.uint32(1), np.uint32(width)
+    a, b, c, d = scratch[3], scratch[4], scratch[5], scratch[6]
+    for i in range(count):
+        at = corners[i]
+        a[i], b[i], c[i], d[i] = (
+            pixels[at],
+            pixels[at + right],
+            pixels[at + below],
+            pixels[at + below + right],
+        )
+    for i in range(count):
+        upper, lower = a[i] + across[i] * (b[i] - a[i]), c[i] + across[i] * (d[i] - c[i])
+        out[i] = upper + down[i] * (lower - upper)
+
+
+@kernel
+def _polar_gradients(samples: Floats, side: int, magnitudes: Floats, turns: Floats) -> None:
+    """Gradient at grid point (row + 1, column + 1) into [row * side + column]; turns are 0 to 1."""
+    up, left, right, down = (
+        samples[1:],
+        samples[side:],
+        samples[side + 2 :],
+        samples[2 * side + 1 :],
+    )
+    for i in range(side * (side - 2) - 2):
+        dx, dy = right[i] - left[i], down[i] - up[i]
+        magnitudes[i] = np.sqrt(dx * dx + dy * dy)
+        turns[i] = _turn(dx, dy)
+
+
+@inlined
+def _turn(dx: "np.float32", dy: "np.float32") -> "np.float32":
+    """atan2 / 2π to a quarter of a degree, without the library call that stops vectorisation."""
+    ratio = min(abs(dx), abs(dy)) / (max(abs(dx), abs(dy)) + np.float32(1e-9))
+    turn = ratio * (np.float32(0.16845) - np.float32(0.04345) * ratio)
+    turn = np.float32(0.25) - turn if abs(dy) > abs(dx) else turn
+    turn = np.float32(0.5) - turn if dx < 0 else turn
+    return np.float32(1) - turn if dy < 0 else turn
+
+
+@kernel
+def _dominant_angles(magnitudes: Floats, turns: Floats) -> tuple[float, float]:
+    """The orientation histogram's highest peak and, if nearly as high, its second; else NaN."""
+    bins = _ORIENTATION_BINS
+    votes, smooth = np.zeros(bins + 6, np.float32), np.empty(bins + 2, np.float32)
+    for row in range(_ORIENTATION_GRID):
+        for column in range(_ORIENTATION_GRID):
+            at = row * (_ORIENTATION_GRID + 2) + column
+            weight = magnitudes[at] * _ORIENTATION_WINDOW[row] * _ORIENTATION_WINDOW[column]
+            votes[np.uint32(turns[at] * bins + 0.5) % np.uint32(bins) + np.uint32(3)] += weight
+    for i in range(3):
+        votes[i], votes[bins + 3 + i] = votes[bins + i], votes[3 + i]
+    for i in range(bins + 2):
+        smooth[i] = votes[i] + votes[i + 4] + 3 * (votes[i + 1] + votes[i + 3]) + 4 * votes[i + 2]
+    best = second = 0.0
+    best_angle = second_angle = np.nan
+    for i in range(bins):
+        before, peak, after = smooth[i], smooth[i + 1], smooth[i + 2]
+        if peak > before and peak >= after and peak > second:
+            angle = (i + (before - after) / (2 * (before + after - 2 * peak))) * 2 * np.pi / bins
+            if peak > best:
+                best, best_angle, second, second_angle = peak, angle, best, best_angle
+            else:
+                second, second_angle = peak, angle
+    return best_angle, second_angle if second >= _RIVAL_PEAK * best else np.nan
+
+
+@kernel
+def _pool(magnitudes: Floats, turns: Floats, descriptor: Bytes) -> None:
+    """Sum gradients into 4 × 4 cells of 8 directions, as RootSIFT of length 512."""
+    bands = np.zeros((4, _GRID * 8), np.float32)
+    for row in range(_GRID):
+        # A row lies between two bands of cells, or beyond the outermost one.
+        upper = min(max((row - 2) // 4, 0), 2)
+        upper_weight, lower_weight = _CELL_WEIGHTS[upper, row], _CELL_WEIGHTS[upper + 1, row]
+        for column in range(_GRID):
+            at = row * (_GRID + 2) + column
+            direction = turns[at] * np.float32(8)
+            whole = np.int32(direction)
+            onward = magnitudes[at] * (direction - np.float32(whole))
+            rest = magnitudes[at] - onward
+            first, second = column * 8 + (whole & 7), column * 8 + ((whole + 1) & 7)
+            bands[upper, first] += upper_weight * rest
+            bands[upper, second] += upper_weight * onward
+            bands[upper + 1, first] += lower_weight * rest
+            bands[upper + 1, second] += lower_weight * onward
+    cells = np.empty(DIMENSIONS, np.float32)
+    total = np.float32(1e-9)
+    for band in range(4):
+        for cell in range(4):
+            for direction_bin in range(8):
+                value = np.float32(0)
+                for column in range(_GRID):
+                    value += _CELL_WEIGHTS[cell, column] * bands[band, column * 8 + direction_bin]
+                cells[(band * 4 + cell) * 8 + direction_bin] = value
+                total += value
+    for i in range(DIMENSIONS):
+        descriptor[i] = min(np.float32(512) * np.sqrt(cells[i] / total), np.float32(255))

@@ -1,0 +1,138 @@
+"""Multi-class kernel logistic regression on descriptors (Chen and Liu, equations 1 to 4)."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ..support.arrays import Bytes, Floats, Ints
+from ..support.compiled import kernel
+from ..support.parallel import in_halves
+from .cover_tree import CoverTree
+from .mklr_fit import fit_coefficients, rbf_kernel, softmax
+
+NEIGHBOURS = 20
+
+_WORTH_SHARING = 200
+_SAMPLES_FOR_WIDTH = 64
+_WIDTH_SHARE = 0.17
+_DISTANCES_FOR_WIDTH = 1000
+
+
+class Prediction(NamedTuple):
+    """What a classifier makes of n descriptors.
+
+    Attributes:
+        probabilities: (n, classes): equation 1.
+        neighbours: (n, k): the training features in each one's kernel sums, nearest first.
+        strongest: (n,): the feature of equation 4 for the likeliest class, or -1 if it is of
+            another class.
+    """
+
+    probabilities: Floats
+    neighbours: Ints
+    strongest: Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Mklr:
+    """A fitted classifier, with K^c(x, y) = exp(-|x - y|² / squared_widths[c]).
+
+    Attributes:
+        tree: The training descriptors.
+        labels: (features,).
+        coefficients: (features, classes): α.
+        biases: (classes,): b.
+        squared_widths: (classes,).
+    """
+
+    tree: CoverTree
+    labels: Ints
+    coefficients: Floats
+    biases: Floats
+    squared_widths: Floats
+
+    @classmethod
+    def fit(cls, descriptors: Bytes, labels: Ints, class_count: int) -> "Mklr":
+        """Learn from (n, 128) descriptors and their labels. A class may have none."""
+        tree = CoverTree.build(descriptors)
+        widths = _squared_widths(tree, descriptors, labels, class_count)
+        return cls(tree, labels, *fit_coefficients(descriptors, labels, widths), widths)
+
+    def predict(self, descriptors: Bytes, max_distances: int = 0) -> Prediction:
+        """Classify by kernel sums over the nearest features; see `CoverTree.nearest`."""
+        parts = in_halves(
+            lambda part: self._predict(descriptors[part], max_distances),
+            len(descriptors),
+            _WORTH_SHARING,
+        )
+        return Prediction(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def _predict(self, descriptors: Bytes, max_distances: int) -> Prediction:
+        neighbours, squared = self.tree.nearest(descriptors, NEIGHBOURS, max_distances)
+        widths, width_of_class = np.unique(self.squared_widths, return_inverse=True)
+        kernels = np.exp(squared.astype(np.float32) / -widths[:, None, None])
+        latent, strongest = _expand(
+            neighbours, kernels, width_of_class, self.coefficients, self.biases, self.labels
+        )
+        return Prediction(softmax(latent), neighbours, strongest)
+
+    def full_probabilities(self, descriptors: Bytes) -> Floats:
+        """(n, classes) by kernel sums over all features, which `predict` approximates."""
+        latent = np.tile(self.biases, (len(descriptors), 1))
+        coefficients = self.coefficients[self.tree.indices]
+        for width in np.unique(self.squared_widths):
+            classes = self.squared_widths == width
+            gram = rbf_kernel(descriptors, self.tree.points, width)
+            latent[:, classes] += gram @ coefficients[:, classes]
+        return softmax(latent)
+
+
+def _squared_widths(tree: CoverTree, descriptors: Bytes, labels: Ints, class_count: int) -> Floats:
+    """For each class, a width at which the kernel has died away by the last neighbour summed.
+
+    Widths are rounded to half octaves, because each different one costs a factorisation.
+    """
+    widths = np.ones(class_count, np.float32)
+    for label in np.unique(labels):
+        members = np.flatnonzero(labels == label)
+        sample = members[:: len(members) // _SAMPLES_FOR_WIDTH + 1]
+        _, squared = tree.nearest(descriptors[sample], NEIGHBOURS, _DISTANCES_FOR_WIDTH)
+        widths[label] = max(_WIDTH_SHARE * np.median(squared[:, -1]), 1)
+    typical = np.median(widths[labels])
+    half_octaves = np.clip(np.round(2 * np.log2(widths / typical)), -1, 1)
+    return (typical * 2 ** (half_octaves / 2)).astype(np.float32)
+
+
+@kernel
+def _expand(
+    neighbours: Ints,
+    kernels: Floats,
+    width_of_class: Ints,
+    coefficients: Floats,
+    biases: Floats,
+    labels: Ints,
+) -> tuple[Floats, Ints]:
+    """Equations 2 and 4, from the (widths, n, k) kernel values of each query's neighbours."""
+    latent = np.empty((len(neighbours), len(biases)), np.float32)
+    strongest = np.full(len(neighbours), -1, np.int32)
+    sums = np.empty((len(kernels), len(biases)), np.float32)
+    for query in range(len(neighbours)):
+        # Summing every class at every width vectorises, and is quicker than picking.
+        sums[:] = 0
+        for rank, feature in enumerate(neighbours[query]):
+            for width in range(len(kernels)):
+                value = kernels[width, query, rank]
+                for label in range(len(biases)):
+                    sums[width, label] += value * coefficients[feature, label]
+        best = 0
+        for label in range(len(biases)):
+            latent[query, label] = sums[width_of_class[label], label] + biases[label]
+            if latent[query, label] > latent[query, best]:
+                best = label
+        largest = -np.inf
+        for rank, feature in enumerate(neighbours[query]):
+            term = coefficients[feature, best] * kernels[width_of_class[best], query, rank]
+            if term > largest:
+                largest, strongest[query] = term, feature if labels[feature] == best else -1
+    return latent, strongest

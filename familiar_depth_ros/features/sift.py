@@ -1,0 +1,106 @@
+"""SIFT features of an image."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from ..support.arrays import Bytes, Flags, Floats, Image
+from ..support.compiled import kernel
+from ..support.parallel import Future
+from .descriptors import DIMENSIONS, describe
+from .scale_space import find_extrema, octaves
+
+_CELL_PX = 40
+_LARGE_OCTAVE_PX = 100_000
+
+
+@dataclass(frozen=True)
+class SiftSettings:
+    """How features are extracted. A model stores these, so that frames are treated as it was.
+
+    Attributes:
+        base_sigma_px: The finest blur. Lowe doubles the image and starts at 0.8 px; a little
+            more without doubling keeps most small features, at a quarter of the cost.
+        min_contrast: Of the difference of Gaussians, in grey levels.
+    """
+
+    base_sigma_px: float = 1.1
+    min_contrast: float = 1.5
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """Interest points and their descriptors.
+
+    Attributes:
+        frames: (n, 4): x and y in a `Box`'s coordinates, σ in pixels, and the angle in radians
+            from the x axis towards the y axis.
+        descriptors: (n, 128).
+    """
+
+    frames: Floats
+    descriptors: Bytes
+
+    def __len__(self) -> int:
+        return len(self.frames)
+
+
+def extract_features(
+    grey: Image,
+    settings: SiftSettings,
+    points_per_cell: tuple[int, int],
+    mask: "Flags | None" = None,
+) -> Features:
+    """The features of a grey image; with a `mask`, those whose centre is on it.
+
+    `points_per_cell` are the most that each square of 40 pixels keeps, in the finest octave and in
+    the others: so a carpet costs no more than a book, and takes nothing from a faint object.
+    """
+    parts = []
+    for octave, stack in enumerate(octaves(grey, settings.base_sigma_px)):
+        work = partial(
+            _octave_features, octave, stack, settings, points_per_cell[min(octave, 1)], mask
+        )
+        # A large octave is searched while the next ones are blurred.
+        parts.append(Future(work).result if stack[0].size > _LARGE_OCTAVE_PX else work)
+    found = [part() for part in reversed(parts)]
+    return Features(
+        np.concatenate([np.empty((0, 4), np.float32), *(each.frames for each in found)]),
+        np.concatenate(
+            [np.empty((0, DIMENSIONS), np.uint8), *(each.descriptors for each in found)]
+        ),
+    )
+
+
+def _octave_features(
+    octave: int, stack: Floats, settings: SiftSettings, quota: int, mask: "Flags | None"
+) -> Features:
+    points = find_extrema(stack, settings.min_contrast)
+    if mask is not None:
+        x, y = (points[:, :2] * 2**octave).astype(int).T
+        points = points[mask[y, x]]
+    points = points[_strongest_in_cells(points, stack.shape[1], stack.shape[2], quota)]
+    frames, descriptors = describe(stack, points, settings.base_sigma_px)
+    frames[:, :3] *= 2**octave
+    frames[:, :2] += 0.5
+    return Features(frames, descriptors)
+
+
+@kernel
+def _strongest_in_cells(points: Floats, height: int, width: int, quota: int) -> Flags:
+    """Which points are among the `quota` of highest contrast in their cell."""
+    leaders = np.full((height // _CELL_PX + 1, width // _CELL_PX + 1, quota), -1)
+    kept = np.zeros(len(points), np.bool_)
+    for index in range(len(points)):
+        row, column = int(points[index, 1]) // _CELL_PX, int(points[index, 0]) // _CELL_PX
+        kept[index], loser = True, index
+        for place in range(quota):
+            leader = leaders[row, column, place]
+            if leader < 0 or points[loser, 3] > points[leader, 3]:
+                leaders[row, column, place], loser = loser, leader
+            if loser < 0:
+                break
+        if loser >= 0:
+            kept[loser] = False
+    return kept

@@ -1,0 +1,34 @@
+"""Warps: 3 × 3 homographies between planes whose coordinates count pixels' edges, as boxes do.
+
+A warp W takes the point (x, y) to (u / w, v / w), where (u, v, w) = W (x, y, 1) and W[2, 2] = 1.
+"""
+
+import cv2
+import numpy as np
+
+from ..support.arrays import Floats, Image
+
+
+def jacobians(warps: Floats) -> Floats:
+    """(..., 2, 2): the linear part of each warp at the origin."""
+    return warps[..., :2, :2] - warps[..., :2, 2:] * warps[..., 2:, :2]
+
+
+def unit_sizes_px(warps: Floats) -> Floats:
+    """Pixels for each unit of length at the origin, as the square root of the area."""
+    linear = jacobians(warps)
+    return np.sqrt(abs(linear[:, 0, 0] * linear[:, 1, 1] - linear[:, 0, 1] * linear[:, 1, 0]))
+
+
+def warp_image(image: "Image | Floats", warp: Floats, size_px: tuple[int, int]) -> "Image | Floats":
+    """The image under an affine 3 × 3 `warp` of `Box` coordinates, without aliasing."""
+    zoom = np.sqrt(abs(np.linalg.det(warp)))
+    if zoom < 0.9:
+        height, width = image.shape[:2]
+        smaller = max(round(width * zoom), 1), max(round(height * zoom), 1)
+        image = cv2.resize(image, smaller, interpolation=cv2.INTER_AREA)
+        warp = warp @ np.diag([width / smaller[0], height / smaller[1], 1])
+    # OpenCV counts from pixels' centres, and boxes from their corners.
+    between_centres = warp[:2].copy()
+    between_centres[:, 2] += (warp[:2, :2].sum(1) - 1) / 2
+    return cv2.warpAffine(image, between_centres, size_px, borderMode=cv2.BORDER_REPLICATE)

@@ -1,0 +1,1 @@
+"""ROS messages to arrays and back, for nodes and bags alike."""

@@ -1,0 +1,73 @@
+"""All that was learnt from a template folder."""
+
+from dataclasses import dataclass
+from os import PathLike
+from typing import Any
+
+from .categories.model import CategoryModel
+from .features.database import FeatureDatabase
+from .geometry.camera import Camera
+from .objects import FamiliarObject
+from .pose.depth import missing_depth_reason
+from .silhouettes.model import SilhouetteModel
+from .support import storage
+from .support.wording import counted
+
+FORMAT_VERSION = 2
+"""Every change of a stored field raises it, and adds a step to `_MIGRATIONS`."""
+
+
+def _from_format_1(manifest: dict[str, Any]) -> None:
+    manifest["database"] = manifest.pop("library")
+
+
+_MIGRATIONS = {1: _from_format_1}
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """What a `Detector` and a `Rescorer` need.
+
+    Attributes:
+        objects: With their templates.
+        database: SIFT features and their classifier.
+        silhouettes: The rescorer's exemplars and weights.
+        categories: The gradient models of the categories, if there are any.
+        notes: What training has to tell the user, such as which templates are weak.
+    """
+
+    objects: tuple[FamiliarObject, ...]
+    database: FeatureDatabase
+    silhouettes: SilhouetteModel
+    categories: CategoryModel | None = None
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> "Model":
+        """Read a model file, or raise `ModelError`."""
+        return storage.load(path, cls, FORMAT_VERSION, _MIGRATIONS)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model atomically, or raise `ModelError` and leave the old file as it was."""
+        storage.save(path, self, FORMAT_VERSION)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(known.name for known in self.objects)
+
+    @property
+    def feature_count(self) -> int:
+        return len(self.database.templates)
+
+    def summary(self) -> str:
+        """One line on what the model holds."""
+        counts = {
+            "object": len(self.objects),
+            "template": sum(len(known.templates) for known in self.objects),
+            "feature": self.feature_count,
+        }
+        return ", ".join(counted(count, noun) for noun, count in counts.items())
+
+    def depth_warning(self, camera: Camera | None, image_size_px: tuple[int, int]) -> str | None:
+        """Why some objects get no depth in such images although their size is known, or None."""
+        return missing_depth_reason(self.objects, camera, image_size_px)

@@ -1,0 +1,86 @@
+"""A node's camera: its images, and the calibration that belongs to each."""
+
+from collections.abc import Callable
+from functools import partial
+from math import inf
+from typing import Any
+
+from sensor_msgs.msg import CameraInfo
+
+from ...errors import MediaError
+from ...media.frames import Frame
+from ...messages.detections import stamp_ns
+from ..settings import BacklogSettings, CameraSettings, PairingSettings
+from .calibration import Calibration
+from .inputs import Input
+from .managed import ManagedNode
+from .messages import decode
+from .pairing import Pairing
+
+_IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
+_MESSAGE_OVERHEAD_BYTES = 4096
+
+
+class CameraInput:
+    """Subscribes to `image`, raw or compressed, and to `camera_info`."""
+
+    def __init__(self, node: ManagedNode, on_image: Callable[[Any], None]) -> None:
+        self.calibration = Calibration(node)
+        self.images = Input(node, "image", _IMAGE_TYPES, on_image)
+        self._node = node
+
+    def update(self, wanted: bool, calibration_wanted: bool = False) -> None:
+        """Subscribe or unsubscribe, and report a silent camera."""
+        settings = self._node.settings[CameraSettings]
+        self.calibration.update(wanted or calibration_wanted)
+        topic = self._node.resolve_topic_name("image")
+        appended = settings.image_transport == "compressed" and not topic.endswith("/compressed")
+        self.images.topic = f"{topic}/compressed" if appended else "image"
+        self.images.update(wanted, self.queue_depth, settings.reliability)
+        self.images.report_silence()
+
+    @property
+    def queue_depth(self) -> int:
+        """Of a subscription. Callbacks are quick, so it need only bridge a hiccup."""
+        return 100 if self._every_frame else 10
+
+    def backlog(self, image: Any, patience_s: float = 0.0) -> tuple[float, float]:
+        """`patience_s` and `room` for `Worker.submit`, for a job that holds this image or None."""
+        size = _MESSAGE_OVERHEAD_BYTES + (len(image.data) if image else 0)
+        room = self._node.settings[CameraSettings].buffer_mb * 1e6 / size
+        return inf if self._every_frame else patience_s, room
+
+    def reader(self, image: Any) -> Callable[[], Frame]:
+        """How a worker decodes this message later, and gets the calibration of its time."""
+        return partial(self._read, image, self.calibration.latest)
+
+    @property
+    def _every_frame(self) -> bool:
+        settings = self._node.settings
+        return BacklogSettings in settings and settings[BacklogSettings].every_frame
+
+    def _read(self, message: Any, info_then: CameraInfo | None) -> Frame:
+        try:
+            image = decode(message)
+        except MediaError as error:
+            raise MediaError(f"bad frame on {self.images.name}: {error}") from error
+        stamp, latest = stamp_ns(message.header), self.calibration.latest
+        is_late = latest is not None and stamp_ns(latest.header) > stamp
+        camera = self.calibration.camera(image.shape[1::-1], info_then if is_late else None)
+        return Frame(str(stamp), image, stamp, camera, message.header.frame_id)
+
+
+class PairedCamera(CameraInput):
+    """A camera whose recent images are kept, for the messages that refer to them by stamp."""
+
+    def __init__(self, node: ManagedNode, deliver: Callable[[Any, Any], None]) -> None:
+        self.pairing = Pairing(deliver)
+        super().__init__(node, self.pairing.add_image)
+
+    def update(self, wanted: bool, calibration_wanted: bool = False) -> None:
+        self.pairing.timeout_s = self._node.settings[PairingSettings].pairing_timeout_s
+        self.pairing.budget_bytes = self._node.settings[CameraSettings].buffer_mb * 10**6
+        super().update(wanted, calibration_wanted)
+        if not wanted:
+            self.pairing.clear_images()
+        self.pairing.release()

@@ -1,0 +1,135 @@
+"""A subscription that fits itself to its publishers, and explains its own silence."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.subscription import Subscription, SubscriptionEventCallbacks
+from rclpy.topic_endpoint_info import TopicEndpointInfo
+
+from ..settings import CameraSettings
+from .managed import ManagedNode
+from .messages import message_class
+
+_RELIABILITIES = {
+    "reliable": ReliabilityPolicy.RELIABLE,
+    "best_effort": ReliabilityPolicy.BEST_EFFORT,
+}
+_MOST_TOPICS_SUGGESTED = 5
+_OWN_OUTPUTS = ("/held_image", "/overlay", "/silhouettes")
+
+
+class Input:
+    """Subscribed only while it is wanted, with the type and QoS that its publishers offer.
+
+    It begins reliable, which is the choice that loses nothing: a best-effort publisher does not
+    match until the subscription has been made anew for it.
+
+    Attributes:
+        topic: As the node spells it, before remapping.
+        publishers: As of the last `update`.
+    """
+
+    def __init__(
+        self, node: ManagedNode, topic: str, types: tuple[str, ...], callback: Callable[[Any], None]
+    ) -> None:
+        self.topic = topic
+        self.publishers: list[TopicEndpointInfo] = []
+        self._node, self._types, self._callback = node, types, callback
+        self._subscription: Subscription | None = None
+        self._form: tuple[str, str, QoSProfile] | None = None
+        self._heard_s = 0.0
+        self._has_heard = self._silence_logged = False
+
+    @property
+    def name(self) -> str:
+        """The topic's full name, after remapping."""
+        return self._node.resolve_topic_name(self.topic)
+
+    @property
+    def is_silent(self) -> bool:
+        """Whether it is subscribed, and has heard nothing for too long."""
+        limit_s = self._node.settings[CameraSettings].silence_s
+        return self._subscription is not None and time.monotonic() - self._heard_s > limit_s
+
+    def update(self, wanted: bool, depth: int, reliability: str = "auto") -> None:
+        """Subscribe, unsubscribe or subscribe anew, as needed."""
+        publishers = self._node.get_publishers_info_by_topic(self.topic) if wanted else []
+        if publishers and not self.publishers:
+            self._heard_s = time.monotonic()  # A newcomer gets its time to begin.
+        self.publishers = publishers
+        form = self._fitting_form(depth, reliability) if wanted else None
+        if form == self._form:
+            return
+        if self._subscription is not None:
+            self._node.destroy_subscription(self._subscription)
+        self._subscription = self._form = None
+        if form:
+            topic, kind, qos = form
+            # rclpy would warn that no messages will come, of a mismatch that is about to be mended.
+            events = SubscriptionEventCallbacks(use_default_callbacks=False)
+            self._subscription = self._node.create_subscription(
+                message_class(kind), topic, self._receive, qos, event_callbacks=events
+            )
+            self._form, self._heard_s = form, time.monotonic()
+
+    def report_silence(self) -> None:
+        """If nothing arrives, name the topic, its publishers and the likely cause."""
+        if self.is_silent:
+            message = f"nothing arrives on {self.name}: {self._likely_cause()}"
+            self._silence_logged |= self._node.problems.report(message)
+
+    def _receive(self, message: Any) -> None:
+        self._heard_s, self._has_heard = time.monotonic(), True
+        if self._silence_logged:
+            self._silence_logged = False
+            self._node.get_logger().info(f"messages arrive on {self.name}")
+        self._callback(message)
+
+    def _usable_publishers(self) -> list[TopicEndpointInfo]:
+        return [each for each in self.publishers if each.topic_type in self._types]
+
+    def _fitting_form(self, depth: int, reliability: str) -> tuple[str, str, QoSProfile]:
+        kind, qos = self._types[0], QoSProfile(depth=depth)
+        if usable := self._usable_publishers():
+            kind = min((each.topic_type for each in usable), key=self._types.index)
+            offers = [each.qos_profile for each in usable]
+            if any(offer.reliability == ReliabilityPolicy.BEST_EFFORT for offer in offers):
+                qos.reliability = ReliabilityPolicy.BEST_EFFORT
+            if all(offer.durability == DurabilityPolicy.TRANSIENT_LOCAL for offer in offers):
+                qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
+        qos.reliability = _RELIABILITIES.get(reliability, qos.reliability)
+        return self.topic, kind, qos
+
+    def _likely_cause(self) -> str:
+        if not self.publishers and self._has_heard:
+            return "its publisher has gone, or the network to it is down"
+        if not self.publishers:
+            return f"it has no publisher. {self._other_topics()}"
+        names = ", ".join(sorted({_node_name(each) for each in self.publishers}))
+        usable = self._usable_publishers()
+        if not usable:
+            return f"{names} publishes {self.publishers[0].topic_type}, not {self._types[0]}"
+        assert self._form
+        if self._form[2].reliability == ReliabilityPolicy.BEST_EFFORT:
+            return f"its publisher {names} sends nothing, or best effort loses its large messages"
+        if all(each.qos_profile.reliability == ReliabilityPolicy.BEST_EFFORT for each in usable):
+            return f"its publisher {names} is best effort: set the parameter reliability to auto"
+        return f"its publisher {names} sends nothing, or the network to it is down"
+
+    def _other_topics(self) -> str:
+        others = [
+            topic
+            for topic, types in sorted(self._node.get_topic_names_and_types())
+            if set(types) & set(self._types)
+            and self._node.count_publishers(topic)
+            and not topic.endswith(_OWN_OUTPUTS)
+        ]
+        if not others:
+            return "Is its source running, with the same ROS_DOMAIN_ID?"
+        return f"Remap it, perhaps to {' or '.join(others[:_MOST_TOPICS_SUGGESTED])}"
+
+
+def _node_name(endpoint: TopicEndpointInfo) -> str:
+    return f"{endpoint.node_namespace.rstrip('/')}/{endpoint.node_name}"

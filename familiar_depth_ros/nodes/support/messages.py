@@ -1,0 +1,66 @@
+"""Images and cameras as rclpy's messages, and the QoS of what a node publishes."""
+
+import array
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from sensor_msgs.msg import CameraInfo, CompressedImage
+from sensor_msgs.msg import Image as ImageMessage
+from std_msgs.msg import Header
+
+from ...geometry.camera import Camera
+from ...messages.images import decode_compressed, decode_image
+from ...support.arrays import Image
+
+# Publishers are reliable, which suits subscribers of both kinds.
+RESULTS = QoSProfile(depth=100)
+IMAGES = QoSProfile(depth=5)
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+DETECTIONS_TYPES = ("vision_msgs/msg/Detection2DArray",)
+_DISTORTION_LENGTHS = {"plumb_bob": 5, "rational_polynomial": 8, "equidistant": 4}
+
+
+@cache
+def message_class(name: str) -> Any:
+    """The class of a type's full name, such as `sensor_msgs/msg/Image`."""
+    module, _, kind = name.rpartition("/")
+    return getattr(import_module(module.replace("/", ".")), kind)
+
+
+def decode(message: ImageMessage | CompressedImage) -> Image:
+    """The pixels of either kind of image message."""
+    compressed = isinstance(message, CompressedImage)
+    return decode_compressed(message) if compressed else decode_image(message)
+
+
+def image_message(image: Image, header: Header) -> ImageMessage:
+    """A `bgr8` or `mono8` message."""
+    height, width = image.shape[:2]
+    encoding = "mono8" if image.ndim == 2 else "bgr8"
+    # rclpy checks and copies any other sequence byte by byte.
+    data = array.array("B")
+    data.frombytes(np.ascontiguousarray(image).data.cast("B"))
+    step = len(data) // height
+    return ImageMessage(
+        header=header, height=height, width=width, encoding=encoding, step=step, data=data
+    )
+
+
+def camera_info_message(
+    camera: Camera | None, size_px: tuple[int, int], header: Header
+) -> CameraInfo:
+    """The calibration of images of that width and height, or the zeros that mean there is none."""
+    info = CameraInfo(header=header, width=size_px[0], height=size_px[1])
+    if camera:
+        k = np.array(
+            [[camera.fx_px, 0, camera.cx_px], [0, camera.fy_px, camera.cy_px], [0, 0, 1.0]]
+        )
+        missing = _DISTORTION_LENGTHS.get(camera.distortion_model, 0) - len(camera.distortion)
+        info.distortion_model = camera.distortion_model
+        info.d = [*camera.distortion, *[0.0] * missing]
+        info.k, info.r, info.p = k.ravel(), np.eye(3).ravel(), (k @ np.eye(3, 4)).ravel()
+    return info

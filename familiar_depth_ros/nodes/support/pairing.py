@@ -1,0 +1,85 @@
+"""Finding the image that has another message's stamp."""
+
+import time
+from collections import OrderedDict, deque
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from ...messages.detections import stamp_ns
+
+_MOST_IMAGES = 1000
+_MOST_WAITING = 100
+# Older images than a paired one may still be wanted, if two detectors share a topic.
+_STRAGGLERS_S = 1.0
+
+
+class _Arrival(NamedTuple):
+    message: Any
+    moment_s: float
+
+
+class Pairing:
+    """Delivers each message once and in order: with its image, or with None if that is not coming.
+
+    Either may arrive first. The memory is bounded, and all calls come from one thread.
+
+    Attributes:
+        timeout_s: How long a message waits for its image.
+        budget_bytes: For the images, of which the newest is kept regardless.
+    """
+
+    def __init__(self, deliver: Callable[[Any, Any], None]) -> None:
+        self.timeout_s = 0.0
+        self.budget_bytes = 0
+        self._deliver = deliver
+        self._images: OrderedDict[int, _Arrival] = OrderedDict()
+        self._bytes = 0
+        self._waiting: deque[_Arrival] = deque()
+
+    @property
+    def newest_image(self) -> Any:
+        """The last to arrive, or None."""
+        return next(reversed(self._images.values())).message if self._images else None
+
+    def add_image(self, image: Any) -> None:
+        stamp = stamp_ns(image.header)
+        if stamp in self._images:
+            self._forget(stamp)
+        self._images[stamp] = _Arrival(image, time.monotonic())
+        self._bytes += len(image.data)
+        while len(self._images) > (1 if self._bytes > self.budget_bytes else _MOST_IMAGES):
+            self._forget(next(iter(self._images)))
+        self.release(overtaken_by_ns=stamp)
+
+    def add_message(self, message: Any) -> None:
+        self._waiting.append(_Arrival(message, time.monotonic()))
+        self.release()
+
+    def release(self, overtaken_by_ns: float = float("-inf")) -> None:
+        """Deliver what need wait no longer. A camera's images come in order, or not at all."""
+        while self._waiting:
+            message, since_s = self._waiting[0]
+            stamp = stamp_ns(message.header)
+            image = self._images.get(stamp)
+            if not (
+                image
+                or stamp < overtaken_by_ns
+                or time.monotonic() - since_s >= self.timeout_s
+                or len(self._waiting) > _MOST_WAITING
+            ):
+                return
+            self._waiting.popleft()
+            self._deliver(message, image.message if image else None)
+
+    def forget_images_before(self, image: Any) -> None:
+        """Free the images that came well before this one, which has just been delivered."""
+        limit_s = self._images[stamp_ns(image.header)].moment_s - _STRAGGLERS_S
+        while (oldest := next(iter(self._images.items())))[1].moment_s < limit_s:
+            self._forget(oldest[0])
+
+    def clear_images(self) -> None:
+        self._images.clear()
+        self._bytes = 0
+
+    def _forget(self, stamp: int) -> None:
+        self._bytes -= len(self._images.pop(stamp).message.data)

@@ -1,0 +1,1 @@
+"""From fits and boxes to positions and orientations, with their covariance."""

@@ -1,0 +1,140 @@
+"""From the warps of an object's templates to its position, by the table in docs/templates.md."""
+
+from collections.abc import Sequence
+from math import isfinite, nan
+from typing import NamedTuple
+
+import numpy as np
+
+from ..geometry.camera import Camera
+from ..objects import FamiliarObject, Template
+from ..support.arrays import Floats, Ints
+from .photo_clues import CLUES, read_clues
+from .slant import estimate_log_range
+
+_PROBE_UNITS = 0.5
+_PROBES = np.array([[0, 1, 0, -1, 0], [0, 0, 1, 0, -1], [1 / _PROBE_UNITS] * 5])
+_CENTRE_SD_UNITS = 0.1
+
+
+class Location(NamedTuple):
+    """The fields of a `Detection` that say where its object is."""
+
+    position_m: tuple[float, float, float] = (nan, nan, nan)
+    position_sd_m: tuple[float, float, float] = (nan, nan, nan)
+    relative_depth: float = nan
+
+
+def depth_at_own_size_m(
+    template: Template, camera: Camera | None, image_size_px: tuple[int, int]
+) -> float:
+    """The depth at which the object is as large in this camera as in its photo, or NaN."""
+    if camera and isfinite(template.metres_per_px):
+        focal_px = float(np.sqrt(camera.fx_px * camera.fy_px))
+        return template.metres_per_px * template.photo_scale * focal_px
+    return template.distance_m if template.camera_size_px == image_size_px else nan
+
+
+def missing_depth_reason(
+    objects: Sequence[FamiliarObject], camera: Camera | None, image_size_px: tuple[int, int]
+) -> str | None:
+    """Why objects whose size is known get no depth in these images, and what would help."""
+    lacking = [
+        known
+        for known in objects
+        if not any(isfinite(depth_at_own_size_m(t, camera, image_size_px)) for t in known.templates)
+    ]
+    reasons = []
+    if camera is None and (sized := [known.name for known in lacking if _has_size(known)]):
+        reasons.append(
+            f"no depth for {', '.join(sized)}: the camera is not calibrated; publish its "
+            "camera_info, or give a calibration file"
+        )
+    for known in lacking:
+        sizes = sorted({t.camera_size_px for t in known.templates if t.camera_size_px})
+        if sizes and not _has_size(known):
+            reasons.append(
+                f"no depth for {known.name}: its templates hold for images of "
+                f"{sizes[0][0]}×{sizes[0][1]}, not {image_size_px[0]}×{image_size_px[1]}; "
+                "use that resolution, or give focal_px in its object.yaml"
+            )
+    return "; ".join(reasons) or None
+
+
+def _has_size(known: FamiliarObject) -> bool:
+    return isfinite(known.height_m) or any(isfinite(t.metres_per_px) for t in known.templates)
+
+
+class Ranger:
+    """Locates objects whose templates have been fitted to a frame."""
+
+    def __init__(self, templates: Sequence[Template], to_template: Floats) -> None:
+        """`to_template` (templates, 3, 3) takes the unit coordinates of warps to their pixels."""
+        self._templates = templates
+        units_px = np.hypot(to_template[:, 0, 0], to_template[:, 1, 0])
+        self._units_photo_px = units_px / [template.photo_scale for template in templates]
+        self._clues = np.array(list(map(read_clues, templates, to_template)), CLUES)
+
+    def locate(
+        self,
+        templates: Ints,
+        warps: Floats,
+        fit_errors: Floats,
+        camera: Camera | None,
+        image_size_px: tuple[int, int],
+    ) -> Location:
+        """One object's location from its fits, best first, whose `fit_errors` run from 0 to 1."""
+        own_size_m = np.array(
+            [depth_at_own_size_m(self._templates[t], camera, image_size_px) for t in templates]
+        )
+        metric = np.isfinite(own_size_m).any()
+        used = np.flatnonzero(np.isfinite(own_size_m)) if metric else np.zeros(1, int)
+        templates, warps, fit_errors = templates[used], warps[used], fit_errors[used]
+        own_size = own_size_m[used] if metric else np.ones(1)
+        lens = camera or _usual_camera(image_size_px)
+        rays, jacobians, perspectives = _as_if_looked_at(warps, lens)
+        units = self._units_photo_px[templates] / np.sqrt(lens.fx_px * lens.fy_px)
+        clues = self._clues[templates]
+        np.copyto(clues["angular_size"], units, where=np.isnan(clues["angular_size"]))
+        log_range, relative_sd = estimate_log_range(
+            jacobians @ clues["facing"],
+            (perspectives[:, None] @ clues["facing"])[:, 0] - clues["perspective_of_bearing"],
+            units * own_size,
+            fit_errors,
+            clues,
+        )
+        depth = float(np.exp(log_range) / np.sqrt(1 + rays[0] @ rays[0]))
+        if not metric:
+            return Location(relative_depth=depth)
+        ray = rays[0] if camera else np.full(2, nan)
+        ray_sd = _CENTRE_SD_UNITS * np.hypot(*jacobians[0].T)
+        x, y = (ray * depth).tolist()
+        x_sd, y_sd = (np.hypot(ray * relative_sd, ray_sd) * depth).tolist()
+        return Location(
+            (x, y, depth), (x_sd, y_sd, depth * relative_sd), depth / float(own_size[0])
+        )
+
+
+def _usual_camera(image_size_px: tuple[int, int]) -> Camera:
+    """A stand-in for a missing calibration. The focal length cancels but for the slant's part."""
+    width, height = image_size_px
+    return Camera(width, height, max(image_size_px), max(image_size_px), width / 2, height / 2)
+
+
+def _as_if_looked_at(warps: Floats, lens: Camera) -> tuple[Floats, Floats, Floats]:
+    """Each warp as an ideal camera would see it that is turned to face the object.
+
+    Returns the (n, 2) rays to the objects, and the (n, 2, 2) Jacobians in radians for each unit
+    and (n, 2) perspective terms of the homographies in that camera.
+    """
+    moved = (warps @ _PROBES).transpose(0, 2, 1)
+    rays = lens.rays(moved[..., :2] / moved[..., 2:])
+    centres, around = rays[:, :1], rays[:, 1:]
+    length = np.sqrt(1 + (centres**2).sum(2, keepdims=True))
+    along = (around * centres).sum(2, keepdims=True)
+    turned = (around * length - centres * (along / (1 + length) + 1)) / (along + 1)
+    reaches = np.hypot(turned[..., :1], turned[..., 1:])
+    ahead, behind = reaches[:, :2], reaches[:, 2:]
+    scale = _PROBE_UNITS * (ahead + behind)
+    jacobians = np.ascontiguousarray((2 * turned[:, :2] * behind / scale).transpose(0, 2, 1))
+    return centres[:, 0], jacobians, ((behind - ahead) / scale)[..., 0]

@@ -1,0 +1,126 @@
+"""Given the true shape of a face: how a template's photo must have been taken, and is that likely?
+
+A slope is the gradient of the log depth over the angle of view: the tangent of a slant. A photo
+shows it twice, as a stretch and as a perspective. The two differ by the object's bearing in the
+photo, which a crop no longer tells, and which has also enlarged the object. So the bearing is
+estimated from that difference, with a Gaussian that each measurement of the perspective narrows.
+"""
+
+import numpy as np
+
+from ..support.arrays import Records
+from ..support.compiled import inlined, kernel
+
+Vector = tuple[float, float]
+Metric = tuple[float, float, float]
+"""xx, xy and yy of the form that gives a squared length on the face from one in the template."""
+_Bearing = tuple[float, float, float]
+"""x, y, and the variance of each."""
+
+_SLANT_COST = 0.9
+"""The power of the slant's cosine in the prior: people photograph an object from the front."""
+_FRONTAL_PEAK, _FRONTAL_SLANT = 0.1, 0.05
+"""All slight slants look alike, so that their chances add up at one shape."""
+
+_SCALE_SD = (0.01, 0.075)
+_PERSPECTIVE_SD = (0.003, 0.02)
+"""Errors of a perfect fit, and what a fit adds that does not agree with the frame at all."""
+_CORNER_SD, _EDGE_PERSPECTIVE_SD, _SLOPE_SD = 0.015, 0.01, 0.06
+"""Errors that remain however long a template's edges are."""
+_CHANCE_ANGLE_SD, _CHANCE_PERSPECTIVE_SD = 0.2, 0.055
+"""The scatter of edges that are not square on the object."""
+
+_NOISE_BIAS_SDS, _SLIGHT_SLANT = 0.7, 0.02
+
+
+@kernel
+def judge_photo(
+    metric: Metric, perspective: Vector, fit_error: float, clues: Records
+) -> tuple[float, float, float, float]:
+    """The photo's likelihood; the face's least scale in it; by how much that scale's logarithm
+    falls short of the true one; and the variance of this shortfall.
+
+    Args:
+        perspective: The photo's own, as the warp implies it.
+        fit_error: The warp's, from 0 for a perfect fit to 1.
+        clues: The template's `photo_clues.CLUES`.
+    """
+    least, slant, (slope_x, slope_y) = straighten(metric)
+    scale_sd = _SCALE_SD[0] + _SCALE_SD[1] * fit_error**2
+    warp_variance = (_PERSPECTIVE_SD[0] + _PERSPECTIVE_SD[1] * fit_error**2) ** 2
+    edge_variance = clues["perspective_variance"] + _EDGE_PERSPECTIVE_SD**2
+    by_edges, size = (clues["perspective"][0], clues["perspective"][1]), clues["angular_size"]
+    square_odds = _square_odds(metric, scale_sd, clues) * (_CHANCE_PERSPECTIVE_SD / size) ** 2
+    total = first = second = 0.0
+    for slope in (slope_x, slope_y), (-slope_x, -slope_y):  # It may have leant either way.
+        prior = 0.0, 0.0, clues["bearing_variance"]
+        plain, by_warp, _ = _measured(prior, slope, perspective, warp_variance, size)
+        square, agreement, precision = _measured(plain, slope, by_edges, edge_variance, size)
+        if_square = by_warp * agreement * precision * square_odds
+        for bearing, weight in (plain, by_warp), (square, if_square):
+            mean, variance = _shortfall(bearing, slope)
+            total, first = total + weight, first + weight * mean
+            second += weight * (mean * mean + variance)
+    mean = first / total
+    # Noise stretches a warp as a slant would, and so always shrinks its least scale.
+    by_noise = _NOISE_BIAS_SDS * scale_sd * slant / (slant + _SLIGHT_SLANT)
+    likelihood = total * np.exp(-_SLANT_COST * slant)
+    likelihood *= 1 + _FRONTAL_PEAK / (slant + _FRONTAL_SLANT)
+    return likelihood, least, mean + by_noise, second / total - mean * mean + scale_sd**2
+
+
+@inlined
+def straighten(metric: Metric) -> tuple[float, float, Vector]:
+    """The face's least scale in the template, -log cos of its slant, and its slope or -slope."""
+    xx, xy, yy = metric
+    middle, spread = (xx + yy) / 2, np.sqrt((xx - yy) ** 2 / 4 + xy * xy)
+    least = middle - spread
+    x, y = np.sqrt(max(xx / least - 1, 0)), np.sqrt(max(yy / least - 1, 0))
+    return np.sqrt(least), np.log((middle + spread) / least) / 2, (x, np.copysign(y, xy))
+
+
+@inlined
+def student(squared_sds: float) -> float:
+    """A bell with heavy tails, for objects that are not quite flat."""
+    return 1 / (1 + squared_sds / 4) ** 3
+
+
+@inlined
+def _square_odds(metric: Metric, noise_sd: float, clues: Records) -> float:
+    """The odds that the template's two axes are square on a face with this metric."""
+    (xx, xy, yy), axes = metric, clues["axes"]
+    ux, uy, vx, vy = axes[0, 0], axes[0, 1], axes[1, 0], axes[1, 1]
+    uv = xx * ux * vx + xy * (ux * vy + uy * vx) + yy * uy * vy
+    uu = xx * ux * ux + 2 * xy * ux * uy + yy * uy * uy
+    vv = xx * vx * vx + 2 * xy * vx * vy + yy * vy * vy
+    variance = clues["angle_variance"] + _CORNER_SD**2 + noise_sd**2
+    density = student(uv * uv / (uu * vv * variance)) / np.sqrt(variance)
+    return clues["square_odds"] * density * _CHANCE_ANGLE_SD
+
+
+@inlined
+def _measured(
+    bearing: _Bearing, slope: Vector, perspective: Vector, noise: float, angular_size: float
+) -> tuple[_Bearing, float, float]:
+    """A Kalman step: the new bearing, how well the old one agreed, and with what precision."""
+    x, y, variance = bearing
+    miss_x = slope[0] - perspective[0] / angular_size - x
+    miss_y = slope[1] - perspective[1] / angular_size - y
+    slope_noise = noise / angular_size**2 + _SLOPE_SD**2
+    precision = 1 / (variance + slope_noise)
+    gain, agreement = variance * precision, student((miss_x**2 + miss_y**2) * precision)
+    return (x + gain * miss_x, y + gain * miss_y, gain * slope_noise), agreement, precision
+
+
+@inlined
+def _shortfall(bearing: _Bearing, slope: Vector) -> tuple[float, float]:
+    """The mean and variance of the log of the true scale over the least.
+
+    A photo is true to scale along its lines of equal depth, and a bearing across the slope turns
+    those away from the direction of the least scale.
+    """
+    (x, y, variance), (slope_x, slope_y) = bearing, slope
+    true_steepness = (slope_x - x) ** 2 + (slope_y - y) ** 2 + 2 * variance
+    turn = (x * slope_y - y * slope_x) ** 2 / true_steepness
+    doubt = (slope_x**2 + slope_y**2) * variance / true_steepness
+    return (turn + doubt) / 2, doubt * (doubt / 2 + turn)

@@ -1,0 +1,1 @@
+"""Arrays, compiling, threads, progress and files: plumbing that knows nothing of vision."""

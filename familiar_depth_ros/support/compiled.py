@@ -1,0 +1,52 @@
+"""The one way in which hot loops are compiled."""
+
+import inspect
+import re
+import zlib
+from collections.abc import Callable, Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# All of fast-math but its promise that no NaN or infinity occurs.
+_FAST_MATH = {"reassoc", "contract", "arcp", "nsz", "afn"}
+_RELATIVE_IMPORT = re.compile(r"^from (\.+)([\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+
+
+def kernel(function: Function) -> Function:
+    """Compile `function` on first use, keep the result on disk, and run it without the GIL."""
+    # Numba notices a change to the function's own file only, but compiles the kernels and
+    # constants of other files into it. It names the cache after the function, so the name is
+    # made to depend on those files too.
+    function.__qualname__ += f"_{checksum(Path(inspect.getfile(function))):08x}"
+    # Without `forceinline`, which copy of a called kernel runs depends on what was compiled first,
+    # and the first run's results would differ from later ones in the last digit.
+    compiler = numba.njit(
+        cache=True, nogil=True, forceinline=True, fastmath=_FAST_MATH, error_model="numpy"
+    )
+    return cast(Function, compiler(function))
+
+
+def inlined(function: Function) -> Function:
+    """A small step of a `kernel`, compiled into it so that its loops can be vectorised."""
+    compiler = numba.njit(inline="always", fastmath=_FAST_MATH, error_model="numpy")
+    return cast(Function, compiler(function))
+
+
+@cache
+def checksum(source: Path) -> int:
+    """Of a file and of all that it imports from its package, directly or not."""
+    text = source.read_text(encoding="utf-8")
+    return zlib.crc32(text.encode(), sum(map(checksum, _imported(source, text))))
+
+
+def _imported(source: Path, text: str) -> Iterator[Path]:
+    for dots, module, names in _RELATIVE_IMPORT.findall(text):
+        stem = source.parents[len(dots) - 1].joinpath(*module.split("."))
+        # From a folder, the names are its modules.
+        stems = [stem / name for name in re.findall(r"\w+", names)] if stem.is_dir() else [stem]
+        yield from filter(Path.exists, (each.with_suffix(".py") for each in stems))

@@ -1,0 +1,1 @@
+"""Template folders, and teaching."""

@@ -1,0 +1,187 @@
+"""Reading a template folder: a folder of photos for each object, and perhaps `background/`."""
+
+import re
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from math import isnan
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from ..errors import MediaError, TemplateError
+from ..media.images import list_folder, list_images
+from ..media.yaml_files import suggestion
+from ..objects import FamiliarObject, Template
+from ..support.arrays import Image
+from ..support.progress import Progress, silent
+from .description import DESCRIPTION_NAME, Description, composed, read_description
+from .photos import read_background, read_template
+
+BACKGROUND_NAMES = ("background", "backgrounds")
+MAX_PHOTOS = 2000
+MAX_OBJECTS_TIMES_PHOTOS = 40_000
+"""The classifier keeps a coefficient for each object and each feature of each photo."""
+MAX_KEPT_BYTES = 512 << 20
+_TAUGHT_NAME = re.compile(r"taught_[0-9]+\.(?:png|jpg)")
+_MASK_ENDING = ".mask"
+_READERS = 2  # Each holds a whole photo in memory.
+
+
+@dataclass(frozen=True, eq=False)
+class TemplateFolder:
+    """The objects in the order of their names, and the pictures that show none of them."""
+
+    objects: tuple[FamiliarObject, ...]
+    backgrounds: tuple[Image, ...]
+
+
+@dataclass(frozen=True)
+class _Listed:
+    """An object whose photos have been found but not yet read."""
+
+    name: str
+    description: Description
+    readers: list[Callable[[], Template]]
+
+
+def read_folder(path: str | PathLike[str], progress: Progress = silent) -> TemplateFolder:
+    """Read every photo, or raise a `TemplateError` that names the first bad file."""
+    try:
+        listed, background_paths = _list_templates(Path(path))
+        readers: list[Callable[[], Any]] = [read for entry in listed for read in entry.readers]
+        readers += [partial(read_background, each) for each in background_paths]
+        results = iter(_read_all(Path(path), readers, progress))
+    except MediaError as error:
+        raise TemplateError(str(error)) from error
+    except OSError as error:
+        raise TemplateError(f"{error.filename}: {error.strerror}") from error
+    objects = tuple(
+        FamiliarObject(
+            entry.name,
+            tuple(next(results) for _ in entry.readers),
+            entry.description.category,
+            entry.description.object_height_m,
+        )
+        for entry in listed
+    )
+    return TemplateFolder(objects, tuple(results))
+
+
+def list_subfolders(root: Path) -> list[Path]:
+    """The objects' folders and the background's."""
+    return [path for path in list_folder(root) if path.is_dir()]
+
+
+def check_photo_count(root: Path, added: int = 0) -> None:
+    """Raise `TemplateError` if the folder, with `added` more photos, is over the limit."""
+    count = added + sum(
+        not _is_mask(path) for folder in list_subfolders(root) for path in list_images(folder)
+    )
+    if count > MAX_PHOTOS:
+        raise TemplateError(f"{root}: {count} photos are over the limit of {MAX_PHOTOS}")
+
+
+def find_description(folder: Path) -> Path | None:
+    """The folder's `object.yaml`. One that is misnamed is an error, as its depths would be lost."""
+    if (folder / DESCRIPTION_NAME).exists():
+        return folder / DESCRIPTION_NAME
+    for path in list_folder(folder):
+        if re.fullmatch(r".*\.ya?ml(\.txt)?|object\.txt", path.name, re.IGNORECASE):
+            raise TemplateError(f"{path}: must be named {DESCRIPTION_NAME}")
+    return None
+
+
+def _list_templates(root: Path) -> tuple[list[_Listed], list[Path]]:
+    check_photo_count(root)
+    if (root / DESCRIPTION_NAME).exists():
+        raise TemplateError(
+            f"{root / DESCRIPTION_NAME}: belongs in an object's folder; "
+            "train on the folder that holds the objects' folders"
+        )
+    listed: dict[str, _Listed] = {}
+    backgrounds = []
+    for folder in list_subfolders(root):
+        if folder.name.lower() in BACKGROUND_NAMES:
+            backgrounds += [path for path in list_images(folder) if not _is_mask(path)]
+        elif composed(folder.name) in listed:
+            raise TemplateError(f"{folder}: another folder's name looks just the same")
+        elif entry := _list_object(folder):
+            listed[entry.name] = entry
+    if not listed:
+        raise TemplateError(f"{root}: no objects: each needs a folder of its own, with its photos")
+    photos = sum(len(entry.readers) for entry in listed.values())
+    if len(listed) * photos > MAX_OBJECTS_TIMES_PHOTOS:
+        raise TemplateError(
+            f"{root}: {len(listed)} objects times {photos} photos are over the limit of "
+            f"{MAX_OBJECTS_TIMES_PHOTOS}: use fewer photos, or several models"
+        )
+    return list(listed.values()), backgrounds
+
+
+def _list_object(folder: Path) -> _Listed | None:
+    """None if all that the folder held were taught photos, which have since been deleted."""
+    name = composed(folder.name)
+    if not name.isprintable():
+        raise TemplateError(f"{str(folder)!a}: the name is not printable UTF-8 text: rename it")
+    # Teaching describes a photo and then adds it, so in this order none is seen undescribed.
+    photos = _photos_with_masks(list_images(folder))
+    description_path = find_description(folder)
+    description = read_description(description_path) if description_path else Description()
+    names = {composed(photo.name): photo for photo in photos}
+    for described in description.images:
+        if described not in names and not _TAUGHT_NAME.fullmatch(described):
+            raise TemplateError(
+                f"{description_path}: there is no image {described!r}{suggestion(described, names)}"
+            )
+    if not photos and isnan(description.object_height_m):
+        if description.images:
+            return None
+        raise TemplateError(f"{folder}: no images, and no {DESCRIPTION_NAME} with object_height_m")
+    readers: list[Callable[[], Template]] = [
+        partial(read_template, photo, photos[photo], description.facts(each), f"{name}/{each}")
+        for each, photo in names.items()
+    ]
+    return _Listed(name, description, readers)
+
+
+def _is_mask(path: Path) -> bool:
+    return path.stem.lower().endswith(_MASK_ENDING)
+
+
+def _photos_with_masks(images: Sequence[Path]) -> dict[Path, Path | None]:
+    """Pair `shelf.jpg` with `shelf.mask.png` or `shelf.jpg.mask.png`."""
+    masks = {composed(path.stem[: -len(_MASK_ENDING)]): path for path in images if _is_mask(path)}
+    photos = {
+        path: masks.get(composed(path.name)) or masks.get(composed(path.stem))
+        for path in images
+        if not _is_mask(path)
+    }
+    stems = {photo.stem for photo in photos}
+    for photo in photos:
+        if photo.stem.lower().endswith(("_mask", "-mask")) and photo.stem[:-5] in stems:
+            raise TemplateError(f"{photo}: if it is a mask, name it {photo.stem[:-5]}.mask.png")
+    used = set(photos.values())
+    for stem, mask in masks.items():
+        if mask not in used:
+            raise TemplateError(f"{mask}: there is no photo {stem!r}{suggestion(stem, stems)}")
+    return photos
+
+
+def _read_all(root: Path, readers: Sequence[Callable[[], Any]], progress: Progress) -> list[Any]:
+    results, kept_bytes = [], 0
+    pool = ThreadPoolExecutor(_READERS)
+    try:
+        for result in pool.map(lambda read: read(), readers):
+            results.append(result)
+            kept_bytes += (result.image if isinstance(result, Template) else result).nbytes
+            if kept_bytes > MAX_KEPT_BYTES:
+                raise TemplateError(
+                    f"{root}: even when shrunk, the photos are over the limit of "
+                    f"{MAX_KEPT_BYTES >> 20} MiB: use fewer"
+                )
+            progress("reading photos", len(results) / len(readers))
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return results

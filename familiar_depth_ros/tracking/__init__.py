@@ -1,0 +1,1 @@
+"""Tracks: ids, motion and filtered state from frame to frame."""
