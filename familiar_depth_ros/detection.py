@@ -1,39 +1,67 @@
 """The one type of result that every stage passes on."""
 
-from dataclasses import dataclass
-from math import nan
+from dataclasses import dataclass, replace
+from math import hypot, nan
+from typing import Any
+
+import numpy as np
 
 from .geometry.boxes import Box
+from .support.arrays import Floats
+
+Vector = tuple[float, float, float]
+Quaternion = tuple[float, float, float, float]
 
 
 @dataclass(frozen=True)
 class Detection:
-    """One object in one frame. Whatever is unknown is NaN.
+    """One object in one frame. Whatever is unknown is NaN, or empty if it has no fixed length.
+
+    Vectors are in the camera's optical frame: x to the right, y down and z ahead.
 
     Attributes:
         name: The object's name, which is its template folder's.
-        score: From 0 to 1.
+        score: The probability that this name is at this place.
         box: In the frame's pixels.
-        position_m: x, y, z in the camera's optical frame, of the point that the templates'
-            distances were measured to.
+        position_m: Of the origin of the object's frame.
         position_sd_m: The standard deviation of each coordinate.
         relative_depth: Chen and Liu's β, the template's scale over the object's.
         id: The same for one physical object from frame to frame; empty without tracking.
         rivals: Other names for the same place, best first, each with its own score and position.
+        orientation: Of the object's frame, as x, y, z, w.
+        orientation_sd_rad: The standard deviation of a small turn about each of the camera's axes.
+        correlations: The 36 correlation coefficients of `covariance`; empty if there are none.
+        corners_px: The seen face's outline in the frame.
+        bounds_m: The least and the greatest corner of the object's box, in the object's frame.
+        velocity_mps: Relative to the camera.
+        velocity_sd_mps: The standard deviation of each of its components.
+        ttc_s: Time to collision, which is depth over closing speed; NaN unless the object closes.
     """
 
     name: str
     score: float
     box: Box
-    position_m: tuple[float, float, float] = (nan, nan, nan)
-    position_sd_m: tuple[float, float, float] = (nan, nan, nan)
+    position_m: Vector = (nan, nan, nan)
+    position_sd_m: Vector = (nan, nan, nan)
     relative_depth: float = nan
     id: str = ""
     rivals: tuple["Detection", ...] = ()
+    orientation: Quaternion = (nan, nan, nan, nan)
+    orientation_sd_rad: Vector = (nan, nan, nan)
+    correlations: tuple[float, ...] = ()
+    corners_px: tuple[tuple[float, float], ...] = ()
+    bounds_m: tuple[Vector, ...] = ()
+    velocity_mps: Vector = (nan, nan, nan)
+    velocity_sd_mps: Vector = (nan, nan, nan)
+    ttc_s: float = nan
 
     def __eq__(self, other: object) -> bool:
-        # From Python 3.13 on, a dataclass with a NaN would not even equal its own copy.
-        return isinstance(other, Detection) and vars(self) == vars(other)
+        return isinstance(other, Detection) and _same(
+            *(tuple(vars(d).values()) for d in (self, other))
+        )
+
+    def __hash__(self) -> int:
+        return hash((self.name, self.id))  # A NaN's hash depends on where it is stored.
 
     @property
     def depth_m(self) -> float:
@@ -43,3 +71,46 @@ class Detection:
     @property
     def depth_sd_m(self) -> float:
         return self.position_sd_m[2]
+
+    @property
+    def angle_sd_rad(self) -> float:
+        """The root of the trace of the rotation's covariance."""
+        return hypot(*self.orientation_sd_rad)
+
+    @property
+    def covariance(self) -> Floats:
+        """(6, 6), ordered as in ROS: x, y, z, then turns about the camera's x, y and z."""
+        sds = np.array([*self.position_sd_m, *self.orientation_sd_rad], float)
+        correlations = np.reshape(self.correlations, (6, 6)) if self.correlations else np.eye(6)
+        with np.errstate(invalid="ignore"):  # Another node's deviation may be infinite.
+            return correlations * np.outer(sds, sds)
+
+    def with_covariance(self, covariance: Floats) -> "Detection":
+        """A copy with this (6, 6) covariance, in which a NaN variance stands for an unknown."""
+        with np.errstate(all="ignore"):
+            sds = np.sqrt(covariance.diagonal())
+            correlations = covariance / np.outer(sds, sds)
+        correlations[~np.isfinite(correlations)] = 0
+        np.fill_diagonal(correlations, 1)
+        x, y, z, roll, pitch, yaw = sds.tolist()
+        is_diagonal = np.count_nonzero(correlations) == len(sds)
+        return replace(
+            self,
+            position_sd_m=(x, y, z),
+            orientation_sd_rad=(roll, pitch, yaw),
+            correlations=() if is_diagonal else tuple(correlations.ravel().tolist()),
+        )
+
+    def widened(self, relative_variance: float) -> "Detection":
+        """A copy that allows for an error of scale, which moves the object along its ray."""
+        along_ray = np.array([*self.position_m, 0, 0, 0], float)
+        return self.with_covariance(
+            self.covariance + relative_variance * np.outer(along_ray, along_ray)
+        )
+
+
+def _same(first: Any, second: Any) -> bool:
+    """Equality under which one unknown equals another."""
+    if isinstance(first, tuple) and isinstance(second, tuple):
+        return len(first) == len(second) and all(map(_same, first, second))
+    return bool(first == second or (first != first and second != second))
