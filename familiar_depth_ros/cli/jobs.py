@@ -11,7 +11,7 @@ from ..detector import Detector
 from ..media.frames import Frame, Source
 from ..model import Model
 from ..settings import DetectorSettings, RescorerSettings
-from .parser import settings_from
+from .options.shared import settings_from
 from .paths import open_input
 from .streaming import Tally, frames_of, open_output_for
 from .terminal import with_bar

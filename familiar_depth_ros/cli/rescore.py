@@ -13,7 +13,7 @@ from ..model import Model
 from ..rescorer import Rescorer
 from ..settings import RescorerSettings
 from ..support.wording import counted
-from .parser import settings_from
+from .options.shared import settings_from
 from .paths import check_outputs, open_input
 from .streaming import Tally, frames_of, is_table, open_output_for, open_table
 from .terminal import remark, with_bar

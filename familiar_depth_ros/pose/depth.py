@@ -65,7 +65,7 @@ def _has_size(known: FamiliarObject) -> bool:
     return isfinite(known.height_m) or any(isfinite(t.metres_per_px) for t in known.templates)
 
 
-class Ranger:
+class WarpRanger:
     """Locates objects whose templates have been fitted to a frame."""
 
     def __init__(self, templates: Sequence[Template], to_template: Floats) -> None:

@@ -10,7 +10,7 @@ from ..categories.finder import CategoryFinder
 from ..categories.model import CategoryModel
 from ..features.database import FeatureDatabase
 from ..objects import FamiliarObject
-from ..pose.depth import Ranger
+from ..pose.locator import Locator
 from ..support.arrays import Image, Ints
 from ..support.pixels import is_grey
 
@@ -35,7 +35,7 @@ class Catalogue:
         self.labels = np.repeat(np.arange(len(objects)), [len(o.templates) for o in objects])
         self.rigid = np.array([not objects[label].category for label in self.labels], bool)
         self.shapes = Shapes(self.templates)
-        self.ranger = Ranger(self.templates, self.shapes.to_template)
+        self.locator = Locator(objects, self.shapes)
         self._planes = np.array([1 if is_grey(t.image) else 3 for t in self.templates], np.int64)
 
     @cached_property

@@ -54,7 +54,7 @@ def detect_by_votes(search: Search) -> list[Detection]:
         box, size_px = Box(*mean[:4].tolist()), np.exp(mean[4])
         warp = np.array([[size_px, 0, box.centre[0]], [0, size_px, box.centre[1]], [0, 0, 1]])
         template = votes.templates[leader : leader + 1]
-        location = catalogue.ranger.locate(
+        location = catalogue.locator.ranger.locate(
             template, warp[None], _MISFIT, search.camera, search.size_px
         )
         detections.append(Detection(catalogue.name_of(template[0]), score, box, *location))

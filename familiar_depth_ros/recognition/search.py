@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-import numpy as np
-
 from ..alignment.verification import Fits, Verifier
 from ..detection import Detection
 from ..features.sift import Features, extract_features
@@ -93,15 +91,5 @@ class Search:
         return [found for part in (*parts, likely.members) for found in part]
 
     def _locate(self, sighting: Sighting) -> Detection:
-        fit_errors = 1 - np.maximum(sighting.fits.cue("edge_agreement"), 0, dtype=float)
-        order = np.argsort(fit_errors)
-        fits = sighting.fits[order]
-        location = self.catalogue.ranger.locate(
-            fits.templates,
-            self.verifier.core_warps(fits),
-            fit_errors[order],
-            self.camera,
-            self.size_px,
-        )
-        name = self.catalogue.objects[sighting.label].name
-        return Detection(name, sighting.score, sighting.box, *location)
+        found = Detection(self.catalogue.objects[sighting.label].name, sighting.score, sighting.box)
+        return self.catalogue.locator.locate(found, sighting.fits, self.verifier, self.camera)

@@ -32,9 +32,9 @@ def test_each_option_is_listed_with_its_commands():
         assert f"| `{name}" in PAGE
         for action in actions:
             if action.option_strings and action.dest not in {"help", *SETTINGS}:
-                takers.setdefault("--" + action.dest.replace("_", "-"), []).append(name)
+                takers.setdefault("--" + action.dest.replace("_", "-"), set()).add(name)
     listed = re.findall(r"^\| `(--[a-z-]+)` \| (.*?) \|", PAGE, re.MULTILINE)
-    assert {option: names.split(", ") for option, names in listed} == takers
+    assert {option: set(names.split(", ")) for option, names in listed} == takers
 
 
 def test_detect_takes_every_setting_and_no_other_option_is_mentioned():

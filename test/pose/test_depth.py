@@ -7,7 +7,7 @@ import pytest
 from familiar_depth_ros import Camera
 from familiar_depth_ros.geometry.boxes import Box
 from familiar_depth_ros.objects import FamiliarObject, Template
-from familiar_depth_ros.pose.depth import Ranger, missing_depth_reason
+from familiar_depth_ros.pose.depth import WarpRanger, missing_depth_reason
 
 SIZE_PX = (640, 480)
 CAMERA = Camera(*SIZE_PX, 500, 500, 319.5, 239.5)
@@ -36,7 +36,7 @@ def locate(views, turn_deg, position_m, camera=CAMERA, by_size=False):
         seen = project(turn_deg, position_m, camera)
         warps.append(cv2.findHomography((shown - shown[4]) / 50, seen)[0])
     count = len(views)
-    ranger = Ranger(templates, np.tile(np.diag([50.0, 50, 1]), (count, 1, 1)))
+    ranger = WarpRanger(templates, np.tile(np.diag([50.0, 50, 1]), (count, 1, 1)))
     return ranger.locate(np.arange(count), np.array(warps), np.zeros(count), camera, SIZE_PX)
 
 
@@ -95,7 +95,7 @@ SAME_CAMERA = {"distance_m": 1.0, "camera_size_px": SIZE_PX}
 def test_what_is_unknown_is_nan(known, camera, size_px, has_x, has_z, warning):
     shown = template(**known)
     warp = np.array([[[25.0, 0, size_px[0] / 2], [0, 25, size_px[1] / 2], [0, 0, 1]]])
-    ranger = Ranger([shown], np.diag([50.0, 50, 1])[None])
+    ranger = WarpRanger([shown], np.diag([50.0, 50, 1])[None])
     found = ranger.locate(np.zeros(1, int), warp, np.zeros(1), camera, size_px)
     assert found.relative_depth == pytest.approx(2, rel=1e-3)
     assert isnan(found.position_m[0]) != has_x
