@@ -53,6 +53,18 @@ class Settings:
             declared.check(name, getattr(self, name))
 
 
+@dataclass(frozen=True, kw_only=True)
+class GroundSettings(Settings):
+    """Where the ground is, which tells the depth of what stands on it."""
+
+    camera_height_m: float = setting(
+        0.0, "Height of the camera above level ground; 0 if it is not known.", (0.0, 1000.0)
+    )
+    camera_pitch_deg: float = setting(
+        0.0, "How far the camera looks down from the horizontal.", (-90.0, 90.0)
+    )
+
+
 @dataclass(frozen=True)
 class DetectorSettings(Settings):
     """How a `Detector` searches."""
@@ -96,3 +108,31 @@ class RescorerSettings(Settings):
     max_silhouettes: int = setting(
         200, "Boxes of a frame that get a silhouette; weaker ones are not rescored.", (1, 2000)
     )
+
+
+@dataclass(frozen=True)
+class RangerSettings(GroundSettings):
+    """How a `Ranger` reads another detector's boxes."""
+
+    track: bool = setting(False, "Frames are consecutive: follow objects and give their speeds.")
+    class_ids: str = setting(
+        "coco80",
+        "What a class that is a number means: `coco80` counts from 0 for a person, as YOLO does; "
+        "`coco91` from 1, with gaps, as torchvision and DETR do; `voc` is MobileNet-SSD's list.",
+        choices=("coco80", "coco91", "voc"),
+    )
+    network_width_px: int = setting(
+        0, "Width of the picture that the boxes are in; 0 if that is the image.", (0, 100_000)
+    )
+    network_height_px: int = setting(0, "Its height, likewise.", (0, 100_000))
+    network_fit: str = setting(
+        "stretch",
+        "How the image became that picture: `stretch`; `letterbox`, padded on both sides; "
+        "`pad`, padded at the right or the bottom; `crop`, cut to its middle.",
+        choices=("stretch", "letterbox", "pad", "crop"),
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if bool(self.network_width_px) != bool(self.network_height_px):
+            raise SettingError("give both network_width_px and network_height_px, or neither")
