@@ -19,16 +19,24 @@ _RELATIVE_IMPORT = re.compile(r"^from (\.+)([\w.]*) import (\([^)]*\)|.*)", re.M
 
 def kernel(function: Function) -> Function:
     """Compile `function` on first use, keep the result on disk, and run it without the GIL."""
+    # Imported here, where `checksum` does not look: it has no bearing on the machine code.
+    from .kernel_cache import attach_cache
+
     # Numba notices a change to the function's own file only, but compiles the kernels and
     # constants of other files into it. It names the cache after the function, so the name is
     # made to depend on those files too.
     function.__qualname__ += f"_{checksum(Path(inspect.getfile(function))):08x}"
-    # Without `forceinline`, which copy of a called kernel runs depends on what was compiled first,
-    # and the first run's results would differ from later ones in the last digit.
     compiler = numba.njit(
-        cache=True, nogil=True, forceinline=True, fastmath=_FAST_MATH, error_model="numpy"
+        nogil=True,
+        # Without this, which copy of a called kernel runs depends on what was compiled first, and
+        # the first run's results would differ from later ones in the last digit.
+        forceinline=True,
+        # The entry point for C callers would be one more copy of the kernel to optimise.
+        no_cfunc_wrapper=True,
+        fastmath=_FAST_MATH,
+        error_model="numpy",
     )
-    return cast(Function, compiler(function))
+    return cast(Function, attach_cache(compiler(function)))
 
 
 def inlined(function: Function) -> Function:
