@@ -51,7 +51,7 @@ class Ranger:
         self,
         detections: Sequence[Detection],
         camera: Camera,
-        image: Image | None = None,
+        image: "Image | None" = None,
         stamp_s: float | None = None,
     ) -> list[Detection]:
         """Every detection, in order, with a position if its size is known."""
