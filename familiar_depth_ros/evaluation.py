@@ -13,7 +13,7 @@ from typing import SupportsFloat
 
 import numpy as np
 
-from .detection import Detection
+from .detection import Detection, Quaternion
 from .geometry.boxes import Box
 from .support.arrays import Flags, Floats, Ints
 
@@ -31,6 +31,8 @@ class TruthBox:
     box: Box
     depth_m: float = nan
     ignore: bool = False
+    orientation: Quaternion | None = None
+    vz_mps: float = nan
 
 
 Truth = Mapping[str, Sequence[TruthBox]]

@@ -28,7 +28,7 @@ def run(arguments: Namespace) -> None:
     files += [name for job in jobs for name in job.outputs]
     check_outputs([*map(Path, files)], [arguments.model, arguments.camera, *arguments.inputs])
     model = Model.load(arguments.model)
-    if arguments.jobs > 1 and not patterns and not getattr(arguments, "track", False):
+    if arguments.jobs > 1 and not (patterns or arguments.fps or getattr(arguments, "track", False)):
         jobs = [part for job in jobs for part in _split(job, arguments)]
 
     tally = Tally()
@@ -39,9 +39,9 @@ def run(arguments: Namespace) -> None:
             for name in (tables if arguments.output else [None])
         ]
 
-        def add_rows(job: Job, frame: str, detections: Sequence[Detection]) -> None:
+        def add_rows(job: Job, frame: str, time_s: float, detections: Sequence[Detection]) -> None:
             for write in writers:
-                write(frame, detections, *(str(job.path) for _ in columns))
+                write(frame, detections, *(str(job.path) for _ in columns), time_s=time_s)
 
         if min(arguments.jobs, len(jobs)) > 1:
             run_in_processes(jobs, arguments, add_rows, tally)

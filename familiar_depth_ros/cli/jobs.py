@@ -4,6 +4,7 @@ from argparse import Namespace
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from math import nan
 from pathlib import Path
 
 from ..detection import Detection
@@ -29,8 +30,8 @@ class Job:
         return self.source if isinstance(self.source, Path) else self.source.path
 
 
-OnResult = Callable[[Job, str, Sequence[Detection]], None]
-"""Told each frame's name and detections."""
+OnResult = Callable[[Job, str, float, Sequence[Detection]], None]
+"""Told each frame's name, time and detections."""
 
 
 def run_job(
@@ -38,23 +39,25 @@ def run_job(
 ) -> Tally:
     """Search all frames of one job."""
     source = open_input(job.source, arguments) if isinstance(job.source, Path) else job.source
-    source.rate_hz = arguments.fps or source.rate_hz
+    timed = source.consecutive or arguments.fps is not None
+    if not source.consecutive:
+        source.rate_hz = arguments.fps or source.rate_hz
     settings = settings_from(arguments, DetectorSettings, track=source.consecutive)
     rescoring = settings_from(arguments, RescorerSettings)
     tally = Tally()
     with ExitStack() as stack:
         writers = [
-            stack.enter_context(open_output_for(source, output, arguments.depth_map))
+            stack.enter_context(open_output_for(source, output, arguments.depth_map, arguments.fps))
             for output in job.outputs
         ]
         frames = stack.enter_context(frames_of(source, tally))
         if show_bar:
             frames = stack.enter_context(with_bar(frames, source.length, "frame"))
         for frame, found in search(
-            frames, model, settings, rescoring if arguments.rescore else None
+            frames, model, settings, rescoring if arguments.rescore else None, timed
         ):
             tally.count(frame, found, model)
-            on_result(job, frame.name, found)
+            on_result(job, frame.name, frame.stamp_ns / 1e9 if timed else nan, found)
             for write in writers:
                 write(frame, found)
         if job.outputs:
@@ -67,18 +70,17 @@ def search(
     model: Model,
     settings: DetectorSettings,
     rescoring: RescorerSettings | None = None,
+    timed: bool = False,
 ) -> Iterator[tuple[Frame, Sequence[Detection]]]:
-    """Each frame with its detections. Tracking starts afresh where time runs backwards."""
-    detector, rescorer, last_stamp_ns = Detector(model, settings), None, 0
+    """Each frame with its detections. Only `timed` frames have true stamps, and get speeds."""
+    detector, rescorer = Detector(model, settings), None
     if rescoring:
         from ..rescorer import Rescorer
 
         rescorer = Rescorer(model, rescoring)
     for frame in frames:
-        if frame.stamp_ns < last_stamp_ns:
-            detector.reset()
-        last_stamp_ns = frame.stamp_ns
-        found: Sequence[Detection] = detector.detect(frame.image, frame.camera)
+        stamp_s = frame.stamp_ns / 1e9 if timed else None
+        found: Sequence[Detection] = detector.detect(frame.image, frame.camera, stamp_s)
         if rescorer:
             found = rescorer.refine(frame.image, found, frame.camera).detections
         yield frame, found

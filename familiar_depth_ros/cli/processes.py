@@ -21,7 +21,7 @@ from .signals import deferring, exit_on
 from .streaming import Tally
 from .terminal import with_bar
 
-_Rows = list[tuple[str, Sequence[Detection]]]
+_Rows = list[tuple[str, float, Sequence[Detection]]]
 
 
 def run_in_processes(
@@ -37,8 +37,8 @@ def run_in_processes(
             with with_bar(jobs, len(jobs), "job") as counted_jobs:
                 for job in counted_jobs:
                     rows, job_tally = futures.popleft().result()
-                    for frame, found in rows:
-                        on_result(job, frame, found)
+                    for frame, time_s, found in rows:
+                        on_result(job, frame, time_s, found)
                     tally.add(job_tally)
         except BrokenProcessPool as error:
             raise FamiliarDepthError("a process was killed; try fewer --jobs") from error
@@ -51,9 +51,9 @@ def run_in_processes(
 def _work(job: Job, arguments: Namespace) -> tuple[_Rows, Tally]:
     rows: _Rows = []
 
-    def keep(_job: Job, frame: str, found: Sequence[Detection]) -> None:
+    def keep(_job: Job, frame: str, time_s: float, found: Sequence[Detection]) -> None:
         if found:
-            rows.append((frame, found))
+            rows.append((frame, time_s, found))
 
     cv2.setNumThreads(1)
     try:

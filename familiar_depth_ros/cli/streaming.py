@@ -92,7 +92,7 @@ def open_table(
             yield TableWriter(file, exact_boxes, more_columns).write
 
 
-def _print_rows(frame: str, detections: Sequence[Detection], *more: str) -> None:
+def _print_rows(frame: str, detections: Sequence[Detection], *more: str, time_s: float = 0) -> None:
     for found in detections:
         box = "box {:.0f} {:.0f} {:.0f} {:.0f}".format(*found.box)
         words = (*more, frame, f"{title_of(found):<20}", f"{depth_of(found):<15}")
@@ -100,12 +100,12 @@ def _print_rows(frame: str, detections: Sequence[Detection], *more: str) -> None
 
 
 def open_output_for(
-    source: Source, output: str, depth_map: bool = False
+    source: Source, output: str, depth_map: bool = False, rate_hz: float | None = None
 ) -> AbstractContextManager[Write]:
     """An output at the input's rate. A folder is a bag for a bag, unless it ends in a slash."""
     return open_output(
         output,
-        source.rate_hz,
+        rate_hz or source.rate_hz,
         single_frame=source.length == 1,
         folder_is_bag=source.consecutive and is_bag(source.path) and not output.endswith("/"),
         depth_map=depth_map,

@@ -67,12 +67,20 @@ class Row:
 
 
 def read_rows(
-    path: Path, texts: Sequence[str], numbers: Sequence[str], optional: Sequence[str]
+    path: Path,
+    texts: Sequence[str],
+    numbers: Sequence[str],
+    optional: Sequence[str],
+    further: Sequence[str] = (),
 ) -> Iterator[Row]:
     """The rows under the header, which must name the columns `texts` and `numbers`.
 
     Titles above the header and empty rows are skipped. The header tells the delimiter, and the
     columns of numbers tell the decimal mark.
+
+    Args:
+        optional: Columns of numbers that may be missing, but not misspelt.
+        further: Likewise, but with names too like unrelated ones to tell a misspelling.
     """
     try:
         with path.open(encoding="utf-8-sig") as file:
@@ -84,7 +92,7 @@ def read_rows(
         raise MediaError(f"{path}: {error.strerror}") from error
     except (UnicodeError, csv.Error) as error:
         raise MediaError(f"{path}: not a CSV file in UTF-8; save it as 'CSV UTF-8'") from error
-    numeric = [i for i, column in enumerate(header) if column in (*numbers, *optional)]
+    numeric = [i for i, column in enumerate(header) if column in (*numbers, *optional, *further)]
     decimal_comma = any(
         _CERTAIN_DECIMAL_COMMA.search(cells[i])
         for _, cells in records

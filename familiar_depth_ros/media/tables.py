@@ -1,8 +1,8 @@
 """Detections and truth as CSV tables."""
 
 import csv
-from collections.abc import Iterable, Sequence
-from math import isfinite, nan
+from collections.abc import Iterable, Iterator, Sequence
+from math import isfinite, nan, sqrt
 from pathlib import Path
 from typing import TextIO
 
@@ -12,37 +12,85 @@ from ..geometry.boxes import Box
 from .spreadsheets import Row, as_text, read_rows
 
 _EDGES = ("x0", "y0", "x1", "y1")
-_MEASURES = ("depth_m", "depth_sd_m", "x_m", "y_m", "relative_depth")
-COLUMNS = ("image", "object", "score", *_EDGES, *_MEASURES, "id")
+_PLACE = ("depth_m", "depth_sd_m", "x_m", "y_m", "relative_depth")
+_ORIENTATION = ("qx", "qy", "qz", "qw")
+_VELOCITY = ("vx_mps", "vy_mps", "vz_mps")
+_MOTION = (*_ORIENTATION, "angle_sd_rad", *_VELOCITY, "ttc_s")
+COLUMNS = ("image", "object", "score", *_EDGES, *_PLACE, "id", "time_s", *_MOTION)
+COLUMNS += ("rival", "rival_score")
 
 
 def read_detections(path: Path) -> dict[str, list[Detection]]:
     """The detections or proposals of each frame, by the frame's name."""
     detections: dict[str, list[Detection]] = {}
-    for row in read_rows(path, ("image", "object"), ("score", *_EDGES), _MEASURES):
-        detection = Detection(
-            row.text("object"),
-            row.number("score"),
-            _box(row),
-            position_m=(row.number("x_m", nan), row.number("y_m", nan), row.number("depth_m", nan)),
-            position_sd_m=(nan, nan, row.number("depth_sd_m", nan)),
-            relative_depth=row.number("relative_depth", nan),
-            id=row.text("id", ""),
-        )
-        detections.setdefault(row.text("image"), []).append(detection)
+    for row in _detection_rows(path):
+        in_frame = detections.setdefault(row.text("image"), [])
+        if not _is_bare(row):
+            in_frame.append(_detection(row))
     return detections
 
 
+def read_times(path: Path) -> dict[str, float]:
+    """The `time_s` of those frames in a table of detections that have one, by the frame's name."""
+    times = ((row.text("image"), row.number("time_s", nan)) for row in _detection_rows(path))
+    return {frame: time_s for frame, time_s in times if isfinite(time_s)}
+
+
 def read_truth(path: Path) -> dict[str, list[TruthBox]]:
-    """The true boxes of each frame, by the frame's name."""
+    """The true boxes of each frame, by its name. A row with only a name says that it has none."""
     truth: dict[str, list[TruthBox]] = {}
-    for row in read_rows(path, ("image", "object"), _EDGES, ("depth_m", "ignore")):
-        depth_m = row.number("depth_m", nan)
-        if depth_m <= 0:
-            raise row.error("depth_m", "must be above 0, or empty if unknown")
-        true = TruthBox(row.text("object"), _box(row), depth_m, row.flag("ignore"))
-        truth.setdefault(row.text("image"), []).append(true)
+    further = (*_ORIENTATION, "vz_mps")
+    for row in read_rows(path, ("image", "object"), _EDGES, ("depth_m", "ignore"), further):
+        in_frame = truth.setdefault(row.text("image"), [])
+        if not _is_bare(row):
+            in_frame.append(_truth_box(row))
     return truth
+
+
+def _detection_rows(path: Path) -> Iterator[Row]:
+    further = ("time_s", *_MOTION, "rival_score")
+    return read_rows(path, ("image", "object"), ("score", *_EDGES), _PLACE, further)
+
+
+def _is_bare(row: Row) -> bool:
+    return not any(row.cells.get(column) for column in ("object", *_EDGES))
+
+
+def _detection(row: Row) -> Detection:
+    box = _box(row)
+    depth_m, depth_sd_m, x_m, y_m, relative_depth = _numbers(row, _PLACE)
+    qx, qy, qz, qw, angle_sd_rad, vx_mps, vy_mps, vz_mps, ttc_s = _numbers(row, _MOTION)
+    axis_sd_rad = angle_sd_rad / sqrt(3)  # The table has only the trace.
+    rival, rival_score = row.text("rival", ""), row.number("rival_score", nan)
+    return Detection(
+        row.text("object"),
+        row.number("score"),
+        box,
+        position_m=(x_m, y_m, depth_m),
+        position_sd_m=(nan, nan, depth_sd_m),
+        relative_depth=relative_depth,
+        id=row.text("id", ""),
+        rivals=(Detection(rival, rival_score, box),) if rival and isfinite(rival_score) else (),
+        orientation=(qx, qy, qz, qw),
+        orientation_sd_rad=(axis_sd_rad, axis_sd_rad, axis_sd_rad),
+        velocity_mps=(vx_mps, vy_mps, vz_mps),
+        ttc_s=ttc_s,
+    )
+
+
+def _truth_box(row: Row) -> TruthBox:
+    depth_m, vz_mps, qx, qy, qz, qw = _numbers(row, ("depth_m", "vz_mps", *_ORIENTATION))
+    if depth_m <= 0:
+        raise row.error("depth_m", "must be above 0, or empty if unknown")
+    if qx == qy == qz == qw == 0:
+        raise row.error("qw", "belongs to no orientation; leave qx to qw empty if it is unknown")
+    name, ignore = row.text("object"), row.flag("ignore")
+    orientation = (qx, qy, qz, qw) if isfinite(qx + qy + qz + qw) else None
+    return TruthBox(name, _box(row), depth_m, ignore, orientation, vz_mps)
+
+
+def _numbers(row: Row, columns: Sequence[str]) -> list[float]:
+    return [row.number(column, nan) if column in row.cells else nan for column in columns]
 
 
 def _box(row: Row) -> Box:
@@ -64,18 +112,36 @@ class TableWriter:
         self._exact_boxes = exact_boxes
         self._writer.writerow((*COLUMNS, *more_columns))
 
-    def write(self, frame: str, detections: Iterable[Detection], *more: str) -> None:
+    def write(
+        self, frame: str, detections: Iterable[Detection], *more: str, time_s: float = nan
+    ) -> None:
         """Add one frame's rows, each ending in `more`."""
         for found in detections:
             x_m, y_m, depth_m = found.position_m
-            measures = (depth_m, found.depth_sd_m, x_m, y_m, found.relative_depth)
+            place = (depth_m, found.depth_sd_m, x_m, y_m, found.relative_depth)
+            motion = (*found.orientation, found.angle_sd_rad, *found.velocity_mps, found.ttc_s)
+            rival = found.rivals[0] if found.rivals else None
             self._writer.writerow(
                 (
                     as_text(frame),
                     as_text(found.name),
                     f"{found.score:.7g}",
                     *(float(edge) if self._exact_boxes else f"{edge:.2f}" for edge in found.box),
-                    *(f"{value:.6g}" if isfinite(value) else "" for value in measures),
-                    *map(as_text, (found.id, *more)),
+                    *map(number_cell, place),
+                    as_text(found.id),
+                    time_cell(time_s),
+                    *map(number_cell, motion),
+                    *((as_text(rival.name), f"{rival.score:.7g}") if rival else ("", "")),
+                    *map(as_text, more),
                 )
             )
+
+
+def number_cell(value: float) -> str:
+    """Six digits, or nothing for an unknown."""
+    return f"{value:.6g}" if isfinite(value) else ""
+
+
+def time_cell(time_s: float) -> str:
+    """To a microsecond, however long the recording."""
+    return f"{time_s:.6f}".rstrip("0").removesuffix(".") if isfinite(time_s) else ""

@@ -31,7 +31,8 @@ def _detect(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--fps",
         type=positive(float),
-        help="frame rate of the output (default: the input's, or 10)",
+        help="frames a second of a folder of images, without which it has no speeds; also the rate "
+        "of a written video (default: the input's, or 10)",
     )
     parser.add_argument(
         "--jobs",
