@@ -3,7 +3,7 @@
 from argparse import ArgumentParser
 from pathlib import Path
 
-from ...settings import DetectorSettings, RescorerSettings
+from ...settings import DetectorSettings, RangerSettings, RescorerSettings
 from .shared import (
     INPUT_HELP,
     add_input_options,
@@ -46,6 +46,17 @@ def _detect(parser: ArgumentParser) -> None:
     add_settings(parser, "with --rescore", RescorerSettings)
 
 
+def _range(parser: ArgumentParser) -> None:
+    parser.add_argument("input", type=Path, metavar="INPUT", help=INPUT_HELP)
+    parser.add_argument("--proposals", type=Path, required=True, metavar="BOXES.csv")
+    parser.add_argument("--model", type=Path, metavar="MODEL")
+    parser.add_argument("--sizes", type=Path, metavar="SIZES.yaml")
+    parser.add_argument("--fps", type=positive(float))
+    parser.add_argument("-o", "--output", metavar="OUT")
+    add_input_options(parser)
+    add_settings(parser, "ranger", RangerSettings)
+
+
 def _rescore(parser: ArgumentParser) -> None:
     add_model_and_input(parser)
     parser.add_argument(
@@ -72,6 +83,7 @@ def _evaluate(parser: ArgumentParser) -> None:
 
 COMMANDS = (
     ("detect", _detect, "find objects and their depths"),
+    ("range", _range, "give another detector's boxes a position and a speed, without a model"),
     ("rescore", _rescore, "give another detector's boxes new scores and a depth"),
     ("evaluate", _evaluate, "score detections against the truth"),
 )
