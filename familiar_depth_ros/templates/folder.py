@@ -1,5 +1,7 @@
 """Reading a template folder: a folder of photos for each object, and perhaps `background/`."""
 
+import hashlib
+import os
 import re
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -31,10 +33,17 @@ _READERS = 2  # Each holds a whole photo in memory.
 
 @dataclass(frozen=True, eq=False)
 class TemplateFolder:
-    """The objects in the order of their names, and the pictures that show none of them."""
+    """What a template folder holds.
+
+    Attributes:
+        objects: In the order of their names.
+        backgrounds: The pictures that show none of them.
+        key: The `folder_key` of its path.
+    """
 
     objects: tuple[FamiliarObject, ...]
     backgrounds: tuple[Image, ...]
+    key: str = ""
 
 
 @dataclass(frozen=True)
@@ -46,10 +55,16 @@ class _Listed:
     readers: list[Callable[[], Template]]
 
 
-def read_folder(path: str | PathLike[str], progress: Progress = silent) -> TemplateFolder:
+def read_folder(
+    path: str | PathLike[str], progress: Progress = silent, may_be_empty: bool = False
+) -> TemplateFolder:
     """Read every photo, or raise a `TemplateError` that names the first bad file."""
     try:
         listed, background_paths = _list_templates(Path(path))
+        if not (listed or may_be_empty):
+            raise TemplateError(
+                f"{path}: no objects: each needs a folder of its own, with its photos"
+            )
         readers: list[Callable[[], Any]] = [read for entry in listed for read in entry.readers]
         readers += [partial(read_background, each) for each in background_paths]
         results = iter(_read_all(Path(path), readers, progress))
@@ -66,7 +81,12 @@ def read_folder(path: str | PathLike[str], progress: Progress = silent) -> Templ
         )
         for entry in listed
     )
-    return TemplateFolder(objects, tuple(results))
+    return TemplateFolder(objects, tuple(results), folder_key(path))
+
+
+def folder_key(path: str | PathLike[str]) -> str:
+    """Tells one template folder from another, without giving its path away to a model's readers."""
+    return hashlib.sha256(os.fsencode(os.path.realpath(path))).hexdigest()[:16]
 
 
 def list_subfolders(root: Path) -> list[Path]:
@@ -109,8 +129,6 @@ def _list_templates(root: Path) -> tuple[list[_Listed], list[Path]]:
             raise TemplateError(f"{folder}: another folder's name looks just the same")
         elif entry := _list_object(folder):
             listed[entry.name] = entry
-    if not listed:
-        raise TemplateError(f"{root}: no objects: each needs a folder of its own, with its photos")
     photos = sum(len(entry.readers) for entry in listed.values())
     if len(listed) * photos > MAX_OBJECTS_TIMES_PHOTOS:
         raise TemplateError(
