@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from .geometry.boxes import Box
+from .geometry.rotations import Quaternion
 from .support.arrays import Floats
 
 Vector = tuple[float, float, float]
-Quaternion = tuple[float, float, float, float]
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """What the user has shown and told of each object."""
 
 from dataclasses import dataclass
-from math import nan
+from math import isnan, nan
 
 import cv2
 import numpy as np
@@ -28,6 +28,25 @@ class RightAngle:
 
 
 @dataclass(frozen=True, eq=False)
+class Face:
+    """The flat face that a template shows. It is the plane z = 0 of the object's frame.
+
+    Attributes:
+        to_template: (3, 3): the warp from x and y in metres to the template's pixels.
+        corners_m: (4, 2): the rectangle around what the template shows.
+        covariance: (8, 8): of where those points of the template really are, as x0, y0, x1, ….
+        settled: Its slant in the template is known, so that its pose can be fitted to pixels.
+        joined: If not, nothing ties it to the object's first face, and the frame is its own.
+    """
+
+    to_template: Floats
+    corners_m: Floats
+    covariance: Floats
+    settled: bool
+    joined: bool
+
+
+@dataclass(frozen=True, eq=False)
 class Template:
     """One photo of an object, cut to the object and its surroundings and shrunk if it was large.
 
@@ -45,6 +64,10 @@ class Template:
         bearing: x/z and y/z of the box's centre as the photo's camera saw it. A tight crop no
             longer tells where in the photo it was.
         right_angle: Found by training.
+        pose: (4, 4): the object's frame in the optical frame of the photo's camera.
+        corners_px: (4, 2): those of a rectangular face, which is the object's frame.
+        face_size_m: That face's width and height.
+        face: Found by training, unless the object is a solid or its size is unknown.
     """
 
     source: str
@@ -57,6 +80,19 @@ class Template:
     camera_size_px: tuple[int, int] | None = None
     bearing: tuple[float, float] | None = None
     right_angle: RightAngle | None = None
+    pose: "Floats | None" = None
+    corners_px: "Floats | None" = None
+    face_size_m: tuple[float, float] | None = None
+    face: Face | None = None
+
+    @property
+    def camera_matrix(self) -> "Floats | None":
+        """K of the photo's camera, for `Box` coordinates. Without a bearing it faces the box."""
+        focal_px = self.distance_m / self.metres_per_px
+        if isnan(focal_px):
+            return None
+        x, y = self.box.centre - np.multiply(self.bearing or (0, 0), focal_px)
+        return np.array([[focal_px, 0, x], [0, focal_px, y], [0, 0, 1]])
 
     @property
     def silhouette(self) -> Flags:
@@ -88,9 +124,11 @@ class FamiliarObject:
         templates: May be empty, for an object that is known by its height alone.
         category: Many individuals of about one size, such as cars, and not one object.
         height_m: Of the real object, or NaN.
+        bounds_m: The least and the greatest corner of its box in its own frame, if that is known.
     """
 
     name: str
     templates: tuple[Template, ...]
     category: bool = False
     height_m: float = nan
+    bounds_m: tuple[tuple[float, float, float], ...] = ()

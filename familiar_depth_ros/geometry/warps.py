@@ -32,3 +32,17 @@ def warp_image(image: "Image | Floats", warp: Floats, size_px: tuple[int, int]) 
     between_centres = warp[:2].copy()
     between_centres[:, 2] += (warp[:2, :2].sum(1) - 1) / 2
     return cv2.warpAffine(image, between_centres, size_px, borderMode=cv2.BORDER_REPLICATE)
+
+
+def warp_points(warp: Floats, points: Floats) -> Floats:
+    """(..., n, 2): the (n, 2) points under one or several (..., 3, 3) warps."""
+    moved = points @ warp[..., :2].swapaxes(-1, -2) + warp[..., None, :, 2]
+    return moved[..., :2] / moved[..., 2:]
+
+
+def warp_between(source: Floats, target: Floats) -> Floats:
+    """The warp that takes four points (4, 2) to four others. OpenCV's has single precision."""
+    equations = []
+    for (x, y), (u, v) in zip(source.tolist(), target.tolist(), strict=True):
+        equations += [(x, y, 1, 0, 0, 0, -u * x, -u * y), (0, 0, 0, x, y, 1, -v * x, -v * y)]
+    return np.append(np.linalg.solve(equations, target.ravel()), 1).reshape(3, 3)

@@ -21,9 +21,17 @@ class Locator:
         self.ranger = WarpRanger(templates, shapes.to_template)
 
     def locate(
-        self, found: Detection, fits: Fits, verifier: Verifier, camera: Camera | None
+        self,
+        found: Detection,
+        fits: Fits,
+        verifier: Verifier,
+        camera: Camera | None,
+        prior: Detection | None = None,
     ) -> Detection:
-        """The detection with the pose that its `fits` in the verifier's frame imply."""
+        """The detection with the pose that its `fits` in the verifier's frame imply.
+
+        A track's `prior` only helps to choose between poses that fit about equally well.
+        """
         fit_errors = 1 - np.maximum(fits.cue("edge_agreement"), 0, dtype=float)
         order = np.argsort(fit_errors)
         fits, (_, width, height) = fits[order], verifier.pyramid.layout[0].tolist()

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
-from math import isfinite, nan
+from math import hypot, isfinite, nan
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -22,6 +22,8 @@ _FOCAL_LIMITS_PX = (60.0, 1e6)
 _MAX_OBJECT_M, _MAX_VEHICLE_M = 10.0, 30.0
 _MAX_SIDES_RATIO, _MAX_SCALES_RATIO = 1.2, 2.0
 _SIZE_KEYS = frozenset({"width_m", "height_m"})
+_POSE_KEYS = frozenset({"position_m", "orientation"})
+_UNIT_LENGTH_SLACK = 0.01  # A quaternion typed with two decimals is this far from unit length.
 _CAMERA_KEYS = frozenset({"focal_px", "camera_size_px"})
 
 _Readers = Mapping[str, Callable[[Any], Any]]
@@ -38,6 +40,9 @@ class PhotoFacts:
     height_m: float | None = None
     box: Box | None = None
     principal_point_px: tuple[float, float] | None = None
+    corners_px: tuple[tuple[float, float], ...] | None = None
+    position_m: tuple[float, float, float] | None = None
+    orientation: tuple[float, float, float, float] | None = None
     category: bool = False
 
     def metres_per_px(self, box: Box) -> float:
@@ -59,13 +64,17 @@ class PhotoFacts:
                 raise ValueError(f"its {what} disagree: they make the object {widths} wide")
         if self.distance_m and not by_size:
             self._check_unit(self.distance_m, box)
+        self.check_size_unit()
+        return fmean(by_distance or by_size or [nan])
+
+    def check_size_unit(self) -> None:
+        """Raise `ValueError` for a size that is surely not in metres."""
         size_m = max(self.width_m or 0, self.height_m or 0)
         if size_m > self._longest_m and not self.distance_m:
             raise ValueError(
                 f"{size_m:g} m is very large: give the size in metres or, if it is right, "
                 "give distance_m too"
             )
-        return fmean(by_distance or by_size or [nan])
 
     @property
     def _longest_m(self) -> float:
@@ -102,10 +111,12 @@ class Description:
         replaced: set[str] = set()
         if own.keys() & _CAMERA_KEYS:
             replaced |= _CAMERA_KEYS
-        if own.keys() & _SIZE_KEYS:
-            replaced |= _SIZE_KEYS | {"distance_m"}
+        if own.keys() & (_SIZE_KEYS | _POSE_KEYS):
+            replaced |= _SIZE_KEYS | _POSE_KEYS | {"distance_m"}
+        if "corners_px" in own:
+            replaced |= _POSE_KEYS | {"distance_m", "box"}
         if "distance_m" in own and (own.keys() | self.shared.keys()) & _CAMERA_KEYS:
-            replaced |= _SIZE_KEYS
+            replaced |= _SIZE_KEYS | _POSE_KEYS
         kept = {key: value for key, value in self.shared.items() if key not in replaced}
         return PhotoFacts(**{**kept, **own}, category=self.category)
 
@@ -199,6 +210,27 @@ def _box(value: Any) -> Box:
     return box
 
 
+def _corners(value: Any) -> tuple[tuple[float, ...], ...]:
+    if not isinstance(value, list) or [type(each) for each in value] != [list] * 4:
+        raise ValueError(
+            "must be four points [x, y]: top left, top right, bottom right, bottom left"
+        )
+    return tuple(_numbers(corner, "x", "y") for corner in value)
+
+
+def _position(value: Any) -> tuple[float, ...]:
+    position = _numbers(value, "x", "y", "z")
+    _within(_DISTANCE_LIMITS_M, "metres, for z (not centimetres or millimetres)", position[2])
+    return position
+
+
+def _orientation(value: Any) -> tuple[float, ...]:
+    quaternion = _numbers(value, "x", "y", "z", "w")
+    if abs(hypot(*quaternion) - 1) > _UNIT_LENGTH_SLACK:
+        raise ValueError(f"must be a quaternion of length 1, not {hypot(*quaternion):.3g}")
+    return quaternion
+
+
 def _flag(value: Any) -> bool:
     word = value.lower() if isinstance(value, str) else ""
     if word not in TextLoader.bool_values:
@@ -215,5 +247,8 @@ _PHOTO_KEYS: _Readers = {
     "height_m": _size,
     "box": _box,
     "principal_point_px": lambda value: _numbers(value, "x", "y"),
+    "corners_px": _corners,
+    "position_m": _position,
+    "orientation": _orientation,
 }
 _OBJECT_KEYS: _Readers = {**_PHOTO_KEYS, "object_height_m": _size, "category": _flag}

@@ -11,8 +11,9 @@ from ..errors import TemplateError
 from ..geometry.boxes import Box
 from ..messages.pictures import Picture
 from ..objects import Template
-from ..support.arrays import Flags, Image
+from ..support.arrays import Flags, Floats, Image
 from .description import PhotoFacts
+from .stated_poses import principal_point, stated_pose
 
 MIN_OBJECT_SIDE_PX = 4
 MAX_OBJECT_SIDE_PX = 480
@@ -30,19 +31,31 @@ def read_template(path: Path, mask_path: Path | None, facts: PhotoFacts, source:
     whole = Box(0, 0, *picture.size_px)
     mask = _read_mask(path, picture, mask_path)
     try:
-        box = whole_pixels(_bounds(mask) if mask is not None else facts.box or whole, whole)
-        metres_per_px = facts.metres_per_px(box)
         _check_camera_size(facts, whole)
+        stated = stated_pose(facts, whole)
+        if mask is None and stated.corners_px is not None:
+            mask = _filled(stated.corners_px, picture.size_px)
+        box = whole_pixels(_bounds(mask) if mask is not None else facts.box or whole, whole)
+        metres_per_px = stated.metres_per_px or facts.metres_per_px(box)
     except ValueError as error:
         raise TemplateError(f"{path}: {error}") from error
-    distance_m = facts.distance_m or metres_per_px * (facts.focal_px or nan)
-    template = _cut(picture, box, mask, source)
+    template, origin_px = _cut(picture, box, mask, source)
+    scale, bearing = template.photo_scale, None
+    distance_m = metres_per_px * (facts.focal_px or nan)
+    is_crop = box.enlarged(1 if mask is None else _PADDED_CROP).intersection(whole) == whole
+    if facts.focal_px and (facts.principal_point_px or stated.pose is not None or not is_crop):
+        centre_px = np.divide(template.box.centre, scale) + origin_px
+        x, y = ((centre_px - principal_point(facts, whole)) / facts.focal_px).tolist()
+        bearing = x, y
     return replace(
         template,
-        metres_per_px=metres_per_px / template.photo_scale,
-        distance_m=distance_m,
+        metres_per_px=metres_per_px / scale,
+        distance_m=distance_m if stated.pose is not None else facts.distance_m or distance_m,
         camera_size_px=facts.camera_size_px,
-        bearing=_bearing(facts, box, whole, masked=mask is not None),
+        bearing=bearing,
+        pose=stated.pose,
+        corners_px=None if stated.corners_px is None else (stated.corners_px - origin_px) * scale,
+        face_size_m=stated.face_size_m,
     )
 
 
@@ -95,20 +108,18 @@ def _check_camera_size(facts: PhotoFacts, photo: Box) -> None:
         )
 
 
-def _bearing(facts: PhotoFacts, box: Box, photo: Box, masked: bool) -> tuple[float, float] | None:
-    if not facts.focal_px:
-        return None
-    if facts.principal_point_px:
-        axis = facts.principal_point_px[0] + 0.5, facts.principal_point_px[1] + 0.5
-    elif box.enlarged(_PADDED_CROP if masked else 1).intersection(photo) == photo:
-        return None
-    else:
-        axis = photo.centre
-    return (box.centre[0] - axis[0]) / facts.focal_px, (box.centre[1] - axis[1]) / facts.focal_px
+def _filled(corners_px: Floats, size_px: tuple[int, int]) -> Flags:
+    """The pixels whose centres lie inside a convex polygon that runs clockwise."""
+    x, y = (np.arange(side, dtype=np.float32) + 0.5 for side in size_px)
+    inside = np.ones(size_px[::-1], bool)
+    for (x0, y0), (x1, y1) in zip(corners_px, np.roll(corners_px, -1, axis=0), strict=True):
+        inside &= np.greater_equal.outer((x1 - x0) * (y - y0), (y1 - y0) * (x - x0))
+    return inside
 
 
-def _cut(picture: Picture, box: Box, mask: "Flags | None", source: str) -> Template:
-    """The object with its surroundings, at no more than `MAX_OBJECT_SIDE_PX`."""
+def _cut(picture: Picture, box: Box, mask: "Flags | None", source: str) -> tuple[Template, Floats]:
+    """The object with its surroundings at no more than `MAX_OBJECT_SIDE_PX`, and where in the
+    photo that begins."""
     scale = min(1.0, MAX_OBJECT_SIDE_PX / max(box.width, box.height))
     step = picture.reduce(1 / scale)
     around = box.enlarged(SURROUNDINGS).intersection(Box(0, 0, *picture.size_px))
@@ -125,7 +136,7 @@ def _cut(picture: Picture, box: Box, mask: "Flags | None", source: str) -> Templ
     box = box.intersection(Box(0, 0, width, height))
     if min(box.width, box.height) < MIN_OBJECT_SIDE_PX:
         raise TemplateError(f"{source}: the object is too thin to be found: show a part of it")
-    return Template(source, image, box, mask, photo_scale=scale)
+    return Template(source, image, box, mask, photo_scale=scale), np.array([x0, y0], float) * step
 
 
 def _bounds(mask: Flags) -> Box:
