@@ -10,8 +10,9 @@ if TYPE_CHECKING:
     from .geometry.boxes import Box
     from .geometry.camera import Camera
     from .model import Model
+    from .ranger import Ranger
     from .rescorer import Rescorer
-    from .settings import DetectorSettings, RescorerSettings
+    from .settings import DetectorSettings, RangerSettings, RescorerSettings
     from .training.build import train
 
 __all__ = [
@@ -22,6 +23,8 @@ __all__ = [
     "DetectorSettings",
     "FamiliarDepthError",
     "Model",
+    "Ranger",
+    "RangerSettings",
     "Rescorer",
     "RescorerSettings",
     "train",
@@ -35,6 +38,8 @@ _HOMES = {
     "DetectorSettings": ".settings",
     "FamiliarDepthError": ".errors",
     "Model": ".model",
+    "Ranger": ".ranger",
+    "RangerSettings": ".settings",
     "Rescorer": ".rescorer",
     "RescorerSettings": ".settings",
     "train": ".training.build",

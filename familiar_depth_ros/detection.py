@@ -36,6 +36,10 @@ class Detection:
         velocity_mps: Relative to the camera.
         velocity_sd_mps: The standard deviation of each of its components.
         ttc_s: Time to collision, which is depth over closing speed; NaN unless the object closes.
+        size_sd: The share of the depth by which it may be off because the object's size is. It
+            is the same in every frame, so a track cannot average it out.
+        whole: The probability that the box shows all of the object, and that neither the image's
+            edge nor something in front cuts it.
     """
 
     name: str
@@ -54,6 +58,8 @@ class Detection:
     velocity_mps: Vector = (nan, nan, nan)
     velocity_sd_mps: Vector = (nan, nan, nan)
     ttc_s: float = nan
+    size_sd: float = nan
+    whole: float = 1.0
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Detection) and _same(
