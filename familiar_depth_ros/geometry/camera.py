@@ -1,4 +1,14 @@
-"""A calibrated camera: from pixels to rays and back, through its lens."""
+"""A calibrated camera: from pixels to rays and back, through its lens.
+
+The optical frame has x to the right, y down and z ahead. A point (x, y, z) in it lies on the ray
+(x/z, y/z), and is seen at
+
+    (u, v) = (fx, fy) · distort(x/z, y/z) + (cx, cy) + 0.5
+
+where `distort` is in `lenses.py`. The half pixel joins two conventions. Calibrations count from the
+centre of the first pixel, as ROS and OpenCV do. Everything else here counts edges, as `Box` does:
+the image runs from (0, 0) to (width, height), so resizing it merely scales coordinates.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,23 +21,20 @@ from numpy.typing import ArrayLike
 
 from ..errors import CameraError
 from ..support.arrays import Floats
-
-_COEFFICIENT_COUNTS = {"plumb_bob": 8, "rational_polynomial": 8, "equidistant": 4}
-_TABLE_ANGLES = np.linspace(0.0, np.radians(89.0), 4096)
-_MAX_ITERATIONS = 30
-_TOLERANCE = 1e-7  # In x/z and y/z: a ten-thousandth of a pixel.
+from .lenses import COEFFICIENT_COUNTS, Lens, turned_coefficients
 
 
 @dataclass(frozen=True)
 class Camera:
     """The intrinsics of images of one size.
 
-    As in ROS and OpenCV, `cx_px` and `cy_px` count from the centre of the first pixel. The methods
-    take and give `Box` coordinates, which count from its corner and so are larger by 0.5.
-
     Attributes:
+        cx_px, cy_px: The principal point, counted from the centre of the first pixel.
         distortion_model: `plumb_bob`, `rational_polynomial` or `equidistant`.
-        distortion: k1, k2, p1, p2, k3, k4, k5, k6, or k1 to k4 if equidistant. Omitted ones are 0.
+        distortion: k1, k2, p1, p2, k3, k4, k5, k6, s1, s2, s3, s4, τx, τy, or k1 to k4 if
+            equidistant. Omitted ones are 0.
+        origin_m: The optical centre in the frame that positions are reported in. The second camera
+            of a stereo pair reports in the first one's frame, and has (baseline, 0, 0).
     """
 
     width_px: int
@@ -38,28 +45,36 @@ class Camera:
     cy_px: float
     distortion_model: str = "plumb_bob"
     distortion: tuple[float, ...] = ()
+    origin_m: tuple[float, float, float] = (0.0, 0.0, 0.0)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "distortion", tuple(map(float, self.distortion)))
-        if not all(map(isfinite, (*self._focal_px, *self._centre_px, *self.distortion))):
+        object.__setattr__(self, "origin_m", tuple(map(float, self.origin_m)))
+        numbers = self.fx_px, self.fy_px, self.cx_px, self.cy_px, *self.distortion, *self.origin_m
+        if not all(map(isfinite, numbers)):
             raise CameraError("the calibration holds a number that is NaN or infinite")
         if min(self.size_px) < 1:
             raise CameraError(f"the calibration is for {self.width_px}×{self.height_px} pixels")
-        if min(self._focal_px) <= 0:
-            raise CameraError(f"the focal length must be above 0, not {min(self._focal_px):g}")
-        if any(self.distortion[_COEFFICIENT_COUNTS.get(self.distortion_model, 0) :]):
-            raise CameraError(
-                f"distortion model {self.distortion_model!r} with {len(self.distortion)} "
-                f"coefficients is not supported: use {', '.join(_COEFFICIENT_COUNTS)}, "
-                "or rectified images"
-            )
+        if (focal_px := min(self.fx_px, self.fy_px)) <= 0:
+            raise CameraError(f"the focal length must be above 0, not {focal_px:g}")
+        most = COEFFICIENT_COUNTS.get(self.distortion_model, 0)
+        if any(self.distortion[most:]):
+            cause = f"has at most {most} coefficients, not {len(self.distortion)}"
+            cause = cause if most else f"is none of {', '.join(COEFFICIENT_COUNTS)}"
+            raise CameraError(f"the distortion model {self.distortion_model!r} {cause}")
 
     @classmethod
     def load(cls, path: str | PathLike[str], rectified: bool = False) -> "Camera":
-        """Read a ROS calibration file, for the camera's raw images or for its rectified ones."""
+        """Read a calibration file, for the camera's raw images or for its rectified ones."""
         from ..media.calibration import read_calibration  # Which imports this module.
 
         return read_calibration(Path(path), rectified)
+
+    @classmethod
+    def centred(cls, size_px: tuple[int, int], focal_px: float) -> "Camera":
+        """A pinhole camera with square pixels, whose axis passes through the image's middle."""
+        width, height = size_px
+        return cls(width, height, focal_px, focal_px, (width - 1) / 2, (height - 1) / 2)
 
     @property
     def size_px(self) -> tuple[int, int]:
@@ -67,9 +82,27 @@ class Camera:
         return self.width_px, self.height_px
 
     @cached_property
+    def matrix(self) -> Floats:
+        """K, (3, 3), for coordinates that count edges. It leaves out the distortion."""
+        (fx, fy), (cx, cy) = self._focal_px, self._centre_px
+        return np.array([[fx, 0, cx], [0, fy, cy], [0, 0, 1]])
+
+    @cached_property
     def distorted(self) -> bool:
         """Whether the lens bends straight lines, as a fisheye does even without coefficients."""
         return self.distortion_model == "equidistant" or any(self.distortion)
+
+    @property
+    def field_of_view_rad(self) -> tuple[float, float]:
+        """Across and down, through the principal point, as far out as the lens model reaches."""
+        steps = np.linspace(0, 1, 257)
+        fields = []
+        for axis in range(2):
+            points = np.tile(self._centre_px, (len(steps), 1))
+            points[:, axis] = steps * self.size_px[axis]
+            angles = np.arctan(self.rays(points)[:, axis])
+            fields.append(float(np.fmax.reduce(angles) - np.fmin.reduce(angles)))
+        return fields[0], fields[1]
 
     def for_image(self, size_px: tuple[int, int]) -> "Camera":
         """This camera, or `CameraError` if an image of that width and height cannot be its own.
@@ -78,9 +111,10 @@ class Camera:
         depth would be wrong by the ratio of the sizes.
         """
         if tuple(size_px) != self.size_px:
+            turned = ", as if it were rotated" if tuple(size_px) == self.size_px[::-1] else ""
             raise CameraError(
                 f"the calibration is for {self.width_px}×{self.height_px} pixels but the image has "
-                f"{size_px[0]}×{size_px[1]}: calibrate at that size, or state binning and roi"
+                f"{size_px[0]}×{size_px[1]}{turned}"
             )
         return self
 
@@ -97,34 +131,34 @@ class Camera:
             cy_px=(self.cy_px + 0.5) * down - 0.5,
         )
 
+    def turned(self, quarter_turns: int) -> "Camera":
+        """The camera of this one's images after they are turned clockwise. Its frame turns too."""
+        if quarter_turns % 4 == 0:
+            return self
+        x, y, z = self.origin_m
+        return Camera(
+            width_px=self.height_px,
+            height_px=self.width_px,
+            fx_px=self.fy_px,
+            fy_px=self.fx_px,
+            cx_px=self.height_px - 1 - self.cy_px,
+            cy_px=self.cx_px,
+            distortion_model=self.distortion_model,
+            distortion=turned_coefficients(self.distortion_model, self.distortion),
+            origin_m=(-y, x, z),
+        ).turned(quarter_turns - 1)
+
     def rays(self, points: ArrayLike) -> Floats:
-        """x/z and y/z, (n, 2), of points (n, 2) in the image.
+        """x/z and y/z, (..., 2), of points (..., 2) in the image.
 
         NaN where no ray leads, as in a corner that the calibration's polynomial does not reach.
         """
-        seen = (np.asarray(points, float) - self._centre_px) / self._focal_px
-        if not self.distorted:
-            return seen
-        rays = self._without_radial(seen)
-        if not self._decentred:
-            return rays
-        # The tangential part is small, so taking it at the last estimate converges quickly.
-        for _ in range(_MAX_ITERATIONS):
-            last, rays = rays, self._without_radial(seen - self._tangential(rays))
-            unsettled = np.abs(rays - last) > _TOLERANCE
-            if not unsettled.any():
-                return rays
-        return np.where(unsettled.any(axis=-1, keepdims=True), np.nan, rays)
+        seen = (points - self._centre_px) / self._focal_px
+        return self._lens.undistort(seen) if self.distorted else seen
 
     def pixels(self, rays: ArrayLike) -> Floats:
         """The inverse of `rays`: NaN for a ray beyond the field that the calibration describes."""
-        seen = rays = np.asarray(rays, float)
-        if self.distorted:
-            radius = _radius(rays)
-            radius = np.where(radius <= self._widest_radius, radius, np.nan)
-            seen = rays * (self._radial(radius) / radius)
-            if self._decentred:
-                seen += self._tangential(rays)
+        seen = self._lens.distort(np.asarray(rays, float)) if self.distorted else rays
         return seen * self._focal_px + self._centre_px
 
     @cached_property
@@ -136,49 +170,5 @@ class Camera:
         return np.array([self.cx_px + 0.5, self.cy_px + 0.5])
 
     @cached_property
-    def _coefficients(self) -> tuple[float, ...]:
-        return (self.distortion + (0.0,) * 8)[:8]
-
-    @cached_property
-    def _decentred(self) -> bool:
-        return self.distortion_model != "equidistant" and any(self.distortion[2:4])
-
-    def _radial(self, radius: Floats) -> Floats:
-        """The distance from the principal point, in focal lengths, of rays at that `radius`."""
-        if self.distortion_model == "equidistant":
-            k1, k2, k3, k4 = self._coefficients[:4]
-            angle = np.arctan(radius)
-            a2 = angle * angle
-            return angle * (1 + a2 * (k1 + a2 * (k2 + a2 * (k3 + a2 * k4))))
-        k1, k2, _, _, k3, k4, k5, k6 = self._coefficients
-        r2 = radius * radius
-        numerator = 1 + r2 * (k1 + r2 * (k2 + r2 * k3))
-        return radius * numerator / (1 + r2 * (k4 + r2 * (k5 + r2 * k6)))
-
-    def _tangential(self, rays: Floats) -> Floats:
-        p2_p1 = np.array([self._coefficients[3], self._coefficients[2]])
-        return 2 * rays * (rays @ p2_p1)[..., None] + _radius(rays) ** 2 * p2_p1
-
-    @cached_property
-    def _radial_table(self) -> tuple[Floats, Floats]:
-        """Radii in the image and their rays' angles, as far out as the one rises with the other.
-
-        OpenCV's iteration is not used, because it diverges silently at a wide lens's edge.
-        """
-        radii = self._radial(np.tan(_TABLE_ANGLES))
-        rising = np.append(np.diff(radii) > 0, False)
-        count = int(rising.argmin()) + 1
-        return radii[:count], _TABLE_ANGLES[:count]
-
-    @cached_property
-    def _widest_radius(self) -> float:
-        return float(np.tan(self._radial_table[1][-1]))
-
-    def _without_radial(self, seen: Floats) -> Floats:
-        radius = _radius(seen)
-        return seen * (np.tan(np.interp(radius, *self._radial_table, right=np.nan)) / radius)
-
-
-def _radius(points: Floats) -> Floats:
-    """Lengths (..., 1) of points (..., 2), kept above 0 so that they can divide."""
-    return np.hypot(points[..., :1], points[..., 1:]) + 1e-30
+    def _lens(self) -> Lens:
+        return Lens(self.distortion_model, self.distortion)

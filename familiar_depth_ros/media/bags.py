@@ -1,7 +1,6 @@
 """One camera's frames and calibration from a bag."""
 
 import logging
-import re
 from collections.abc import Iterator
 from functools import partial
 from itertools import islice, pairwise
@@ -11,9 +10,9 @@ from typing import Any
 
 from ..errors import CameraError, MediaError
 from ..geometry.camera import Camera
+from ..messages.cameras import camera_from_info, is_rectified
 from ..messages.detections import stamp_ns
 from ..messages.images import decode_compressed, decode_image
-from .calibration import camera_from_info
 from .frames import DEFAULT_RATE_HZ, Entry, Frame, Source
 from .recordings import Record, Recording
 
@@ -26,11 +25,6 @@ _DEPTH_FORMATS = ("16UC1", "32FC1", "compressedDepth")
 _FRAMES_FOR_RATE = 12
 
 _log = logging.getLogger(__name__)
-
-
-def is_rectified(topic: str) -> bool:
-    """Whether a topic's name says so, as `image_rect_color` and `rectified/left` do."""
-    return re.search(r"(?<![a-z])rect(ified)?(?![a-z])", topic.lower()) is not None
 
 
 class Bag(Source):

@@ -1,70 +1,51 @@
-"""Cameras from `CameraInfo` messages, calibration files and photos' EXIF tags."""
+"""Cameras from calibration files. Each is read as the `CameraInfo` that it stands for."""
 
-import tarfile
-from math import hypot
-from os import PathLike
+import re
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 from ..errors import CameraError
 from ..geometry.camera import Camera
-from ..messages.pictures import Picture
-from .yaml_files import MAX_YAML_BYTES, parse_yaml, read_yaml, suggestion
+from ..messages.cameras import ROI_FIELDS, CameraInfo, checked_camera
+from ..messages.cameras import camera_from_info as camera_from_info
+from ..messages.intrinsics import known_lens_model
+from .calibration_formats import READ_FORMATS, read_fields
+from .exif import camera_from_exif as camera_from_exif
+from .yaml_files import suggestion
 
-_ROI_FIELDS = ("x_offset", "y_offset", "width", "height")
-# A message's fields, as `ros2 topic echo` prints them, and their names in a calibration file.
-_FILE_KEYS = {
-    "width": "image_width",
-    "height": "image_height",
-    "k": "camera_matrix",
-    "d": "distortion_coefficients",
-    "p": "projection_matrix",
+# Each key of a ROS calibration file, and its names in `ros2 topic echo`, ROS's .ini, OpenCV's
+# samples and Kalibr, without case, spaces and underscores.
+_SPELLINGS = {
+    "image_width": "imagewidth width",
+    "image_height": "imageheight height",
+    "resolution": "resolution imagesize cameraresolution",
+    "camera_matrix": "cameramatrix k",
+    "intrinsics": "intrinsics",
+    "distortion_coefficients": "distortioncoefficients d distortion distortioncoeffs distcoeffs",
+    "distortion_model": "distortionmodel",
+    "camera_model": "cameramodel",
+    "fisheye_model": "fisheyemodel",
+    "projection_matrix": "projectionmatrix p projection",
+    "rectification_matrix": "rectificationmatrix r rectification",
+    "camera_name": "cameraname",
+    "binning_x": "binningx",
+    "binning_y": "binningy",
+    "roi": "roi",
 }
-_EXIF_DIRECTORY = 0x8769
-_EXIF_FOCAL_35MM = 0xA405
-_EXIF_SIZE = (0xA002, 0xA003)
-_FILM_DIAGONAL_MM = hypot(36, 24)
-_SENSOR_ASPECTS = (4 / 3, 3 / 2)
-
-
-def camera_from_info(msg: Any, rectified: bool) -> Camera | None:
-    """The camera of the images that come with a `CameraInfo`, after binning and cropping.
-
-    Args:
-        msg: From rclpy or rosbags, of ROS 2 or ROS 1.
-        rectified: Use `p`, which describes rectified images, and not `k` and `d`.
-
-    Returns:
-        None if the camera is uncalibrated. A calibration that makes no sense is a `CameraError`.
-    """
-    k, d, p = (msg.k, msg.d, msg.p) if hasattr(msg, "k") else (msg.K, msg.D, msg.P)
-    if k[0] == 0:
-        return None
-    if rectified and p[0] == 0 and any(d):
-        raise CameraError("the calibration has no projection matrix, which rectified images need")
-    fx, fy, cx, cy = (p[0], p[5], p[2], p[6]) if rectified and p[0] else (k[0], k[4], k[2], k[5])
-    left, top, width, height = (int(getattr(msg.roi, name)) for name in _ROI_FIELDS)
-    across, down = int(msg.binning_x) or 1, int(msg.binning_y) or 1
-    return Camera(
-        width_px=(width or int(msg.width)) // across,
-        height_px=(height or int(msg.height)) // down,
-        fx_px=float(fx) / across,
-        fy_px=float(fy) / down,
-        cx_px=(float(cx) + 0.5 - left) / across - 0.5,
-        cy_px=(float(cy) + 0.5 - top) / down - 0.5,
-        distortion_model="plumb_bob" if rectified else msg.distortion_model or "plumb_bob",
-        distortion=() if rectified else tuple(d),
-    )
+_KEYS = {spelling: key for key, spellings in _SPELLINGS.items() for spelling in spellings.split()}
+_REQUIRED = ("camera_matrix", "image_width", "image_height")
+_OPTIONAL = ("distortion_model", "distortion_coefficients", "projection_matrix")
+_DISTORTION_LENGTHS = (4, 5, 8, 12, 14)
+_DISTORTION_KEY = re.compile(r"dist(?!ance)|coef|radial|tangential|^[kpd]_?\d$", re.IGNORECASE)
+_CHAIN_CAMERA = re.compile(r"cam\d+")
 
 
 def read_calibration(path: Path, rectified: bool = False) -> Camera:
-    """Read `camera_calibration`'s YAML or archive, or a `CameraInfo` from `ros2 topic echo`."""
-    if path.suffix.lower() in (".txt", ".ini") and path.stem.startswith("ost"):
-        raise CameraError(f"{path}: use the ost.yaml that was saved with it")
-    content = _read_archive(path) if path.name.endswith(".tar.gz") else read_yaml(path, CameraError)
+    """Read and check a calibration. `camchain.yaml:cam1` names one camera of Kalibr's."""
+    file, name = split_camera_name(path)
+    fields = read_fields(file)
     try:
-        camera = camera_from_info(_as_message(content), rectified)
+        camera = checked_camera(_as_info(_one_camera(fields, name, file)), rectified)
     except CameraError as error:
         raise CameraError(f"{path}: {error}") from error
     if camera is None:
@@ -72,83 +53,112 @@ def read_calibration(path: Path, rectified: bool = False) -> Camera:
     return camera
 
 
-def camera_from_exif(path: str | PathLike[str]) -> Camera | None:
-    """The camera of an upright photo, from its 35 mm equivalent focal length.
-
-    That is rounded to whole millimetres, so it is good to a few percent. None if the tag is
-    missing, or if the photo's shape shows that it was cropped, which the tag does not allow for.
-    """
-    picture = Picture.open(path)
-    tags, (width, height) = picture.exif(_EXIF_DIRECTORY), picture.size_px
-    focal_mm = tags.get(_EXIF_FOCAL_35MM)
-    aspect = max(width, height) / min(width, height)
-    taken_px = [tags[tag] for tag in _EXIF_SIZE if isinstance(tags.get(tag), int)]
-    if (
-        not (isinstance(focal_mm, int) and focal_mm > 0)
-        or all(abs(aspect - sensor) > 0.01 for sensor in _SENSOR_ASPECTS)
-        or not set(taken_px) <= {width, height}
-    ):
-        return None
-    focal_px = focal_mm * hypot(width, height) / _FILM_DIAGONAL_MM
-    return Camera(width, height, focal_px, focal_px, (width - 1) / 2, (height - 1) / 2)
+def split_camera_name(path: Path) -> tuple[Path, str]:
+    """The file, and the camera in it that `path` names after a colon, if any."""
+    file, _, name = path.name.rpartition(":")
+    return (path.with_name(file), name) if file and _CHAIN_CAMERA.fullmatch(name) else (path, "")
 
 
-def _read_archive(path: Path) -> dict[Any, Any]:
-    try:
-        with tarfile.open(path) as archive:
-            for member in archive:
-                if member.name == "ost.yaml" and (file := archive.extractfile(member)):
-                    return parse_yaml(file.read(MAX_YAML_BYTES), path, CameraError)
-    except (OSError, EOFError, tarfile.TarError) as error:
-        cause = getattr(error, "strerror", None) or "the archive is truncated or damaged"
-        raise CameraError(f"{path}: {cause}") from error
-    raise CameraError(f"{path}: holds no ost.yaml: for a stereo pair, unpack left.yaml")
+def _one_camera(fields: dict[Any, Any], name: str, file: Path) -> dict[Any, Any]:
+    chain = [str(k) for k in fields if _CHAIN_CAMERA.fullmatch(str(k)) and type(fields[k]) is dict]
+    if name and name not in chain:
+        raise CameraError(f"no such camera; the file has {', '.join(chain) or 'only one'}")
+    if len(chain) > 1 and not name:
+        raise CameraError(f"holds {', '.join(chain)}: name one, as in {file.name}:{chain[0]}")
+    return fields[name or chain[0]] if chain else fields
 
 
-def _as_message(content: dict[Any, Any]) -> SimpleNamespace:
-    content = {_FILE_KEYS.get(str(key).lower(), str(key)): value for key, value in content.items()}
-    # Leaving out the distortion is allowed, but a misspelling must not pass for that.
-    optional = ["distortion_model", "distortion_coefficients", "projection_matrix"]
-    missing = [key for key in (*_FILE_KEYS.values(), "distortion_model") if key not in content]
-    known = {*_FILE_KEYS.values(), *optional, "camera_name", "camera_model", "rectification_matrix"}
-    for key in content.keys() - known:
-        if hint := suggestion(key, missing):
-            raise CameraError(f"unknown key {key!r}{hint}")
-    for key in missing:
-        if key not in optional:
-            raise CameraError(f"not a ROS calibration: {key} is missing")
-    roi = content["roi"] if isinstance(content.get("roi"), dict) else {}
-    return SimpleNamespace(
-        width=_count(content, "image_width"),
-        height=_count(content, "image_height"),
-        k=_matrix(content, "camera_matrix", 9),
-        d=_matrix(content, "distortion_coefficients"),
-        p=_matrix(content, "projection_matrix", 12),
-        distortion_model=str(content.get("distortion_model") or ""),
-        binning_x=_count(content, "binning_x"),
-        binning_y=_count(content, "binning_y"),
-        roi=SimpleNamespace(**{name: _count(roi, name) for name in _ROI_FIELDS}),
+def _as_info(content: dict[Any, Any]) -> CameraInfo:
+    fields, others = {}, {}
+    for name, value in content.items():
+        if (key := _KEYS.get(re.sub(r"[\W_]", "", str(name).lower()))) is None:
+            others[str(name)] = value
+        elif fields.setdefault(key, value) != value:
+            raise CameraError(f"{key} is given twice, once as {name}")
+    model = _lens_name(fields)
+    if "resolution" in fields and "image_width" not in fields:
+        fields["image_width"], fields["image_height"] = _numbers(fields, "resolution", 2)
+    if "intrinsics" in fields and "camera_matrix" not in fields:
+        fx, fy, cx, cy = _numbers(fields, "intrinsics", 4)
+        fields["camera_matrix"] = [fx, 0, cx, 0, fy, cy, 0, 0, 1]
+    _check_keys(fields, others)
+    roi = fields["roi"] if isinstance(fields.get("roi"), dict) else {}
+    if fields.get("roi") and not roi:
+        raise CameraError(f"roi must have the keys {', '.join(ROI_FIELDS)}")
+    return CameraInfo(
+        width=_count(fields, "image_width"),
+        height=_count(fields, "image_height"),
+        k=_numbers(fields, "camera_matrix", 9),
+        d=_numbers(fields, "distortion_coefficients"),
+        p=_numbers(fields, "projection_matrix", 12),
+        distortion_model=model,
+        binning=(_count(fields, "binning_x"), _count(fields, "binning_y")),
+        roi=tuple(_count(roi, name) for name in ROI_FIELDS),
     )
 
 
-def _count(content: dict[Any, Any], key: str) -> int:
+def _lens_name(fields: dict[str, Any]) -> str:
+    """The lens model, which calibrators state under three keys."""
+    lens, camera = (str(fields.get(key) or "") for key in ("distortion_model", "camera_model"))
+    if "fisheye_model" in fields:  # OpenCV's calibration tutorial.
+        camera = "fisheye" if _count(fields, "fisheye_model") else "pinhole"
+    model = known_lens_model(camera)
+    # Elsewhere `camera_model` is a product's name, or Kalibr's projection.
+    if camera and model is None and "intrinsics" in fields:
+        raise CameraError(f"camera_model {camera!r} is not supported: calibrate as a pinhole")
+    if model == "equidistant" and lens and known_lens_model(lens) != model:
+        raise CameraError(f"camera_model {camera!r} contradicts distortion_model {lens!r}")
+    return lens or camera
+
+
+def _check_keys(fields: dict[str, Any], others: dict[str, Any]) -> None:
+    """Leaving out the distortion is allowed, but an unknown key must not pass for that."""
+    missing = [key for key in (*_REQUIRED, *_OPTIONAL) if key not in fields]
+    if "camera_matrix" in missing and not any(suggestion(key, _REQUIRED[:1]) for key in others):
+        raise CameraError(f"camera_matrix is missing; {READ_FORMATS} are read")
+    for key, value in others.items():
+        if hint := suggestion(key, missing):
+            raise CameraError(f"unknown key {key!r}{hint}")
+        is_vector = len(_flat(value)) in _DISTORTION_LENGTHS
+        if "distortion_coefficients" in missing and (is_vector or _DISTORTION_KEY.search(key)):
+            raise CameraError(
+                f"unknown key {key!r}: the lens's distortion is read from distortion_coefficients"
+            )
+        is_fisheye = isinstance(value, str) and known_lens_model(value) == "equidistant"
+        if is_fisheye and not {"distortion_model", "camera_model"} & fields.keys():
+            raise CameraError(f"unknown key {key!r}: the lens model is read from distortion_model")
+    for key in _REQUIRED:
+        if key in missing:
+            raise CameraError(f"{key} is missing: a calibration holds only for one image size")
+
+
+def _count(fields: dict[Any, Any], key: str) -> int:
     try:
-        return int(content.get(key, 0))
-    except (TypeError, ValueError) as error:
-        raise CameraError(f"{key} must be a whole number") from error
+        number = float(fields.get(key, 0))
+    except (TypeError, ValueError):
+        number = -1.0
+    if number < 0 or not number.is_integer():
+        raise CameraError(f"{key} must be a whole number")
+    return int(number)
 
 
-def _matrix(content: dict[Any, Any], key: str, length: int = 0) -> list[float]:
-    value = content.get(key, [0] * length)
+def _numbers(fields: dict[Any, Any], key: str, length: int = 0) -> tuple[float, ...]:
+    value = fields.get(key, [0] * length)
     if isinstance(value, dict):
         length = length or _count(value, "rows") * _count(value, "cols")
-        value = value.get("data")
     try:
-        numbers = [float(item) for item in value] if isinstance(value, list) else None
-    except (TypeError, ValueError):
-        numbers = None
-    if numbers is None:
-        raise CameraError(f"{key} must hold a list of plain numbers")
+        numbers = tuple(map(float, _flat(value)))
+    except (TypeError, ValueError) as error:
+        raise CameraError(f"{key} must hold a list of plain numbers") from error
     if length and len(numbers) != length:
         raise CameraError(f"{key} must hold {length} numbers, not {len(numbers)}")
+    if not length and len(numbers) not in (0, *_DISTORTION_LENGTHS) and any(numbers):
+        raise CameraError(f"{key} must hold 4, 5, 8, 12 or 14 numbers, not {len(numbers)}")
     return numbers
+
+
+def _flat(value: Any) -> list[Any]:
+    """The items of a list, of a list of rows, or of a matrix's `data`."""
+    value = value.get("data") if isinstance(value, dict) else value
+    rows = value if isinstance(value, list) else [value]
+    return [item for row in rows for item in (row if isinstance(row, list) else [row])]

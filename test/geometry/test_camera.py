@@ -90,7 +90,7 @@ def test_equal_cameras_hash_alike_whatever_holds_their_coefficients():
         ((640, 480, 500, -500, 320, 240), "focal length"),
         ((0, 0, 500, 500, 320, 240), "0×0"),
         ((640, 480, 500, 500, 320, 240, "double_sphere", (0.1, 0.5)), "double_sphere"),
-        ((640, 480, 500, 500, 320, 240, "rational_polynomial", (0.1,) * 12), "12 coefficients"),
+        ((640, 480, 500, 500, 320, 240, "equidistant", (0.1,) * 5), "at most 4 coefficients"),
     ],
 )
 def test_a_senseless_calibration_is_refused(numbers, cause):

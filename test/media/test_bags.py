@@ -12,9 +12,9 @@ from made_bags import PERIOD_NS, START_NS, recording
 from familiar_depth_ros.cli.main import main
 from familiar_depth_ros.errors import MediaError
 from familiar_depth_ros.geometry.camera import Camera
-from familiar_depth_ros.media.bags import is_rectified
 from familiar_depth_ros.media.sources import open_source
 from familiar_depth_ros.media.tables import read_detections
+from familiar_depth_ros.messages.cameras import is_rectified
 
 CAMERA = Camera(32, 24, 50, 50, 16, 12, distortion=(0,) * 5)
 IMAGES = np.random.default_rng(0).integers(0, 256, (4, 24, 32, 3), np.uint8)

@@ -9,7 +9,8 @@ import pytest
 
 from familiar_depth_ros.errors import CameraError
 from familiar_depth_ros.geometry.camera import Camera
-from familiar_depth_ros.media.calibration import camera_from_exif, camera_from_info
+from familiar_depth_ros.media.exif import camera_from_exif
+from familiar_depth_ros.messages.cameras import camera_from_info
 
 RAW = Camera(640, 480, 520.5, 521.5, 318.0, 242.0, "plumb_bob", (-0.2, 0.05, 0.001, -2e-5, 0))
 RECTIFIED = Camera(640, 480, 480.0, 490.0, 317.0, 243.0)
@@ -124,14 +125,13 @@ def test_the_archive_that_camera_calibration_saves(tmp_path):
     [
         ("image_width: 640", "", "image_width is missing"),
         ("image_width: 640", "image_width: wide", "image_width must be a whole number"),
-        ("distortion_coefficients", "distortion_coeffs", "did you mean distortion_coefficients"),
+        ("distortion_coefficients", "distortion_coefs", "did you mean distortion_coefficients"),
         ("520.5 ", "520,5 ", "camera_matrix must hold 9 numbers, not 10"),
         ("0.050000", "0,05", "distortion_coefficients must hold 5 numbers, not 6"),
         ("520.5 ", "fx ", "camera_matrix must hold a list of plain numbers"),
         ("520.5 ", "0 ", "not calibrated"),
         ("plumb_bob", "fov", "'fov'"),
         ("  rows: 3", "\trows: 3", "line 5: YAML allows no tabs"),
-        ("image_width", "%YAML:1.0\n---\nimage_width", "OpenCV"),
     ],
 )
 def test_a_bad_file_is_named_with_its_cause(tmp_path, old, new, cause):

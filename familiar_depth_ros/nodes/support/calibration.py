@@ -11,9 +11,9 @@ from sensor_msgs.msg import CameraInfo
 
 from ...errors import CameraError
 from ...geometry.camera import Camera
-from ...media.bags import is_rectified
-from ...media.calibration import camera_from_info
+from ...media.calibration import split_camera_name
 from ...media.frames import Frame
+from ...messages.cameras import camera_from_info, describe, for_image, is_rectified
 from ..settings import CameraSettings
 from .inputs import Input
 from .managed import ManagedNode
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 _INFO_TYPES = ("sensor_msgs/msg/CameraInfo",)
 _FIRST_INFO_WAIT_S = 0.5
 _STREAM_GAP_S = 0.5
+_LOG_GAP_S = 10.0  # A zoom lens changes its calibration with every frame.
 
 
 class Calibration:
@@ -46,7 +47,8 @@ class Calibration:
         # and the reliable one rests while calibrations stream in.
         self._input = Input(node, "camera_info", _INFO_TYPES, self._on_streamed)
         self._reliable = Input(node, "camera_info", _INFO_TYPES, self._on_info)
-        self._streamed_s = -inf
+        self._streamed_s = self._logged_s = -inf
+        self._logged: Camera | None = None
         self._first_info = threading.Event()
 
     def update(self, wanted: bool) -> None:
@@ -72,7 +74,7 @@ class Calibration:
         try:
             if settings.calibration:
                 path = Path(settings.calibration).expanduser()
-                camera = _from_file(path, rectified, file_version(path))
+                camera = _from_file(path, rectified, file_version(split_camera_name(path)[0]))
             elif (info := info or self._awaited_info()) is None:
                 self.state = f"none: nothing arrives on {source}"
                 return None
@@ -80,14 +82,18 @@ class Calibration:
                 self.state = f"none: {source} says that the camera is uncalibrated"
                 return None
             else:
-                camera = _interned(published)
-            camera = camera.for_image(size_px) if size_px else camera
+                camera = published
+            camera = for_image(camera, size_px) if size_px else camera
         except CameraError as error:
             self.state = f"unusable: {str(error).removeprefix(f'{source}: ')} ({source})"
             self.is_unusable = True
             self._node.problems.report(f"calibration {self.state}")
             return None
         self.state = f"calibrated by {source}, for {'rectified' if rectified else 'raw'} images"
+        if camera != self._logged and time.monotonic() - self._logged_s > _LOG_GAP_S:
+            # A driver's stock launch file may publish another camera's calibration.
+            self._node.get_logger().info(f"{self.state}: {describe(camera)}")
+            self._logged, self._logged_s = camera, time.monotonic()
         return camera
 
     def report_lack(self, model: "Model", frame: Frame) -> None:
@@ -114,9 +120,3 @@ class Calibration:
 @lru_cache(maxsize=1)
 def _from_file(path: Path, rectified: bool, version: object) -> Camera:
     return Camera.load(path, rectified)
-
-
-@lru_cache(maxsize=1)
-def _interned(camera: Camera) -> Camera:
-    """The same object while the calibration stays the same, so that its tables are made once."""
-    return camera

@@ -1,0 +1,31 @@
+"""Positions from the second camera of a stereo pair, whose images carry the first one's frame.
+
+Every stage works from the camera's own optical centre. Only results that leave are moved.
+"""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from ..detection import Detection, Vector
+from ..geometry.camera import Camera
+
+
+def in_reference_frame(detections: Iterable[Detection], camera: Camera | None) -> list[Detection]:
+    """Detections that were measured from the optical centre, in the frame that the images name."""
+    if camera is None or not any(camera.origin_m):
+        return list(detections)
+    return [_moved(found, camera.origin_m) for found in detections]
+
+
+def in_camera_frame(detections: Iterable[Detection], camera: Camera | None) -> list[Detection]:
+    """The inverse of `in_reference_frame`."""
+    if camera is None or not any(camera.origin_m):
+        return list(detections)
+    x, y, z = camera.origin_m
+    return [_moved(found, (-x, -y, -z)) for found in detections]
+
+
+def _moved(found: Detection, shift_m: Vector) -> Detection:
+    (x, y, z), (dx, dy, dz) = found.position_m, shift_m
+    rivals = tuple(_moved(rival, shift_m) for rival in found.rivals)
+    return replace(found, position_m=(x + dx, y + dy, z + dz), rivals=rivals)
