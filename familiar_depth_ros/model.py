@@ -34,6 +34,7 @@ class Model:
         silhouettes: The rescorer's exemplars and weights.
         categories: The gradient models of the categories, if there are any.
         notes: What training has to tell the user, such as which templates are weak.
+        folder_key: `TemplateFolder.key` of the folder that it was learnt from; empty if unknown.
     """
 
     objects: tuple[FamiliarObject, ...]
@@ -41,6 +42,7 @@ class Model:
     silhouettes: SilhouetteModel
     categories: CategoryModel | None = None
     notes: tuple[str, ...] = ()
+    folder_key: str = ""
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> "Model":

@@ -10,7 +10,7 @@ from ..pose.right_angles import with_right_angles
 from ..silhouettes.learning import learn_silhouettes
 from ..support.parallel import Future
 from ..support.progress import Progress, part_of, silent
-from ..templates.folder import read_folder
+from ..templates.folder import TemplateFolder, read_folder
 from .backgrounds import painted_backgrounds
 from .notes import notes_on
 
@@ -23,6 +23,13 @@ def train(
     What was tuned in the `previous` model carries over to the objects that are still there.
     """
     folder = read_folder(Path(templates), part_of(progress, 0.0, 0.2))
+    return learn(folder, previous, progress)
+
+
+def learn(
+    folder: TemplateFolder, previous: Model | None = None, progress: Progress = silent
+) -> Model:
+    """`train`, for a folder that has been read. It may hold no object."""
     measured = Future(lambda: tuple(map(with_right_angles, folder.objects)))
     backgrounds = (*folder.backgrounds, *painted_backgrounds())
     database = learn_database(folder.objects, backgrounds, part_of(progress, 0.2, 0.5))
@@ -37,4 +44,4 @@ def train(
     )
     progress("done", 1.0)
     notes = tuple(notes_on(folder.objects, database))
-    return Model(measured.result(), database, silhouettes, categories, notes)
+    return Model(measured.result(), database, silhouettes, categories, notes, folder.key)
