@@ -1,0 +1,1 @@
+"""The shape and pose of objects that were taught by posed views."""

@@ -1,0 +1,48 @@
+"""The first keyframe: the lesson gives its pose, and a guess at its points' depths the scale."""
+
+import numpy as np
+
+from ...detection import Detection
+from ...geometry.camera import Camera
+from ...geometry.rotations import facing, from_quaternion, make_pose
+from ...objects import FamiliarObject
+from ...support.arrays import Floats, Image
+from ...support.pixels import to_grey
+from .corners import filled, new_corners
+from .odometry import MAX_CORNERS, MIN_CORNERS, spacing_px
+from .reconstruction import Keyframe, Reconstruction
+
+_RIM = 0.06
+"""The share of the outline's size at which corners may be the background's."""
+_BULGE = 0.3
+"""An unknown shape starts as a dome whose rim lies this many radii behind its middle."""
+
+
+def begin(
+    found: Detection, known: FamiliarObject, image: Image, camera: Camera
+) -> Reconstruction | None:
+    """The reconstruction of what was `found` in an image, unless it shows too few corners."""
+    x0, y0, x1, y1 = found.box
+    outline = np.array(found.corners_px or [(x0, y0), (x1, y0), (x1, y1), (x0, y1)])
+    area = filled(outline, image.shape, -_RIM * np.sqrt(found.box.area))
+    places = new_corners(to_grey(image), area, np.empty((0, 2)), spacing_px(area), MAX_CORNERS)
+    if len(places) < 2 * MIN_CORNERS:
+        return None
+    position = np.array(found.position_m)
+    oriented = np.isfinite(found.orientation).all()
+    rotation = (
+        from_quaternion(found.orientation) if oriented else facing(position[:2] / position[2])
+    )
+    pose, rays = make_pose(rotation, position), camera.rays(places)
+    directions = np.column_stack([rays, np.ones(len(rays))])
+    points = (directions * _depths_m(known, pose, directions)[:, None] - position) @ rotation
+    return Reconstruction(Keyframe(image, pose, np.arange(len(rays)), rays), points, camera.fx_px)
+
+
+def _depths_m(known: FamiliarObject, pose: Floats, directions: Floats) -> Floats:
+    """(n,): where the (n, 3) rays, whose z is 1, probably meet the object."""
+    normal, position = pose[:3, 2], pose[:3, 3]
+    if any(template.corners_px is not None for template in known.templates):
+        return normal @ position / (directions @ normal)
+    off_centre_m = np.linalg.norm(directions * position[2] - position, axis=1)
+    return position[2] + _BULGE * off_centre_m**2 / off_centre_m.max()
