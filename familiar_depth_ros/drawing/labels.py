@@ -3,12 +3,14 @@
 import colorsys
 import hashlib
 from functools import lru_cache
-from math import floor, inf, isfinite, log10
+from math import floor, hypot, inf, isfinite, log10
 
 from ..detection import Detection
 
 # About equally far apart to the eye, which tells few greens apart and many oranges.
 _HUES_DEG = (0, 22, 40, 58, 95, 160, 190, 212, 260, 300, 335, 360)
+# A longer time to collision comes from a speed that is hardly known, and would flicker.
+_LONGEST_TTC_S = 60
 
 
 @lru_cache(maxsize=1024)
@@ -22,8 +24,8 @@ def colour_of(name: str) -> tuple[int, int, int]:
 
 
 def label_of(detection: Detection) -> str:
-    """Name, id and depth, such as `mug #3  1.20 ± 0.03 m`."""
-    return f"{title_of(detection)}  {depth_of(detection)}".strip()
+    """Name, id, depth and motion, such as `mug #3  1.20 ± 0.03 m  0.30 m/s  TTC 4.0 s`."""
+    return "  ".join(filter(None, (title_of(detection), depth_of(detection), motion_of(detection))))
 
 
 def title_of(detection: Detection) -> str:
@@ -43,3 +45,13 @@ def depth_of(detection: Detection) -> str:
         return f"{depth_m:.{decimals}f} m"
     # Rounded up to the last digit, so that no depth looks exact.
     return f"{depth_m:.{decimals}f} ± {max(sd_m, 10.0**-decimals):.{decimals}f} m"
+
+
+def motion_of(detection: Detection) -> str:
+    """The speed relative to the camera and the time to collision, as far as they are known."""
+    speed_mps, words = hypot(*detection.velocity_mps), []
+    if isfinite(speed_mps):
+        words.append(f"{speed_mps:.{2 if speed_mps < 1 else 1}f} m/s")
+    if 0 < detection.ttc_s < _LONGEST_TTC_S:
+        words.append(f"TTC {detection.ttc_s:.1f} s")
+    return "  ".join(words)

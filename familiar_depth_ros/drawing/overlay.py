@@ -8,15 +8,17 @@ import numpy as np
 
 from ..detection import Detection
 from ..geometry.boxes import Box
+from ..geometry.camera import Camera
 from ..support.arrays import Bytes, Image
-from .labels import colour_of, depth_of, label_of, title_of
+from .labels import colour_of, depth_of, label_of, motion_of, title_of
 from .lettering import lettering
+from .poses import draw_axes, draw_face
 
 __all__ = ["colour_of", "draw_detections", "label_of"]
 
 _MOST_LABELS = 50
 _LONGEST_LINE = 40  # characters
-_HARMLESS_IOU = 0.05  # of a tag: about its margin
+_HARMLESS_SHARE = 0.05  # of a tag: about its margin
 _INK = (20, 20, 20)
 _MASK_TINT = 0.45
 _DARKEST = 24
@@ -29,12 +31,14 @@ def draw_detections(
     detections: Iterable[Detection],
     depth_map: bool = False,
     mask: "Bytes | None" = None,
+    camera: Camera | None = None,
 ) -> Image:
-    """A BGR copy of `image` with each box, and the name, id and depth of the best fifty.
+    """A BGR copy of `image` with each box and face, and a label for each of the best fifty.
 
     Args:
         depth_map: Draw Chen and Liu's depth map: boxes on black, the brighter the nearer.
         mask: Of the image's size; its non-zero pixels inside a box take the box's colour.
+        camera: The image's. With it, an object that has an orientation gets its axes.
     """
     canvas = cv2.cvtColor(image, cv2.COLOR_GRAY2BGR) if image.ndim == 2 else image.copy()
     whole = Box(0, 0, canvas.shape[1], canvas.shape[0])
@@ -46,10 +50,15 @@ def draw_detections(
     if depth_map:
         _shade(canvas, shown)
     text_px = max(round(whole.area**0.5 / 42), 10)
+    line_px = max(text_px // 6, 1)
     for detection, box in reversed(shown):
         if mask is not None:
             _tint(_part(canvas, box), _part(mask, box), colour_of(detection.name))
-        _outline(canvas, box, colour_of(detection.name), max(text_px // 6, 1))
+        # The face's outline is the more exact, so the box makes way for it.
+        _outline(canvas, box, colour_of(detection.name), 1 if detection.corners_px else line_px)
+        draw_face(canvas, detection, colour_of(detection.name), line_px)
+        if camera:
+            draw_axes(canvas, detection, camera, line_px)
     taken: list[Box] = []
     # Not in order of score, which changes from frame to frame and would make the tags jump.
     for detection, box in sorted(shown[:_MOST_LABELS], key=lambda pair: title_of(pair[0])):
@@ -95,10 +104,12 @@ def _outline(canvas: Image, box: Box, colour: Colour, thickness_px: int) -> None
 
 
 def _tag(detection: Detection, text_px: int) -> Bytes:
-    """The coverage of the title above the depth, with a margin."""
+    """The coverage of the title, the depth and the motion as lines, with a margin."""
     lines = [lettering(title_of(detection)[:_LONGEST_LINE], text_px)]
     if depth := depth_of(detection)[:_LONGEST_LINE]:
         lines.append(lettering(depth, text_px, bold=True))
+    if motion := motion_of(detection)[:_LONGEST_LINE]:
+        lines.append(lettering(motion, text_px))
     margin = text_px // 3
     height, width = sum(map(len, lines)), max(line.shape[1] for line in lines)
     tag, top = np.zeros((height + margin, width + 2 * margin), np.uint8), margin // 2
@@ -117,7 +128,7 @@ def _free_place(width: int, height: int, box: Box, whole: Box, taken: Sequence[B
 
     def hidden(place: Box) -> float:
         area = sum(place.intersection(other).area for other in taken)
-        return max(area, _HARMLESS_IOU * place.area)
+        return max(area, _HARMLESS_SHARE * place.area)
 
     return min(places, key=hidden)
 

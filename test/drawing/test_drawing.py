@@ -6,6 +6,7 @@ import pytest
 from familiar_depth_ros.detection import Detection
 from familiar_depth_ros.drawing.overlay import colour_of, draw_detections, label_of
 from familiar_depth_ros.geometry.boxes import Box
+from familiar_depth_ros.geometry.camera import Camera
 
 BOX = Box(100, 100, 200, 180)
 GREY = np.full((240, 320), 90, np.uint8)
@@ -25,6 +26,9 @@ def at(depth_m, sd_m=nan, box=BOX, name="mug", **more):
         (at(2.0, relative_depth=1.5), "mug  2.00 m"),
         (at(nan, relative_depth=1.5), "mug  β 1.50"),
         (at(nan), "mug"),
+        (at(8.0, velocity_mps=(3, 0, -4), ttc_s=2), "mug  8.00 m  5.0 m/s  TTC 2.0 s"),
+        (at(8.0, velocity_mps=(0, 0, -0.01), ttc_s=800), "mug  8.00 m  0.01 m/s"),
+        (at(nan, ttc_s=4), "mug  TTC 4.0 s"),
     ],
 )
 def test_labels(detection, label):
@@ -39,6 +43,23 @@ def test_a_box_has_its_objects_colour_and_a_tag_above_it():
     assert (drawn[105:175, 105:195] == 90).all()
     assert (drawn[180:] == 90).all()
     assert drawn[70:100, 100:150].max(axis=2).min() < 60  # The lettering.
+
+
+def test_the_face_is_outlined_and_the_axes_turn_with_the_object():
+    camera = Camera(320, 240, 300, 300, 149.5, 139.5)
+    corners = (150, 100), (200, 140), (150, 180), (100, 140)
+    turned = 0, 0, 0.7071, 0.7071  # x points down, and y to the left.
+    posed = Detection("mug", 1, BOX, (0, 0, 1), orientation=turned, corners_px=corners)
+    drawn = draw_detections(GREY, [posed], camera=camera)
+    assert tuple(drawn[160, 174]) == pytest.approx(colour_of("mug"), abs=40)
+    assert (drawn[165, 150].argmax(), drawn[140, 125].argmax()) == (2, 1)  # Red and green.
+    assert (drawn[140, 175] == 90).all()
+    assert (draw_detections(GREY, [posed])[165, 150] == 90).all()
+
+
+def test_a_moving_objects_tag_has_a_third_line():
+    still, moving = (draw_detections(GREY, [at(1.0, ttc_s=ttc_s)]) for ttc_s in (nan, 3))
+    assert (moving[:100, 102] != 90).sum() > 1.3 * (still[:100, 102] != 90).sum()
 
 
 def test_tags_of_one_place_do_not_hide_each_other():
@@ -65,6 +86,9 @@ def test_any_box_can_be_drawn_on_any_frame(shape, depth_map):
     boxes = [Box(nan, 0, 5, 5), Box(5, 5, 5, 5), Box(-1e30, -1e30, 1e30, 1e30), Box(0, 0, inf, 9)]
     depths = [0, -1, inf, nan, 1e-300, 1e300]
     detections = [at(d, d, box, name) for box in boxes for d in depths for name in ("", "x\n" * 99)]
-    drawn = draw_detections(np.zeros(shape, np.uint8), detections, depth_map)
+    pose = {"orientation": (0, 0.6, 0, 0.8), "corners_px": ((0, 0), (1e30, 9), (nan, 3))}
+    detections += [Detection("", 1, box, (0, 0, d), **pose) for box in boxes for d in depths]
+    camera = Camera(320, 240, 300, 300, 160, 120)
+    drawn = draw_detections(np.zeros(shape, np.uint8), detections, depth_map, camera=camera)
     assert drawn.shape == (*shape[:2], 3)
     assert drawn.any()
