@@ -6,7 +6,7 @@ from math import isnan
 
 from ..errors import MediaError
 from ..evaluation import FIGURES, Evaluation, evaluate
-from ..media.tables import read_detections, read_truth
+from ..media.tables import read_detections, read_truth, unknown_names
 from .terminal import remark
 
 
@@ -19,8 +19,9 @@ def run(arguments: Namespace) -> None:
         names = f"{next(iter(truth))!r} and {next(iter(detections))!r}"
         remark(f"warning: the tables have no frame in common; their first are {names}")
     found_names = {found.name for boxes in detections.values() for found in boxes}
-    if strange := found_names - {true.name for boxes in truth.values() for true in boxes}:
-        remark(f"warning: the truth has no {', '.join(map(repr, sorted(strange)[:5]))}")
+    true_names = {true.name for boxes in truth.values() for true in boxes}
+    if strange := unknown_names(found_names, true_names):
+        remark(f"warning: the truth has no {strange}")
     if arguments.plot:
         from ..drawing.plots import save_plots
 

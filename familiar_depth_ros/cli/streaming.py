@@ -13,7 +13,7 @@ from ..drawing.labels import depth_of, title_of
 from ..errors import MediaError
 from ..media.formats import is_bag
 from ..media.frames import Frame, Source, Write, read_ahead
-from ..media.outputs import open_output, text_file
+from ..media.outputs import open_output, table_file
 from ..media.tables import TableWriter
 from ..model import Model
 from ..support.wording import counted
@@ -88,7 +88,7 @@ def open_table(
     elif output in (None, STANDARD_OUTPUT):
         yield TableWriter(sys.stdout, exact_boxes, more_columns).write
     else:
-        with text_file(Path(output)) as file:
+        with table_file(Path(output)) as file:
             yield TableWriter(file, exact_boxes, more_columns).write
 
 

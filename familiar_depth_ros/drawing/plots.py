@@ -10,7 +10,8 @@ from matplotlib.figure import Figure
 
 from ..errors import MediaError
 from ..evaluation import RIGHT_DEPTH_ERROR, Evaluation
-from ..support.atomic import atomic_write, writing
+from ..support.atomic import writing
+from ..support.ownership import signed_write
 
 _SUFFIXES = (".png", ".svg", ".pdf", ".jpg")
 _MOST_LEGEND_ENTRIES = 10  # As many as there are colours.
@@ -37,7 +38,7 @@ def save_plots(path: Path, evaluation: Evaluation) -> None:
         figure = Figure(figsize=(4.8 * len(panels), 4.2), constrained_layout=True)
         for index, draw in enumerate(panels):
             draw(figure.add_subplot(1, len(panels), index + 1), evaluation)
-        with writing(path), atomic_write(path) as temporary:
+        with writing(path), signed_write(path) as temporary:
             figure.savefig(temporary, dpi=120)
 
 

@@ -13,6 +13,7 @@ from ..detection import Detection
 from ..errors import MediaError
 from ..messages.detections import to_message
 from ..support.atomic import atomic_write
+from ..support.ownership import SIGNATURE, check_replaceable
 from .frames import Frame, Write
 from .recordings import bag_library
 
@@ -63,6 +64,7 @@ def bag_folder(path: Path) -> Iterator[Write]:
 @contextmanager
 def bag_file(path: Path) -> Iterator[Write]:
     """One `.mcap` or `.db3` file, which holds its own metadata."""
+    check_replaceable(path)
     suffix = path.suffix.lower()
     with _scratch_beside(path.resolve()) as folder:
         try:
@@ -87,6 +89,7 @@ def _recording(folder: Path, storage: str) -> Iterator[Write]:
     rosbag2, store = bag_library("rosbags.rosbag2"), vision_typestore()
     plugin = rosbag2.StoragePlugin[storage]
     with rosbag2.Writer(folder, version=_METADATA_VERSION, storage_plugin=plugin) as writer:
+        writer.set_custom_data("comment", SIGNATURE.decode())
         connection = writer.add_connection(TOPIC, TYPE, typestore=store)
 
         def write(frame: Frame, detections: Sequence[Detection]) -> None:

@@ -1,6 +1,7 @@
 """Results out, in the format that a path's extension names.
 
-Each file appears whole or not at all, and a failure leaves an older one as it was.
+Each file appears whole or not at all, and a failure leaves an older one as it was. Only an earlier
+output is replaced.
 """
 
 from collections.abc import Iterator, Sequence
@@ -12,11 +13,13 @@ from typing import TextIO
 
 from ..detection import Detection
 from ..errors import MediaError
+from ..support.arrays import Image
 from ..support.atomic import atomic_write, writing
+from ..support.ownership import not_ours, signed_write
 from .formats import VIDEO_CODECS, is_picture
 from .frames import DEFAULT_RATE_HZ, Frame, Write
-from .images import IMAGE_SUFFIXES, write_image
-from .tables import TableWriter
+from .images import IMAGE_SUFFIXES, encode_image
+from .tables import TableWriter, is_results
 
 _FORMATS = ".csv, .mp4, .gif, .png, .jpg, .mcap or .db3, or name a folder"
 
@@ -56,8 +59,10 @@ def open_output(
 
 
 @contextmanager
-def text_file(path: Path) -> Iterator[TextIO]:
-    """A text file to write atomically."""
+def table_file(path: Path) -> Iterator[TextIO]:
+    """A file for a table of results, which replaces no other kind of file."""
+    if path.is_file() and path.stat().st_size and not is_results(path):
+        raise not_ours(path)
     with (
         writing(path),
         atomic_write(path) as temporary,
@@ -68,7 +73,7 @@ def text_file(path: Path) -> Iterator[TextIO]:
 
 @contextmanager
 def _table(path: Path) -> Iterator[Write]:
-    with text_file(path) as file:
+    with table_file(path) as file:
         table = TableWriter(file)
         yield lambda frame, detections: table.write(frame.name, detections)
 
@@ -80,9 +85,12 @@ def _drawings(
     from ..drawing.overlay import draw_detections
     from . import animations
 
+    def drawn(frame: Frame, detections: Sequence[Detection]) -> Image:
+        return draw_detections(frame.image, detections, depth_map, camera=frame.camera)
+
     if suffix == ".gif" or suffix in VIDEO_CODECS:
         with (animations.gif if suffix == ".gif" else animations.video)(path, rate_hz) as add:
-            yield lambda frame, found: add(draw_detections(frame.image, found, depth_map))
+            yield lambda frame, found: add(drawn(frame, found))
         return
     numbers = count()
 
@@ -92,6 +100,7 @@ def _drawings(
             target = path / (name if is_picture(Path(name)) else f"{name}.jpg")
         else:
             target = path if single_frame else path.with_stem(f"{path.stem}_{next(numbers):06d}")
-        write_image(target, draw_detections(frame.image, detections, depth_map))
+        with writing(target), signed_write(target) as temporary:
+            temporary.write_bytes(encode_image(drawn(frame, detections), target))
 
     yield write

@@ -10,6 +10,7 @@ from math import isfinite, nan
 from pathlib import Path
 
 from ..errors import MediaError
+from .label_formats import label_format
 
 _DELIMITERS = ",;\t|"
 _TITLE_LINES = 20
@@ -83,6 +84,12 @@ def read_rows(
         further: Likewise, but with names too like unrelated ones to tell a misspelling.
     """
     try:
+        if kind := label_format(path):
+            needed = ",".join((*texts, *numbers))
+            raise MediaError(
+                f"{path}: {kind} labels are not read; convert them to one CSV table "
+                f"with the columns {needed}, in pixels"
+            )
         with path.open(encoding="utf-8-sig") as file:
             lines = [unicodedata.normalize("NFC", line) for line in file]
         start, delimiter, header = _find_header(path, lines, (*texts, *numbers), optional)

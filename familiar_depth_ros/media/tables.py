@@ -1,7 +1,7 @@
 """Detections and truth as CSV tables."""
 
 import csv
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from math import isfinite, nan, sqrt
 from pathlib import Path
 from typing import TextIO
@@ -18,6 +18,10 @@ _VELOCITY = ("vx_mps", "vy_mps", "vz_mps")
 _MOTION = (*_ORIENTATION, "angle_sd_rad", *_VELOCITY, "ttc_s")
 COLUMNS = ("image", "object", "score", *_EDGES, *_PLACE, "id", "time_s", *_MOTION)
 COLUMNS += ("rival", "rival_score")
+# Readers take an angle as the arc cosine of a dot product, where six digits would cost 0.1°.
+_QUATERNION_DIGITS = 10
+_LONGEST_HEADER = 1000  # characters
+_MOST_NAMES = 5  # In a message, which is one line.
 
 
 def read_detections(path: Path) -> dict[str, list[Detection]]:
@@ -45,6 +49,25 @@ def read_truth(path: Path) -> dict[str, list[TruthBox]]:
         if not _is_bare(row):
             in_frame.append(_truth_box(row))
     return truth
+
+
+def is_results(path: Path) -> bool:
+    """Whether a file's header has a score and a depth, as no table of truth or proposals has."""
+    with path.open(errors="replace") as file:
+        header = file.readline(_LONGEST_HEADER).rstrip().split(",")
+    return {"object", "score"} <= {*header} and not {"depth_m", "min_depth_m"}.isdisjoint(header)
+
+
+def unknown_names(names: Iterable[str], known: Collection[str]) -> str:
+    """The first few of a table's `names` that are not `known`, as words; empty if there is none."""
+    meant = {name.casefold(): name for name in known}
+    strange = sorted({*names} - {*known}, key=lambda name: (name.casefold() not in meant, name))
+    return ", ".join(
+        f"{name!r} (only the case differs from {meant[name.casefold()]!r})"
+        if name.casefold() in meant
+        else repr(name)
+        for name in strange[:_MOST_NAMES]
+    )
 
 
 def _detection_rows(path: Path) -> Iterator[Row]:
@@ -119,7 +142,7 @@ class TableWriter:
         for found in detections:
             x_m, y_m, depth_m = found.position_m
             place = (depth_m, found.depth_sd_m, x_m, y_m, found.relative_depth)
-            motion = (*found.orientation, found.angle_sd_rad, *found.velocity_mps, found.ttc_s)
+            motion = (found.angle_sd_rad, *found.velocity_mps, found.ttc_s)
             rival = found.rivals[0] if found.rivals else None
             self._writer.writerow(
                 (
@@ -130,6 +153,7 @@ class TableWriter:
                     *map(number_cell, place),
                     as_text(found.id),
                     time_cell(time_s),
+                    *(number_cell(each, _QUATERNION_DIGITS) for each in found.orientation),
                     *map(number_cell, motion),
                     *((as_text(rival.name), f"{rival.score:.7g}") if rival else ("", "")),
                     *map(as_text, more),
@@ -137,9 +161,9 @@ class TableWriter:
             )
 
 
-def number_cell(value: float) -> str:
-    """Six digits, or nothing for an unknown."""
-    return f"{value:.6g}" if isfinite(value) else ""
+def number_cell(value: float, digits: int = 6) -> str:
+    """Empty for an unknown."""
+    return f"{value:.{digits}g}" if isfinite(value) else ""
 
 
 def time_cell(time_s: float) -> str:

@@ -82,11 +82,37 @@ def test_an_animation_takes_odd_changing_and_grey_frames(tmp_path, name):
 
 @pytest.mark.parametrize("name", ["out.csv", "out.mp4", "out.gif", *bags("out.mcap", "out.db3")])
 def test_an_interrupted_output_leaves_the_old_file_and_nothing_else(tmp_path, name):
-    (tmp_path / name).write_text("old")
+    old = write_all(tmp_path / name).read_bytes()
     with pytest.raises(KeyboardInterrupt), open_output(tmp_path / name) as write:
         write(FRAMES[0], [MUG])
         raise KeyboardInterrupt
-    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [(name, "old")]
+    assert [(path.name, path.read_bytes()) for path in tmp_path.iterdir()] == [(name, old)]
+
+
+PICTURES = [f"out.{kind}" for kind in ("png", "jpg", "bmp", "tif", "webp", "ppm")]
+ANIMATIONS = [f"out.{kind}" for kind in ("gif", "mp4", "mov", "mkv", "avi")]
+
+
+@pytest.mark.parametrize("name", ["out.csv", *PICTURES, *ANIMATIONS, *bags("out.mcap", "out.db3")])
+def test_only_an_earlier_output_is_replaced(tmp_path, name):
+    path, frames = tmp_path / name, FRAMES[:1] if name in PICTURES else FRAMES
+    path.touch()  # As `mktemp` leaves it.
+    for _ in range(2):
+        write_all(path, frames, single_frame=True)
+    if name in PICTURES + ANIMATIONS:
+        assert len(list(open_source(path))) == len(frames)
+    others = path.read_bytes().replace(b"familiar", b"stranger").replace(b"depth_m", b"remark")
+    path.write_bytes(others)
+    with pytest.raises(MediaError, match=f"{name} exists, and is not an earlier output"):
+        write_all(path, frames, single_frame=True)
+    assert [each.read_bytes() for each in tmp_path.iterdir()] == [others]
+
+
+def test_a_photo_in_an_output_folder_is_kept(tmp_path):
+    PIL.Image.new("L", (9, 9)).save(tmp_path / "1.png")
+    with pytest.raises(MediaError, match=r"1\.png exists"):
+        write_all(tmp_path)
+    assert read_image(tmp_path / "1.png").shape[:2] == (9, 9)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 import csv
 import io
+from dataclasses import replace
 from math import isnan, nan
 
 import pytest
@@ -8,7 +9,7 @@ from familiar_depth_ros.detection import Detection
 from familiar_depth_ros.errors import MediaError
 from familiar_depth_ros.evaluation import TruthBox
 from familiar_depth_ros.geometry.boxes import Box
-from familiar_depth_ros.media.tables import TableWriter, read_detections, read_truth
+from familiar_depth_ros.media.tables import TableWriter, read_detections, read_truth, unknown_names
 
 HEADER = "image,object,x0,y0,x1,y1,depth_m,ignore\n"
 ROW = "a.jpg,café,1.5,2,30,40,0.75,0\n"
@@ -80,6 +81,61 @@ def test_unknown_values_are_empty_and_come_back_as_nan(tmp_path):
     (back,) = read_detections(saved(tmp_path, text))["a.jpg"]
     assert (back.box, back.depth_m, back.relative_depth, back.id) == (detection.box, 1.25, 2, "7")
     assert isnan(back.depth_sd_m)
+
+
+def test_pose_motion_and_the_rival_come_back(tmp_path):
+    box = Box(1, 2, 3, 4)
+    detection = Detection(
+        "mug",
+        0.5,
+        box,
+        (0.25, 0.5, 2),
+        rivals=(Detection("=cup", 0.25, box),),
+        orientation=(0, 0.6, 0, 0.8),
+        orientation_sd_rad=(0.01, 0.02, 0.02),
+        velocity_mps=(1, 2, -4),
+        ttc_s=0.5,
+    )
+    text = io.StringIO()
+    TableWriter(text).write("a.jpg", [detection], time_s=86400.04)
+    assert text.getvalue().endswith(",86400.04,0,0.6,0,0.8,0.03,1,2,-4,0.5,'=cup,0.25\n")
+    (back,) = read_detections(saved(tmp_path, text.getvalue()))["a.jpg"]
+    assert back.angle_sd_rad == pytest.approx(0.03)
+    assert replace(back, orientation_sd_rad=detection.orientation_sd_rad) == detection
+
+
+@pytest.mark.parametrize("row", ["b.jpg\n", "b.jpg,,,,,,,\n", "b.jpg,,,,,,,0"])
+def test_a_row_with_only_a_name_is_an_empty_frame(tmp_path, row):
+    assert read_truth(saved(tmp_path, CLEAN + row))["b.jpg"] == []
+
+
+def test_truth_may_have_a_pose_and_a_speed(tmp_path):
+    text = "image,object,x0,y0,x1,y1,qx,qy,qz,qw,vx_mps,vz_mps\na,mug,1,2,3,4,0,0,0,1,7,-2"
+    (true,) = read_truth(saved(tmp_path, text))["a"]
+    assert (true.orientation, true.vz_mps) == ((0, 0, 0, 1), -2)
+
+
+@pytest.mark.parametrize("in_folder", [False, True])
+@pytest.mark.parametrize(
+    ("name", "content", "kind"),
+    [
+        ("a.json", '{\n "images": [' + "1, " * 100_000, "COCO"),
+        ("a.json", '[{"image_id": 1, "bbox": [1, 2, 3, 4]}]', "COCO"),
+        ("a.xml", "\ufeff<annotation>\r\n<folder>", "VOC"),
+        ("a.txt", "15 0.5 0.25 0.125 1\r\n0 0.1 0.1 0.1 0.1", "YOLO"),
+        ("a.txt", "# data.yaml\ntrain: images\nnames:\n  0: mug", "YOLO"),
+    ],
+    ids=range(5),
+)
+def test_other_programs_labels_are_named(tmp_path, name, content, kind, in_folder):
+    (tmp_path / name).write_text(content, encoding="utf-8")
+    with pytest.raises(MediaError, match=f"{kind}.* columns image,object,x0,y0,x1,y1"):
+        read_truth(tmp_path if in_folder else tmp_path / name)
+
+
+def test_a_name_in_another_case_is_pointed_out_first():
+    words = unknown_names([*"abcdefg", "mug", "CAN"], ["mug", "can"])
+    assert words == "'CAN' (only the case differs from 'can'), 'a', 'b', 'c', 'd'"
 
 
 def test_exact_boxes_lose_no_digit(tmp_path):
