@@ -1,10 +1,12 @@
 """Frames in, detections out."""
 
+from copy import copy
 from dataclasses import replace
 
 from .detection import Detection
 from .geometry.camera import Camera
 from .model import Model
+from .pose.stereo import in_reference_frame
 from .recognition.catalogue import Catalogue
 from .recognition.chen_liu import detect_by_votes
 from .recognition.pruning import prune
@@ -12,8 +14,9 @@ from .recognition.search import Search
 from .settings import DetectorSettings
 from .support.arrays import Image
 from .support.pixels import checked_size_px
-from .tracking.identities import Identities
+from .tracking.schedule import Schedule
 from .tracking.tracker import Tracker
+from .tracking.video import track_frame
 
 _MIN_SIDE_PX = 12
 
@@ -36,48 +39,59 @@ class Detector:
             self._catalogue: Catalogue = previous._catalogue
         else:
             self._catalogue = Catalogue(model.objects, model.database, model.categories)
-        self._identities: Identities = previous._identities if previous else Identities()
-        self._tracker = Tracker()
+        self._tracker: Tracker = previous._tracker if previous else Tracker()
+        self._tracker.forget_fits()
+        self._schedule = Schedule()
 
     def reset(self) -> None:
-        """Forget what was tracked, because the next frame does not follow the last."""
-        self._identities.forget()
-        self._tracker = Tracker()
+        """Forget what was tracked, because the next frame is from another camera or recording."""
+        self._tracker.reset()
 
     def warm_up(self) -> None:
         """Compile or load all compiled code now, so that the first frame does not wait for it."""
-        settings = replace(self.settings, track=True, threshold=0.0)
+        twin = copy(self)
+        twin.settings = replace(self.settings, threshold=0.0)
+        twin._tracker, twin._schedule = Tracker(), Schedule()
         kinds = {known.category: known for known in self.model.objects if known.templates}
         for known in kinds.values():
-            _candidates(
-                Search(self._catalogue, settings, known.templates[0].image, None), Tracker()
-            )
+            image = known.templates[0].image
+            height, width = image.shape[:2]
+            camera = Camera(width, height, width, width, width / 2, height / 2)
+            for _ in range(2 if self.settings.track else 1):
+                twin.detect(image, camera)
 
     def detect(
         self, image: Image, camera: Camera | None = None, stamp_s: float | None = None
     ) -> list[Detection]:
         """The objects in a BGR or grey 8-bit image, best first.
 
+        Args:
+            stamp_s: The frame's time, without which there are no speeds. Tracks start afresh when
+                it runs backwards or jumps by more than 5 s, or when the image's size changes.
+
         Raises:
             MediaError: The array is no such image.
             CameraError: The camera's calibration is for another image size.
         """
         settings, size_px = self.settings, checked_size_px(image)
-        search = Search(self._catalogue, settings, image, camera and camera.for_image(size_px))
-        candidates = _candidates(search, self._tracker)
-        found = [
-            each
-            for each in prune(candidates, settings, size_px)
-            if each.score >= settings.threshold
-        ]
-        return self._identities.assign(found) if settings.track else found
+        camera = camera and camera.for_image(size_px)
+        if min(size_px) < _MIN_SIDE_PX:
+            return []
+        search = Search(self._catalogue, settings, image, camera)
+        if settings.track and settings.method == "verified":
+            found = track_frame(search, stamp_s, self._tracker, self._schedule)
+        elif settings.track:
+            found = self._tracker.update(_detect_still(search), camera, image, stamp_s)
+        else:
+            found = _detect_still(search)
+        return in_reference_frame(found, camera)
 
 
-def _candidates(search: Search, tracker: Tracker) -> list[Detection]:
-    if min(search.size_px) < _MIN_SIDE_PX:
-        return []
-    if search.settings.method == "votes":
-        return detect_by_votes(search)
-    if search.settings.track:
-        return tracker.track(search)
-    return search.detections(search.everywhere())
+def _detect_still(search: Search) -> list[Detection]:
+    settings = search.settings
+    if settings.method == "votes":
+        candidates = detect_by_votes(search)
+    else:
+        candidates = search.detections(search.everywhere())
+    found = prune(candidates, settings, search.size_px)
+    return [each for each in found if each.score >= settings.threshold]

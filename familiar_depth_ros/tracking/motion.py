@@ -1,44 +1,140 @@
-"""Where something has moved from one frame to the next.
+"""Where the tracks' boxes are in a new frame.
 
-It is compared with itself a moment ago and not with a template, whose light and background differ.
+Most motion in a picture is the camera's, and sudden. So the whole picture's shift is measured
+first, and a track is sought where that and its own steady drift have taken it.
 """
 
-import cv2
+from collections.abc import Sequence
+
 import numpy as np
 
-from ..alignment.pyramid import Pyramid, sample_patch
-from ..geometry.warps import jacobians
 from ..support.arrays import Floats
+from .patches import IntegralImage
+from .track import Track
 
-# In the unit coordinates of a warp.
-_SPACING = 0.17
-_REACH_POINTS = 6
-_COVERED_SHARE = 0.9
-_OFFSETS = np.indices((2 * _REACH_POINTS + 1,) * 2)[::-1].reshape(2, -1).T - _REACH_POINTS
-_OFFSET_COSTS = 0.1 * ((_OFFSETS * _SPACING) ** 2).sum(1)
-"""In correlation: of equally good places, the one nearest to the expected one wins."""
-
-
-class Patch:
-    """A small picture of an object, cut from one frame."""
-
-    def __init__(self, pyramid: Pyramid, warp: Floats, half_size: Floats) -> None:
-        """The object reaches `half_size` units each way from the origin of `warp`."""
-        self._warp = np.vstack([np.hstack([jacobians(warp), warp[:2, 2:]]), (0, 0, 1)])
-        columns, rows = np.maximum(2 * half_size * _COVERED_SHARE / _SPACING, 2).astype(int)
-        self._patch = sample_patch(pyramid, self._warp, _SPACING, columns, rows)
-
-    def motion_px(self, pyramid: Pyramid, expected_px: Floats) -> Floats:
-        """(2,): how far the object has moved in a later frame, sought around `expected_px`."""
-        warp, (rows, columns, _) = self._warp.copy(), self._patch.shape
-        warp[:2, 2] += expected_px
-        margin = 2 * _REACH_POINTS
-        around = sample_patch(pyramid, warp, _SPACING, columns + margin, rows + margin)
-        likeness = cv2.matchTemplate(around, self._patch, cv2.TM_CCOEFF_NORMED).ravel()
-        return expected_px + warp[:2, :2] @ _OFFSETS[np.argmax(likeness - _OFFSET_COSTS)] * _SPACING
+_SAME_SCENE_CORRELATION = 0.6
+_FOUND_CORRELATION = 0.5
+_SOUGHT_S = 0.35
+"""For so long a lost box is sought by its pixels. They soon change, and the search costs time."""
+_MAX_LOG_GROWTH = 0.7
+"""In a prediction. It keeps a box that has been lost from growing without end."""
+_DRIFT_MEMORY_S = 0.05
+"""Short: between two frames a hand-held camera may change its course."""
+_REST_PX, _REST_GREY_LEVELS = 0.08, 2.5
+"""Just above what a sensor's noise does to a patch, and below the error of a pose."""
+_LONGEST_REST_S = 0.5
 
 
-def squared_deformations(before: Floats, after: Floats) -> Floats:
-    """(n,): the squared strain between two lists of warps. A shift or a roll is none."""
-    change = np.linalg.solve(*(jacobians(warps).transpose(0, 2, 1) for warps in (before, after)))
-    return (((change @ change.transpose(0, 2, 1) - np.eye(2)) / 2) ** 2).sum((1, 2))
+class SceneMotion:
+    """The shift of the whole picture from the frame before.
+
+    Attributes:
+        shift_px: (2,); 0 where it is unknown.
+        is_cut: Whether the frame shows nothing of the one before.
+    """
+
+    def __init__(self) -> None:
+        self.shift_px, self.is_cut = np.zeros(2), False
+        self._patch: Floats | None = None
+
+    def advance(self, frame: IntegralImage | None) -> None:
+        """Go on to the next frame."""
+        self.shift_px, self.is_cut = np.zeros(2), False
+        if frame is None:
+            self._patch = None
+            return
+        whole = np.array([[0.0, 0.0, *frame.size_px]])
+        if self._patch is not None:
+            (box,), (correlation,), _ = frame.match(self._patch, whole)
+            self.is_cut = correlation < _SAME_SCENE_CORRELATION
+            if not self.is_cut:
+                self.shift_px = (box[:2] + box[2:] - whole[0, 2:]) / 2
+        self._patch = frame.cut(whole)
+
+
+def move(
+    tracks: Sequence[Track], frame: IntegralImage | None, shift_px: Floats, duration_s: float
+) -> None:
+    """Set each track's `box` and what is known of it, after the scene has shifted."""
+    if not tracks:
+        return
+    dx, dy = shift_px.tolist()
+    for track in tracks:
+        track.carried_px = track.carried_px[0] + dx, track.carried_px[1] + dy
+    rows = np.array([(*t.seen.box, *t.carried_px, t.unseen_s) for t in tracks])
+    drifted = np.array([track.drift for track in tracks]) * rows[:, 6:]
+    centres = (rows[:, :2] + rows[:, 2:4]) / 2 + rows[:, 4:6] + drifted[:, :2]
+    growths = np.exp(np.minimum(np.maximum(drifted[:, 2:], -_MAX_LOG_GROWTH), _MAX_LOG_GROWTH))
+    halves = (rows[:, 2:4] - rows[:, :2]) / 2 * growths
+    for track, box in zip(tracks, np.hstack([centres - halves, centres + halves]), strict=True):
+        track.box = box
+    if frame:
+        _seek(tracks, frame)
+
+
+def _seek(tracks: Sequence[Track], frame: IntegralImage) -> None:
+    sought = [
+        track
+        for track in tracks
+        if track.patch is not None
+        and (track.anchor is not None or track.unseen_s < _SOUGHT_S or track.unseen_frames == 1)
+    ]
+    if not sought:
+        return
+    boxes, correlations, sds = frame.match(
+        np.array([t.patch for t in sought]), np.array([t.box for t in sought])
+    )
+    for track, box, correlation, sd in zip(
+        sought, boxes, correlations.tolist(), sds.tolist(), strict=True
+    ):
+        track.correlation = track.likeness = correlation
+        if correlation > _FOUND_CORRELATION:
+            track.box, track.growth_sd = box, sd
+    older = [t for t in sought if t.anchor is not None and t.anchor is not t.patch]
+    if older:
+        anchors = frame.match(np.array([t.anchor for t in older]), np.array([t.box for t in older]))
+        for track, likeness in zip(older, anchors.correlations.tolist(), strict=True):
+            track.likeness = likeness
+
+
+def at_rest(tracks: Sequence[Track], frame: IntegralImage) -> list[Track]:
+    """The tracks whose pixels are as when they were last measured, which need not be done again."""
+    still = [
+        track
+        for track in tracks
+        if track.reported
+        and track.unseen_frames == 1
+        and track.rested_s < _LONGEST_REST_S
+        and track.correlation > _FOUND_CORRELATION
+        and abs(track.box - track.seen.box).max() < _REST_PX
+    ]
+    if not still:
+        return []
+    changes = frame.changes(
+        np.array([t.patch for t in still]), np.array([t.seen.box for t in still])
+    )
+    resting = [
+        track for track, change in zip(still, changes, strict=True) if change < _REST_GREY_LEVELS
+    ]
+    for track in resting:
+        track.rested_s += track.unseen_s
+    return resting
+
+
+def update_drifts(tracks: Sequence[Track], boxes: Floats) -> None:
+    """Learn each track's drift from where it was and the (n, 4) box where it is detected now."""
+    rows = np.array([(*t.seen.box, *t.carried_px, t.unseen_s) for t in tracks])
+    # Pixels tell the motion better than a detector's boxes do.
+    aligned = np.isfinite([track.growth_sd for track in tracks])[:, None]
+    now, before, durations_s = (
+        np.where(aligned, [t.box for t in tracks], boxes),
+        rows[:, :4],
+        rows[:, 6:],
+    )
+    changes = np.empty((len(tracks), 3))
+    changes[:, :2] = (now[:, :2] + now[:, 2:] - before[:, :2] - before[:, 2:]) / 2 - rows[:, 4:6]
+    changes[:, 2] = np.log((now[:, 3] - now[:, 1]) / (before[:, 3] - before[:, 1])) * aligned[:, 0]
+    drifts = np.array([track.drift for track in tracks])
+    drifts += (changes - drifts * durations_s) / (durations_s + _DRIFT_MEMORY_S)
+    for track, drift in zip(tracks, drifts, strict=True):
+        track.drift = drift

@@ -1,50 +1,150 @@
-"""Consecutive frames: known objects are followed in each, and new ones searched for in some."""
+"""The store of tracks: each frame predicts them, and its detections then correct them."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import count
+from math import inf
 
-from ..alignment.verification import Fits
+import numpy as np
+
 from ..detection import Detection
-from ..recognition.search import Finds, Search
-from ..recognition.sightings import gather_sightings
-from ..support.parallel import Future
-from .following import Follower
+from ..geometry.camera import Camera
+from ..support.arrays import Floats, Image
+from .association import associate
+from .clock import Clock, Step
+from .estimates import estimate
+from .motion import SceneMotion, move, update_drifts
+from .names import NameEvidence
+from .patches import IntegralImage
+from .track import Track
+from .views import view
 
-SEARCH_PERIOD_FRAMES = 4
+_PATIENCE_S, _PATIENCE_FRAMES = 1.01, 2
+"""A track that has been unseen for longer than both is forgotten."""
+_SMALLEST_SIDE_PX, _LARGEST_EDGE_PX = 1.0, 1e6
 
 
 class Tracker:
-    """A full search runs beside the caller, and its finds are followed into the next frame.
+    """Gives detections ids, filtered poses and speeds. The same frames give the same results.
 
-    So no frame waits for one, unless an object has vanished: then the camera may have jumped.
+    Attributes:
+        tracks: Those in view, and those that were lost a moment ago.
+        step: From the frame before to the newest.
+        frame: The newest frame's pixels, if it had any.
+        scene: How the picture as a whole has moved.
     """
 
     def __init__(self) -> None:
-        self._follower = Follower()
-        self._members: list[Detection] = []
-        self._last: Search | None = None
-        self._pending: Future[Finds] | None = None
-        self._frames_since_search = 0
+        self._numbers = count(1)
+        self.reset()
 
-    def track(self, search: Search) -> list[Detection]:
-        """The next frame's detections, before pruning."""
-        if self._last and self._pending:
-            news, self._pending = search.likely(self._pending.result()), None
-            self._follower.add(news.sightings, self._last)
-            self._members += news.members
-        self._frames_since_search += 1
-        if self._frames_since_search >= SEARCH_PERIOD_FRAMES:
-            # The copy is for callers who read each frame into one buffer.
-            search = replace(search, image=search.image.copy())
-            self._pending, self._frames_since_search = Future(search.everywhere), 0
-        followed = gather_sightings(self._follower.follow(search), search.catalogue)
-        finds = Finds(followed, search.members(self._members) if self._members else ())
-        vanished = self._follower.misses_any(search.likely(finds).sightings)
-        if vanished or not self._last or self._last.size_px != search.size_px:
-            found = self._pending.result() if self._pending else search.everywhere()
-            fits = Fits.joined([each.fits for each in (*followed, *found.sightings)])
-            finds = Finds(gather_sightings(fits, search.catalogue), found.members)
-            self._pending, self._frames_since_search = None, 0
-        likely = search.likely(finds)
-        self._follower.remember(likely.sightings, search)
-        self._members, self._last = list(likely.members), search
-        return search.detections(finds)
+    def reset(self) -> None:
+        """Take everything that is seen from now on for new. No id is ever used again."""
+        self._clock, self.scene = Clock(), SceneMotion()
+        self.tracks: list[Track] = []
+        self.step = Step(0.0, timed=False, afresh=True)
+        self.frame: IntegralImage | None = None
+
+    def forget_fits(self) -> None:
+        """Keep the ids for another model or method, under which the fits mean nothing."""
+        for track in self.tracks:
+            track.fits = track.anchor = track.reported = None
+            track.log_odds = track.anchor_log_odds = -inf
+            track.names = NameEvidence()
+
+    def update(
+        self,
+        detections: Sequence[Detection],
+        camera: Camera | None,
+        image: "Image | None" = None,
+        stamp_s: float | None = None,
+    ) -> list[Detection]:
+        """The next frame's detections, all and in order, with what their tracks know of them.
+
+        One that has an id keeps it. One without a proper box is returned as it is.
+        """
+        size_px = (image.shape[1], image.shape[0]) if image is not None else None
+        self.advance(image, stamp_s, camera.size_px if camera else size_px)
+        self.predict()
+        usable = [index for index, found in enumerate(detections) if _is_usable(found)]
+        found = [detections[index] for index in usable]
+        given = [each.id for each in found if each.id]
+        if len(set(given)) < len(given):  # Some detectors put the class there.
+            found = [replace(each, id="") for each in found]
+        results = list(detections)
+        for index, result in zip(
+            usable, self.correct(self.assign(found), found, camera), strict=True
+        ):
+            results[index] = result
+        return results
+
+    def advance(
+        self, image: "Image | None", stamp_s: float | None, size_px: tuple[int, int] | None
+    ) -> None:
+        """Go on to the next frame, and forget what cannot be in it."""
+        before, self.step = self.step, self._clock.tick(stamp_s, size_px)
+        self._height_px = size_px[1] if size_px else inf
+        if self.step.afresh:
+            self.tracks, self.scene = [], SceneMotion()
+        self.frame = IntegralImage(image) if image is not None and image.size else None
+        self.scene.advance(self.frame)
+        for track in self.tracks:
+            track.age(self.step.duration_s)
+            if self.step.timed != before.timed and not before.afresh:
+                track.state = None  # Its velocity is in another unit of time.
+        self.tracks = [
+            track
+            for track in self.tracks
+            if track.unseen_s < _PATIENCE_S or track.unseen_frames <= _PATIENCE_FRAMES
+        ]
+
+    def predict(self, newcomers: Sequence[Track] = ()) -> None:
+        """Move each track's box to where its pixels have gone, or are likely to.
+
+        `newcomers` were found in an earlier frame, and become tracks if this one confirms them.
+        """
+        self.tracks += newcomers
+        move(self.tracks, self.frame, self.scene.shift_px, self.step.duration_s)
+
+    def assign(self, found: Sequence[Detection], taken: Sequence[Track] = ()) -> list[Track]:
+        """Each detection's track: an old one that is not `taken`, or a new one."""
+        boxes = _boxes(found)
+        pairs = associate([track for track in self.tracks if track not in taken], found, boxes)
+        return [pairs.get(index) or Track(each, boxes[index]) for index, each in enumerate(found)]
+
+    def correct(
+        self, tracks: Sequence[Track], found: Sequence[Detection], camera: Camera | None
+    ) -> list[Detection]:
+        """End the frame: the detections as their `assign`ed tracks now see them."""
+        self.tracks = [*tracks, *(t for t in self.tracks if t.id and t not in tracks)]
+        if not found:
+            return []
+        taken = {each.id for each in found} | {track.id for track in self.tracks}
+        for track, each in zip(tracks, found, strict=True):
+            if not track.id:
+                track.id = each.id or next(n for n in map(str, self._numbers) if n not in taken)
+        boxes = _boxes(found)
+        views = view(tracks, boxes, camera, self._height_px, self.frame is not None)
+        results = estimate(tracks, found, views, self.step.timed)
+        update_drifts(tracks, boxes)
+        patches = self.frame.cut(boxes) if self.frame else [None] * len(found)
+        for track, each, box, patch, result in zip(
+            tracks, found, boxes, patches, results, strict=True
+        ):
+            if each is track.seen and track.rested_s:
+                # It keeps its patch, so that a creeping motion adds up until it is noticed.
+                patch = track.patch
+            else:
+                track.rested_s = 0.0
+            track.seen, track.box, track.patch, track.reported = each, box, patch, result
+            track.unseen_s, track.unseen_frames, track.carried_px = 0.0, 0, (0.0, 0.0)
+        return results
+
+
+def _boxes(found: Sequence[Detection]) -> Floats:
+    return np.array([each.box for each in found], float).reshape(-1, 4)
+
+
+def _is_usable(found: Detection) -> bool:
+    box = found.box
+    return min(box.width, box.height) >= _SMALLEST_SIDE_PX and sum(map(abs, box)) < _LARGEST_EDGE_PX

@@ -1,0 +1,54 @@
+"""Which of several look-alikes a track is, from all its frames.
+
+Successive frames make the same mistakes, so their odds may not be multiplied. The log scores are
+averaged instead, each frame weighted by how clearly it decides. A close look thus outlasts any
+number of ties, and a doubt that every frame has remains a doubt.
+"""
+
+from dataclasses import replace
+from math import exp, log
+
+from ..detection import Detection
+
+_MEMORY_S = 5.0
+"""Long enough to back away from an object, and short enough to notice that it was swapped."""
+_UNLISTED_SHARE = 0.01
+"""Rivals that score less are not reported, so this is the most that a missing name can have."""
+_TIE_WEIGHT = 0.1
+"""Beside a frame's log odds between its best two names."""
+
+
+class NameEvidence:
+    """The weighted sums of each name's log share, over a track's frames."""
+
+    def __init__(self) -> None:
+        self._sums: dict[str, float] = {}
+        self._weight = 0.0
+
+    def pool(self, found: Detection, elapsed_s: float) -> Detection:
+        """Add a frame, and return its detection with the place's probability shared out anew.
+
+        The name that leads over the track wins, provided that this frame has it as a candidate.
+        """
+        candidates = [found, *found.rivals]
+        total = sum(each.score for each in candidates)
+        if not total > 0:
+            return found
+        # Log shares are counted from that of a missing name, so that absent names need no entry.
+        votes = {c.name: log(max(c.score / total / _UNLISTED_SHARE, 1.0)) for c in candidates}
+        best, second, *_ = sorted([*votes.values(), 0.0], reverse=True)
+        weight, kept = best - second + _TIE_WEIGHT, exp(-elapsed_s / _MEMORY_S)
+        self._weight = kept * self._weight + weight
+        self._sums = {
+            name: kept * self._sums.get(name, 0.0) + weight * votes.get(name, 0.0)
+            for name in (*self._sums, *votes)
+        }
+        if not found.rivals:
+            return found
+        odds = [exp(self._sums[each.name] / self._weight) for each in candidates]
+        scale = min(total, 1.0) / sum(odds)
+        pooled = [
+            replace(c, score=o * scale, rivals=()) for c, o in zip(candidates, odds, strict=True)
+        ]
+        winner, *rivals = sorted(pooled, key=lambda each: -each.score)
+        return replace(winner, rivals=tuple(rivals))

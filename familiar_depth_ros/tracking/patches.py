@@ -1,0 +1,276 @@
+"""Where a box's content has gone in a later frame, and by how much it has grown.
+
+A detector's box jitters by several per cent, but an object can be aligned with its earlier self to
+a few parts in a thousand. A patch is a grid of cells over the box, each the mean grey of its area.
+Those means come from an integral image, so they are free of aliasing at every scale, and no change
+of pyramid level can bias the growth.
+"""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from ..support.arrays import Floats, Image, Ints
+from ..support.compiled import kernel
+from ..support.pixels import to_grey
+
+_MAX_PIXELS = 2_200_000
+"""Larger frames are shrunk first. That bounds the time, and keeps the sums within 32 bits."""
+_FINE, _COARSE = 28, 12
+"""Cells along a side, at most: for the alignment, and for the search that gives it a start."""
+_FEWEST_CELLS = 8
+_FINE_AT = _COARSE**2
+_REACH_CELLS = 6
+"""Of the coarse search: half a box each way."""
+_DETOUR_COST = 0.15 / _REACH_CELLS**2
+"""In correlation for each squared cell: of places that look alike, the expected one wins."""
+_GOOD_CORRELATION = 0.85
+"""Reached from the expected place, it saves the search."""
+_MAX_STEPS = 8
+_SETTLED_CELLS = 0.02
+_NOISE = 1.0
+"""In grey levels. Keeps a blank patch from correlating with anything."""
+_INDEPENDENT_SHARE = 0.25
+"""Neighbouring residuals are alike, so that only this share of them counts as evidence."""
+# The parameters, in half sides: shift along x and y, two shears, stretch along x, and growth. The
+# shears absorb a slight roll and are not applied. The stretch absorbs a turn about the vertical,
+# which changes an object's width but not its height.
+_PRIOR_SDS = np.array([0.5, 0.5, 0.05, 0.05, 0.02, 0.2])
+_OUTSIDE = -1.0
+
+
+class Matches(NamedTuple):
+    """Where n patches are in a frame.
+
+    Attributes:
+        boxes: (n, 4). A box's height over the patch's own is the growth.
+        correlations: (n,): from -1 to 1, and 0 for a patch that is mostly out of view.
+        growth_sds: (n,): the relative error of the growth, as the residuals imply it.
+    """
+
+    boxes: Floats
+    correlations: Floats
+    growth_sds: Floats
+
+
+class IntegralImage:
+    """One frame, from which patches are cut and in which earlier ones are found."""
+
+    def __init__(self, image: Image) -> None:
+        grey = to_grey(image)
+        height, width = grey.shape
+        self.size_px = width, height
+        self._shrink = min(1.0, np.sqrt(_MAX_PIXELS / grey.size))
+        if self._shrink < 1:
+            grey = cv2.resize(grey, None, None, self._shrink, self._shrink, cv2.INTER_AREA)
+        self._sums: Ints = cv2.integral(grey)
+
+    def thumbnail(self, columns: int) -> Floats:
+        """The mean grey of square cells, about `columns` of them along the longer side."""
+        step = max(min(max(self._sums.shape) // columns, min(self._sums.shape) - 1), 1)
+        return np.diff(np.diff(self._sums[::step, ::step], axis=0)).astype(np.float32) / step**2
+
+    def cut(self, boxes: Floats) -> Floats:
+        """(n, cells): the patch of each of the (n, 4) boxes."""
+        return _cut(self._sums, boxes * self._shrink)
+
+    def changes(self, patches: Floats, boxes: Floats) -> Floats:
+        """(n,): the most by which a coarse cell of each patch differs from the same box here."""
+        return abs(self.cut(boxes) - patches)[:, :_FINE_AT].max(1)
+
+    def match(self, patches: Floats, expected: Floats) -> Matches:
+        """Find (n, cells) patches around the (n, 4) boxes where they are expected."""
+        boxes = expected * self._shrink
+        correlations, growth_sds = _match(self._sums, patches, boxes)
+        return Matches(boxes / self._shrink, correlations, growth_sds)
+
+
+@kernel
+def _cut(sums: Ints, boxes: Floats) -> Floats:
+    """Each row holds the coarse cells, the fine cells, and the fine ones' columns and rows."""
+    patches = np.zeros((len(boxes), _FINE_AT + _FINE**2 + 2), np.float32)
+    for index in range(len(boxes)):
+        box, patch = boxes[index], patches[index]
+        # No finer than the pixels.
+        columns = int(min(max(box[2] - box[0], _FEWEST_CELLS), _FINE))
+        rows = int(min(max(box[3] - box[1], _FEWEST_CELLS), _FINE))
+        _sample(sums, box, np.int64(_COARSE), np.int64(_COARSE), patch)
+        _sample(sums, box, columns, rows, patch[_FINE_AT:])
+        patch[-2], patch[-1] = columns, rows
+    return patches
+
+
+@kernel
+def _match(sums: Ints, patches: Floats, boxes: Floats) -> tuple[Floats, Floats]:
+    """Move the boxes to where the patches are; the correlations and the growths' errors."""
+    correlations, growth_sds, box = np.empty(len(boxes)), np.empty(len(boxes)), np.empty(4)
+    for index in range(len(boxes)):
+        patch, (x0, y0, x1, y1) = patches[index], boxes[index]
+        correlations[index] = -np.inf
+        for attempt in range(2):
+            box[0], box[1], box[2], box[3] = x0, y0, x1, y1
+            if attempt and not _search(sums, patch, box):
+                break
+            correlation, growth_sd = _align(sums, patch, box)
+            if correlation > correlations[index]:
+                correlations[index], growth_sds[index] = correlation, growth_sd
+                for edge in range(4):
+                    boxes[index, edge] = box[edge]
+            if correlation > _GOOD_CORRELATION:
+                break
+    return correlations, growth_sds
+
+
+@kernel
+def _sample(sums: Ints, box: Floats, columns: int, rows: int, out: Floats) -> None:
+    """Write the means of the box's cells, row by row, or `_OUTSIDE` for those beyond the image."""
+    height, width = sums.shape[0] - 1, sums.shape[1] - 1
+    step_x, step_y = (box[2] - box[0]) / columns, (box[3] - box[1]) / rows
+    above, per_area = np.zeros(columns + 1), 1 / (step_x * step_y)
+    for row in range(rows + 1):
+        y = box[1] + row * step_y
+        row_inside = y - step_y >= 0 and y <= height
+        top = int(min(y if y > 0 else 0.0, height - 1.0))
+        upper, lower, down, before = sums[top], sums[top + 1], y - top, 0.0
+        for column in range(columns + 1):
+            x = box[0] + column * step_x
+            left = np.uint32(min(x if x > 0 else 0.0, width - 1.0))
+            right = left + np.uint32(1)
+            a = upper[left] + (x - left) * (upper[right] - upper[left])
+            b = lower[left] + (x - left) * (lower[right] - lower[left])
+            total = a + down * (b - a)
+            strip, above[column] = total - above[column], total
+            if row and column:
+                inside = row_inside and x - step_x >= 0 and x <= width
+                mean = max((strip - before) * per_area, 0.0)
+                out[(row - 1) * columns + column - 1] = mean if inside else _OUTSIDE
+            before = strip
+
+
+@kernel
+def _search(sums: Ints, patch: Floats, box: Floats) -> bool:
+    """Shift the box by whole coarse cells to where it correlates best; whether it has moved."""
+    side = _COARSE + 2 * _REACH_CELLS
+    step_x, step_y = (box[2] - box[0]) / _COARSE, (box[3] - box[1]) / _COARSE
+    around, seen = np.empty(4), np.empty(side * side, np.float32)
+    for edge in range(4):
+        around[edge] = (
+            box[edge] + (step_y if edge % 2 else step_x) * (edge // 2 * 2 - 1) * _REACH_CELLS
+        )
+    _sample(sums, around, np.int64(side), np.int64(side), seen)
+    # With the rows spread to the width of the search, each shift is one contiguous loop.
+    known = np.full(_COARSE * side - 2 * _REACH_CELLS, np.float32(_OUTSIDE))
+    for cell in range(_COARSE**2):
+        known[cell // _COARSE * side + cell % _COARSE] = patch[cell]
+    best, best_x, best_y = -np.inf, 0, 0
+    for dy in range(-_REACH_CELLS, _REACH_CELLS + 1):
+        for dx in range(-_REACH_CELLS, _REACH_CELLS + 1):
+            shifted = seen[(dy + _REACH_CELLS) * side + dx + _REACH_CELLS :]
+            count, _, _, correlation = _compare(known, shifted)
+            merit = correlation - _DETOUR_COST * (dx * dx + dy * dy)
+            if merit > best and 3 * count > _COARSE**2:
+                best, best_x, best_y = merit, dx, dy
+    for edge in range(4):
+        box[edge] += best_y * step_y if edge % 2 else best_x * step_x
+    return best_x != 0 or best_y != 0
+
+
+@kernel
+def _compare(known: Floats, seen: Floats) -> tuple[float, float, float, float]:
+    """Over the cells that both have: their count, the gain and the offset that give `seen` the
+    contrast and the mean of `known`, and their correlation."""
+    count, zero, middle = np.float32(1e-6), np.float32(0), np.float32(128)
+    a = b = aa = bb = ab = zero
+    for i in range(len(known)):
+        weight = np.float32(min(known[i], seen[i]) >= zero)
+        first, second = weight * (known[i] - middle), weight * (seen[i] - middle)
+        count, a, b = count + weight, a + first, b + second
+        aa, bb, ab = aa + first * first, bb + second * second, ab + first * second
+    a, b = a / count, b / count
+    known_sd = np.sqrt(max(aa / count - a * a, zero) + _NOISE**2)
+    seen_sd = np.sqrt(max(bb / count - b * b, zero) + _NOISE**2)
+    gain = known_sd / seen_sd
+    return count, gain, a + middle - gain * (b + middle), (ab / count - a * b) / known_sd / seen_sd
+
+
+@kernel
+def _align(sums: Ints, patch: Floats, box: Floats) -> tuple[float, float]:
+    """Refine the box by robust ESM steps; the correlation there, and the error of its growth."""
+    columns, rows = int(patch[-2]), int(patch[-1])
+    known, seen = patch[_FINE_AT : _FINE_AT + columns * rows], np.empty(columns * rows, np.float32)
+    terms, travelled = np.zeros((8, columns * rows), np.float32), np.zeros(6)
+    correlation, growth_sd = 0.0, np.inf
+    for _ in range(_MAX_STEPS):
+        _sample(sums, box, columns, rows, seen)
+        count, gain, offset, correlation = _compare(known, seen)
+        if 4 * count < len(known):
+            return 0.0, np.inf
+        _linearise(known, seen, np.float32(gain), np.float32(offset), columns, terms)
+        step, growth_sd = _solve(terms, travelled)
+        half_x, half_y = (box[2] - box[0]) / 2, (box[3] - box[1]) / 2
+        x, y = box[0] + half_x * (1 + step[0]), box[1] + half_y * (1 + step[1])
+        half_x, half_y = half_x * np.exp(step[4] + step[5]), half_y * np.exp(step[5])
+        box[0], box[1], box[2], box[3] = x - half_x, y - half_y, x + half_x, y + half_y
+        largest = 0.0
+        for p in 0, 1, 4, 5:
+            travelled[p] += step[p]
+            largest = max(largest, abs(step[p]))
+        if largest * max(columns, rows) / 2 < _SETTLED_CELLS:
+            break
+    return correlation, growth_sd
+
+
+@kernel
+def _linearise(
+    known: Floats, seen: Floats, gain: float, offset: float, columns: int, terms: Floats
+) -> None:
+    """Write for each cell the six derivatives, the residual, and a weight that favours the middle,
+    because a box's rim shows the background."""
+    rows, one = len(known) // columns, np.float32(1)
+    per_x, per_y = np.float32(columns / 8), np.float32(rows / 8)
+    for row in range(1, rows - 1):
+        y = np.float32((2 * row + 1) / rows - 1)
+        for column in range(1, columns - 1):
+            x, i = np.float32((2 * column + 1) / columns - 1), np.uint32(row * columns + column)
+            left, right = i - np.uint32(1), i + np.uint32(1)
+            up, down = i - np.uint32(columns), i + np.uint32(columns)
+            gx = (known[right] - known[left] + gain * (seen[right] - seen[left])) * per_x
+            gy = (known[down] - known[up] + gain * (seen[down] - seen[up])) * per_y
+            least = min(known[left], known[right], known[up], known[down])
+            inside = min(least, seen[left], seen[right], seen[up], seen[down]) >= 0
+            terms[0, i], terms[1, i], terms[2, i], terms[3, i] = gx, gy, gx * y, gy * x
+            terms[4, i], terms[5, i] = gx * x, gx * x + gy * y
+            terms[6, i] = known[i] - gain * seen[i] - offset
+            terms[7, i] = (one - x * x) * (one - y * y) * inside
+
+
+@kernel
+def _solve(terms: Floats, travelled: Floats) -> tuple[Floats, float]:
+    """The step under Cauchy weights and the priors, and the standard deviation of the growth."""
+    residuals, weights = terms[6], terms[7]
+    total, spread = np.float32(1e-6), np.float32(0)
+    for i in range(len(weights)):
+        total, spread = total + weights[i], spread + weights[i] * abs(residuals[i])
+    variance = np.float32((spread / total) ** 2 + _NOISE**2 / 4)
+    for i in range(len(weights)):
+        weights[i] *= np.float32(2 * _INDEPENDENT_SHARE) / (variance + residuals[i] * residuals[i])
+    system, step = np.empty((6, 7)), np.zeros(6)
+    for p in range(6):
+        for q in range(p, 7):
+            product = np.float32(0)
+            for i in range(len(weights)):
+                product += weights[i] * terms[p, i] * terms[q, i]
+            system[p, q] = product
+        system[p, p] += 1 / _PRIOR_SDS[p] ** 2
+        system[p, 6] -= travelled[p] / _PRIOR_SDS[p] ** 2
+    # Elimination in the upper triangle. The last pivot is the information on the growth alone.
+    for pivot in range(6):
+        for p in range(pivot + 1, 6):
+            for q in range(p, 7):
+                system[p, q] -= system[pivot, p] / system[pivot, pivot] * system[pivot, q]
+    for p in range(5, -1, -1):
+        for q in range(p + 1, 6):
+            system[p, 6] -= system[p, q] * step[q]
+        step[p] = system[p, 6] / system[p, p]
+    return step, 1 / np.sqrt(system[5, 5])

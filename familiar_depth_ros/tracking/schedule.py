@@ -1,0 +1,126 @@
+"""When and where to search for new objects.
+
+A search costs as much as following for several frames. So it runs a few times a second on another
+thread, and only where the picture has changed. It is always collected after the same time by the
+stamps, however long it took, so that results are repeatable.
+"""
+
+from dataclasses import dataclass, replace
+from math import inf
+
+import numpy as np
+
+from ..geometry.boxes import Box
+from ..recognition.search import Finds, Search
+from ..support.arrays import Floats
+from ..support.parallel import Future
+from .patches import IntegralImage
+from .places import likely_places
+from .track import Track
+from .tracker import Tracker
+
+_PERIOD_S = 0.26
+"""Between searches of a changing picture: 8 frames at 30 Hz, and 4 without stamps."""
+_LATENCY_S = 0.06
+"""The time that a search is given: 2 frames at 30 Hz."""
+_IDLE_PERIOD_S = 2.0
+"""All is searched this often anyway, because noise decides whether a faint object is found."""
+_SLOW_STEP_S = 0.15
+"""Frames further apart have too little in common, and each is searched like a still."""
+_NEW_VIEW_SHARE = 0.15
+"""Of the picture's side. A camera that has swung so far is not kept waiting for the period."""
+
+_THUMBNAIL_COLUMNS = 80
+_CHANGED_GREY_LEVELS = 5.0
+"""In the mean of a thumbnail's cell: well above a sensor's noise and a codec's."""
+_MARGIN_CELLS = 5
+"""Around a change, for the surroundings that features need."""
+
+
+@dataclass(eq=False)
+class _Running:
+    finds: Future[Finds]
+    search: Search
+    frame: IntegralImage
+    frames: int = 0
+
+
+class Schedule:
+    """Runs the searches of one video. Call `collect` and then one of the others in each frame."""
+
+    def __init__(self) -> None:
+        self._running: _Running | None = None
+        self._searched: Floats | None = None
+        self._since_s = self._since_whole_s = inf
+        self._shift_px = np.zeros(2)
+
+    def collect(self, tracker: Tracker) -> list[Track]:
+        """What a search that is due has found, as tracks without ids, where they were then."""
+        if tracker.step.afresh:
+            self._running = self._searched = None
+        carried_px, self._shift_px = self._shift_px, self._shift_px + tracker.scene.shift_px
+        self._since_s += tracker.step.duration_s
+        self._since_whole_s += tracker.step.duration_s
+        running = self._running
+        if running is None:
+            return []
+        running.frames += 1
+        if self._since_s < _LATENCY_S:
+            return []
+        self._running = None
+        places = likely_places(running.finds.result(), running.search)
+        boxes = np.array([place.found.box for place in places], float).reshape(-1, 4)
+        # What moves the other objects against the scene probably moves a new one too.
+        drift = np.median([track.drift for track in tracker.tracks] or [np.zeros(3)], axis=0)
+        newcomers = []
+        for place, box, patch in zip(places, boxes, running.frame.cut(boxes), strict=True):
+            track = Track(place.found, box, fits=place.all_fits, patch=patch, drift=drift)
+            track.weigh_anchor(place.log_odds)
+            track.unseen_s, track.unseen_frames = self._since_s, running.frames
+            track.carried_px = tuple(carried_px.tolist())
+            newcomers.append(track)
+        return newcomers
+
+    def cannot_wait(self, tracker: Tracker) -> bool:
+        """Whether following would miss too much of the newest frame."""
+        is_slow = tracker.step.duration_s >= _SLOW_STEP_S
+        if self._searched is None or tracker.frame is None:
+            return True
+        return (is_slow or tracker.scene.is_cut) and self._area(tracker.frame) is not None
+
+    def search_now(self, search: Search, frame: IntegralImage) -> Finds:
+        """Search the whole frame, and wait for it."""
+        self._begin(frame, whole=True)
+        self._running = None
+        return search.everywhere()
+
+    def search_if_due(self, search: Search, frame: IntegralImage) -> None:
+        """Start a search beside the caller, if it is time and there is anything new to search."""
+        swung = (abs(self._shift_px) / frame.size_px).max() > _NEW_VIEW_SHARE
+        if self._running or (self._since_s < _PERIOD_S and not swung):
+            return
+        if area := self._area(frame):
+            self._begin(frame, whole=area == Box(0, 0, *frame.size_px))
+            # The copy is for callers who read each frame into one buffer.
+            own = replace(search, image=search.image.copy())
+            self._running = _Running(Future(lambda: own.everywhere()), own, frame)
+
+    def _begin(self, frame: IntegralImage, whole: bool) -> None:
+        self._searched = frame.thumbnail(_THUMBNAIL_COLUMNS)
+        self._since_s, self._shift_px = 0.0, np.zeros(2)
+        if whole:
+            self._since_whole_s = 0.0
+
+    def _area(self, frame: IntegralImage) -> Box | None:
+        """Around all that has changed since the last search."""
+        image = Box(0, 0, *frame.size_px)
+        if self._searched is None or self._since_whole_s >= _IDLE_PERIOD_S:
+            return image
+        changed = abs(frame.thumbnail(_THUMBNAIL_COLUMNS) - self._searched) > _CHANGED_GREY_LEVELS
+        columns, rows = (np.flatnonzero(changed.any(axis)) for axis in (0, 1))
+        if not len(rows):
+            return None
+        cells = np.array([columns[0], rows[0], columns[-1] + 1, rows[-1] + 1])
+        cells += _MARGIN_CELLS * np.array([-1, -1, 1, 1])
+        edges = cells * np.tile(frame.size_px, 2) // np.tile(changed.shape[::-1], 2)
+        return Box(*edges.tolist()).intersection(image)

@@ -1,0 +1,89 @@
+"""A model's objects in consecutive frames: predict, follow, search if need be, locate, filter."""
+
+from collections.abc import Sequence
+
+from ..alignment.verification import Fits
+from ..detection import Detection
+from ..geometry.boxes import Box
+from ..recognition.pruning import same_object, same_place
+from ..recognition.search import Finds, Search
+from ..recognition.sightings import gather_sightings
+from ..support.parallel import in_halves
+from .following import follow
+from .motion import at_rest
+from .places import Place, likely_places, locate
+from .schedule import Schedule
+from .track import Track
+from .tracker import Tracker
+
+_PLAIN_LOG_ODDS = 5.0
+"""An object with such evidence does not just fade. If it is gone, the camera may have jumped."""
+_WORTH_SHARING = 4
+"""So many poses take long enough to be split between two threads."""
+
+
+def track_frame(
+    search: Search, stamp_s: float | None, tracker: Tracker, schedule: Schedule
+) -> list[Detection]:
+    """The next frame's detections, best first."""
+    tracker.advance(search.image, stamp_s, search.size_px)
+    newcomers = schedule.collect(tracker)
+    tracker.predict(newcomers)
+    resting, places = _find(search, tracker, schedule, may_rest=not newcomers)
+    tracks = tracker.assign([place.found for place in places], resting)
+    places = [
+        place._replace(found=track.names.pool(place.found, track.unseen_s))
+        for place, track in zip(places, tracks, strict=True)
+    ]
+    pairs = list(zip(places, tracks, strict=True))
+    parts = in_halves(
+        lambda part: [locate(place, search, track.reported) for place, track in pairs[part]],
+        len(pairs),
+        _WORTH_SHARING,
+    )
+    located = [found for part in parts for found in part]
+    kept = [
+        (place, track, found) for (place, track), found in zip(pairs, located, strict=True) if found
+    ]
+    evidence = [place.log_odds - track.prior_log_odds for place, track, _ in kept]
+    for place, track, _ in kept:
+        track.fits = place.all_fits
+    results = tracker.correct(
+        [track for _, track, _ in kept] + resting,
+        [found for _, _, found in kept] + [track.seen for track in resting],
+        search.camera,
+    )
+    for (_, track, _), log_odds in zip(kept, evidence, strict=True):
+        track.weigh_anchor(log_odds)
+    likely = (found for found in results if found.score >= search.settings.threshold)
+    return sorted(likely, key=lambda found: -found.score)
+
+
+def _find(
+    search: Search, tracker: Tracker, schedule: Schedule, may_rest: bool
+) -> tuple[list[Track], list[Place]]:
+    """The tracks whose pixels have not changed, and the places of all other objects."""
+    frame = tracker.frame
+    assert frame
+    urgent = schedule.cannot_wait(tracker)
+    resting = at_rest(tracker.tracks, frame) if may_rest and not urgent else []
+    moving = [track for track in tracker.tracks if track not in resting]
+    finds = follow(moving, search)
+    places = likely_places(finds, search)
+    if urgent or any(_has_vanished(track, places) for track in moving):
+        parts = finds, follow(resting, search), schedule.search_now(search, frame)
+        fits = Fits.joined([each.fits for part in parts for each in part.sightings])
+        members = [each for part in parts for each in part.members]
+        return [], likely_places(Finds(gather_sightings(fits, search.catalogue), members), search)
+    schedule.search_if_due(search, frame)
+    return resting, [
+        p for p in places if not any(same_place(p.found.box, t.seen.box) for t in resting)
+    ]
+
+
+def _has_vanished(track: Track, places: Sequence[Place]) -> bool:
+    """Whether an object that was plain to see a frame ago is gone."""
+    if track.unseen_frames > 1 or not track.id or track.log_odds < _PLAIN_LOG_ODDS:
+        return False
+    box = Box(*track.box.tolist())
+    return not any(same_object(box, place.found.box) for place in places)
