@@ -1,5 +1,6 @@
-"""Pictures out as a video or a GIF, streamed in constant memory."""
+"""Pictures out as a video or a GIF."""
 
+import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -7,7 +8,6 @@ from typing import Any
 
 import cv2
 import numpy as np
-from PIL import GifImagePlugin
 from PIL import Image as Pillow
 
 from ..errors import MediaError
@@ -18,13 +18,15 @@ from .formats import VIDEO_CODECS
 AddPicture = Callable[[Image], None]
 """Takes the next BGR picture. One of another size than the first is fitted into that size."""
 
+MAX_GIF_PIXELS = 500_000_000
 _SHORTEST_GIF_DELAY_MS = 20  # Browsers slow a shorter one down to 100 ms.
+
+_log = logging.getLogger(__name__)
 
 
 @contextmanager
 def video(path: Path, rate_hz: float) -> Iterator[AddPicture]:
-    """A video whose extension picks its codec."""
-    codec = VIDEO_CODECS[path.suffix.lower()]
+    """A video whose extension picks its codec, streamed in constant memory."""
     writer, size_px, count = cv2.VideoWriter(), (0, 0), 0
 
     def add(image: Image) -> None:
@@ -32,9 +34,8 @@ def video(path: Path, rate_hz: float) -> Iterator[AddPicture]:
         if count == 0:
             # The codecs take only even sizes.
             size_px = image.shape[1] + image.shape[1] % 2, image.shape[0] + image.shape[0] % 2
-            fourcc = cv2.VideoWriter_fourcc(*codec)
-            if not writer.open(str(temporary), cv2.CAP_FFMPEG, fourcc, round(rate_hz, 2), size_px):
-                raise MediaError(f"{path}: OpenCV cannot write {codec} video of this size")
+            if not _opened(writer, temporary, round(rate_hz, 2), size_px, path):
+                raise MediaError(f"{path}: OpenCV cannot write such a video of this size")
         writer.write(_fitted(image, size_px))
         count += 1
 
@@ -48,27 +49,38 @@ def video(path: Path, rate_hz: float) -> Iterator[AddPicture]:
             raise MediaError(f"{path}: the video could not be completed; is the disk full?")
 
 
+def _opened(
+    writer: "cv2.VideoWriter", file: Path, rate_hz: float, size_px: tuple[int, int], path: Path
+) -> bool:
+    """Open `file`, which will become `path`, with the best codec that is installed."""
+    for codec in VIDEO_CODECS[path.suffix.lower()]:
+        if writer.open(str(file), cv2.CAP_FFMPEG, cv2.VideoWriter_fourcc(*codec), rate_hz, size_px):
+            if codec == "vp09":
+                _log.info("%s: this OpenCV lacks H.264, and VP9 is slow; an .mkv is quick", path)
+            return True
+    return False
+
+
 @contextmanager
 def gif(path: Path, rate_hz: float) -> Iterator[AddPicture]:
-    """A looping GIF. Pillow's own `save` would hold all frames until the end."""
+    """A looping GIF. Its frames are held until the end, at one byte a pixel."""
     delay_ms = max(round(1000 / rate_hz, -1), _SHORTEST_GIF_DELAY_MS)
-    size_px = None
+    pictures: list[Pillow.Image] = []
 
     def add(image: Image) -> None:
-        nonlocal size_px
-        rgb = cv2.cvtColor(_fitted(image, size_px) if size_px else image, cv2.COLOR_BGR2RGB)
-        picture = _with_palette(rgb)
-        options = {"duration": delay_ms, "include_color_table": True}
-        if size_px is None:
-            size_px = picture.size
-            # Pillow 9.0 writes this with the first frame, later ones before it.
-            options["loop"] = 0
-            file.writelines(GifImagePlugin.getheader(picture.copy(), info={"loop": 0})[0])
-        file.writelines(GifImagePlugin.getdata(picture, (0, 0), **options))
+        image = _fitted(image, pictures[0].size) if pictures else image
+        if len(pictures) * image.shape[0] * image.shape[1] >= MAX_GIF_PIXELS:
+            limit = f"{len(pictures):,} frames of this size"
+            raise MediaError(f"{path}: a GIF holds at most {limit}: write an .mp4")
+        pictures.append(_with_palette(cv2.cvtColor(image, cv2.COLOR_BGR2RGB)))
 
-    with atomic_write(path) as temporary, temporary.open("wb") as file:
+    with atomic_write(path) as temporary:
         yield add
-        file.write(b";")
+        if not pictures:
+            raise MediaError(f"{path}: there is no frame to write")
+        # Optimising would take most of the time, and saves little on a camera's noise.
+        options: dict[str, Any] = {"duration": delay_ms, "loop": 0, "optimize": False}
+        pictures[0].save(temporary, "GIF", save_all=True, append_images=pictures[1:], **options)
 
 
 def _with_palette(rgb: Image) -> Pillow.Image:

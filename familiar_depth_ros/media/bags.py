@@ -1,8 +1,10 @@
 """One camera's frames and calibration from a bag."""
 
 import logging
+import re
 from collections.abc import Iterator
-from functools import partial
+from contextlib import suppress
+from functools import cached_property, partial
 from itertools import islice, pairwise
 from pathlib import Path
 from statistics import median
@@ -10,11 +12,12 @@ from typing import Any
 
 from ..errors import CameraError, MediaError
 from ..geometry.camera import Camera
-from ..messages.cameras import camera_from_info, is_rectified
+from ..messages.cameras import camera_from_info, for_image, is_rectified
 from ..messages.detections import stamp_ns
 from ..messages.images import decode_compressed, decode_image
-from .frames import DEFAULT_RATE_HZ, Entry, Frame, Source
-from .recordings import Record, Recording
+from .frames import DEFAULT_RATE_HZ, Entry, Frame, OnFault, Source, ignore_fault
+from .recordings import Recording
+from .salvage import Record
 
 _DECODERS = {
     "sensor_msgs/msg/Image": decode_image,
@@ -22,7 +25,9 @@ _DECODERS = {
 }
 _CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
 _DEPTH_FORMATS = ("16UC1", "32FC1", "compressedDepth")
+_REALSENSE_DEPTH = re.compile(r"/(Depth|Confidence)_\d+/image/data$")  # Whose encoding is mono16.
 _FRAMES_FOR_RATE = 12
+_SEEK_MARGIN_S = 2.0  # For the changing delay between a frame's stamp and its recording.
 
 _log = logging.getLogger(__name__)
 
@@ -48,38 +53,83 @@ class Bag(Source):
         )
         self._warned: set[str] = set()
 
-    def entries(self) -> Iterator[Entry]:
-        info = next(self._recording.records([self.info_topic]), None)
-        for record in self._recording.records([self.topic, self.info_topic]):
+    @cached_property
+    def has_calibration(self) -> bool:
+        """Also if it proves unusable: that is for its user to hear, not for another to hide."""
+        if (info := self._first_info) is None:
+            return False
+        try:
+            return camera_from_info(self._recording.message(info), self.rectified) is not None
+        except (CameraError, MediaError):
+            return True
+
+    @property
+    def duration_s(self) -> float:
+        return self._recording.duration_ns / 1e9
+
+    def entries(self, on_damage: OnFault = ignore_fault) -> Iterator[Entry]:
+        recording, info = self._recording, self._first_info
+        topics = [self.topic, self.info_topic]
+        first_stamp_ns, from_ns = self._seek()
+        for record in recording.records(topics, on_damage, from_ns):
             if record.topic == self.info_topic:
                 info = record
                 continue
             try:
-                message = self._recording.message(record)
+                message = recording.message(record)
             except MediaError as error:
                 yield _name(record.recorded_ns), partial(_fail, error)
                 continue
-            # Some drivers leave the stamp at zero.
-            stamp = stamp_ns(message.header) or record.recorded_ns
-            yield _name(stamp), partial(self._decode, message, stamp, info)
+            stamp = _stamp_ns(message, record)
+            time_s = (stamp - first_stamp_ns) / 1e9
+            if time_s >= self.end_s:
+                return
+            if time_s >= self.start_s or not self.start_s:  # A simulator's clock may start again.
+                yield _name(stamp), partial(self._decode, message, stamp, first_stamp_ns, info)
 
-    def _decode(self, message: Any, stamp: int, info: Record | None) -> Frame:
+    @cached_property
+    def _first_info(self) -> Record | None:
+        return next(self._recording.records([self.info_topic]), None)
+
+    def _seek(self) -> tuple[int, int]:
+        """The first frame's stamp, and the recorder's time from which to read."""
+        first_stamp_ns, first_recorded_ns = self._times_from(0) or (0, 0)
+        if self.start_s > _SEEK_MARGIN_S:
+            from_ns = first_recorded_ns + round((self.start_s - _SEEK_MARGIN_S) * 1e9)
+            # A simulator's stamps may outrun the recorder's clock.
+            there = self._times_from(from_ns)
+            if there and there[0] - first_stamp_ns < self.start_s * 1e9:
+                return first_stamp_ns, from_ns
+        return first_stamp_ns, 0
+
+    def _times_from(self, from_ns: int) -> tuple[int, int] | None:
+        """The stamp and the time of recording of the next readable frame."""
+        for record in self._recording.records([self.topic], from_ns=from_ns):
+            with suppress(MediaError):
+                return _stamp_ns(self._recording.message(record), record), record.recorded_ns
+        return None
+
+    def _decode(self, message: Any, stamp: int, first_stamp_ns: int, info: Record | None) -> Frame:
         try:
             image = _DECODERS[self._recording.types[self.topic]](message)
         except MediaError as error:
             raise MediaError(f"{self.path}, {self.topic} at {_name(stamp)}: {error}") from error
         camera = self._camera(info, (image.shape[1], image.shape[0])) if info else None
-        return Frame(_name(stamp), image, stamp, camera, message.header.frame_id)
+        return Frame(_name(stamp), image, stamp, camera, message.header.frame_id, first_stamp_ns)
 
     def _camera(self, info: Record, size_px: tuple[int, int]) -> Camera | None:
         try:
             camera = camera_from_info(self._recording.message(info), self.rectified)
-            return camera and camera.for_image(size_px)
+            return camera and for_image(camera, size_px)
         except (CameraError, MediaError) as error:
             if str(error) not in self._warned:
                 self._warned.add(str(error))
                 _log.warning("%s: %s is not used: %s", self.path, self.info_topic, error)
             return None
+
+
+def _stamp_ns(message: Any, record: Record) -> int:
+    return stamp_ns(message.header) or record.recorded_ns  # Some drivers leave the stamp at zero.
 
 
 def _name(stamp: int) -> str:
@@ -93,18 +143,20 @@ def _fail(error: MediaError) -> Frame:
 def _image_topic(recording: Recording, asked: str | None) -> str:
     topics = recording.topics_of(*_DECODERS)
     if not topics:
+        recording.check_whole()
         others = ", ".join(sorted(+recording.counts)) or "no messages"
         raise MediaError(f"{recording.path}: the bag has no images; it has {others}")
     if asked:
         return _named(recording, asked, topics)
     if len(topics) > 1:
-        topics = [topic for topic in topics if not _is_depth(_first(recording, topic))] or topics
+        topics = [topic for topic in topics if not _is_depth(recording, topic)] or topics
     return _only(recording, topics, "image topics; choose one with --topic")
 
 
-def _is_depth(message: Any) -> bool:
+def _is_depth(recording: Recording, topic: str) -> bool:
+    message = _first(recording, topic)
     kind = getattr(message, "encoding", None) or getattr(message, "format", "")
-    return any(sign in kind for sign in _DEPTH_FORMATS)
+    return any(sign in kind for sign in _DEPTH_FORMATS) or bool(_REALSENSE_DEPTH.search(topic))
 
 
 def _info_topic(recording: Recording, image_topic: str, asked: str | None) -> str:
@@ -113,10 +165,10 @@ def _info_topic(recording: Recording, image_topic: str, asked: str | None) -> st
     if asked:
         return _named(recording, asked, topics)
     namespace = image_topic.removesuffix("/compressed").rpartition("/")[0]
-    if (sibling := f"{namespace}/camera_info") in topics:
-        return sibling
-    if (child := f"{image_topic}/camera_info") in topics:
-        return child
+    realsense_sdk = f"{image_topic.removesuffix('/image/data')}/info"
+    for parent in namespace, image_topic, realsense_sdk:
+        if (usual := f"{parent}/camera_info") in topics:
+            return usual
     frame_id = _first(recording, image_topic).header.frame_id
     topics = [topic for topic in topics if _first(recording, topic).header.frame_id == frame_id]
     choice = "calibration topics; choose one with --info-topic"
@@ -124,9 +176,13 @@ def _info_topic(recording: Recording, image_topic: str, asked: str | None) -> st
 
 
 def _first(recording: Recording, topic: str) -> Any:
-    for record in recording.records([topic]):
-        return recording.message(record)
-    raise MediaError(f"{recording.path}: the messages on {topic} are missing")
+    faults: list[MediaError] = []
+    for record in recording.records([topic], faults.append):
+        try:
+            return recording.message(record)
+        except MediaError as error:
+            faults[:] = faults or [error]
+    raise MediaError(faults[0] if faults else f"{recording.path}: {topic} has lost its messages")
 
 
 def _named(recording: Recording, asked: str, topics: list[str]) -> str:

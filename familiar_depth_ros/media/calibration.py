@@ -69,7 +69,8 @@ def _one_camera(fields: dict[Any, Any], name: str, file: Path) -> dict[Any, Any]
 
 
 def _as_info(content: dict[Any, Any]) -> CameraInfo:
-    fields, others = {}, {}
+    fields: dict[str, Any] = {}
+    others = {}
     for name, value in content.items():
         if (key := _KEYS.get(re.sub(r"[\W_]", "", str(name).lower()))) is None:
             others[str(name)] = value

@@ -1,19 +1,28 @@
 """What every input has in common: frames, one after another."""
 
+import logging
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Container, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from math import inf
 from pathlib import Path
 
 from ..detection import Detection
 from ..errors import CameraError, MediaError
 from ..geometry.camera import Camera
+from ..messages.cameras import describe, for_image
 from ..support.arrays import Image
 
 DEFAULT_RATE_HZ = 10.0
 _FRAMES_AHEAD = 2
+
+_log = logging.getLogger(__name__)
+
+
+class DamageError(MediaError):
+    """A stretch of a recording is lost. Its other frames can be read."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +33,8 @@ class Frame:
         name: The file's name, the number in a video from 0, or the stamp in a bag in seconds.
         stamp_ns: The message's stamp in a bag; elsewhere counted from the first frame.
         frame_id: The camera's coordinate frame.
+        first_stamp_ns: That of the input's first frame.
+        quarter_turns: How far the sensor's image was turned clockwise to be upright.
     """
 
     name: str
@@ -31,11 +42,22 @@ class Frame:
     stamp_ns: int = 0
     camera: Camera | None = None
     frame_id: str = "camera"
+    first_stamp_ns: int = 0
+    quarter_turns: int = 0
 
     @property
     def size_px(self) -> tuple[int, int]:
         """Width and height."""
         return self.image.shape[1], self.image.shape[0]
+
+    @property
+    def stamp_s(self) -> float:
+        return self.stamp_ns / 1e9
+
+    @property
+    def time_s(self) -> float:
+        """Since the input's first frame."""
+        return (self.stamp_ns - self.first_stamp_ns) / 1e9
 
 
 Write = Callable[[Frame, Sequence[Detection]], None]
@@ -44,16 +66,25 @@ Write = Callable[[Frame, Sequence[Detection]], None]
 Entry = tuple[str, Callable[[], Frame]]
 """A frame's name and how to decode it, which must be done before the next entry is taken."""
 
+OnFault = Callable[[MediaError], None]
+
+
+def ignore_fault(error: MediaError) -> None:
+    """For a look ahead. The pass that reads the frames meets the same fault."""
+
 
 @dataclass(eq=False)
 class Source(ABC):
-    """An input that can be streamed any number of times.
+    """An input that can be streamed any number of times, and pickled.
 
     Attributes:
         length: The number of frames, if known; a video's may be an estimate.
         consecutive: Whether the frames follow each other, so that objects can be tracked.
+        rate_hz: The usual rate. Only image files take their stamps from it.
         rectified: Whether the input says that its images are rectified.
         camera: Overrides the input's own calibration.
+        focal_px: Likewise, for a centred pinhole camera of each frame's size.
+        start_s, end_s: Only frames with start_s <= `time_s` < end_s are read.
     """
 
     path: Path
@@ -62,42 +93,80 @@ class Source(ABC):
     rate_hz: float = DEFAULT_RATE_HZ
     rectified: bool = False
     camera: Camera | None = None
+    focal_px: float | None = None
+    start_s: float = 0.0
+    end_s: float = inf
 
     @abstractmethod
-    def entries(self) -> Iterator[Entry]:
-        """All frames in order, not yet decoded."""
+    def entries(self, on_damage: OnFault = ignore_fault) -> Iterator[Entry]:
+        """The frames from `start_s` to `end_s` in order, not yet decoded."""
+
+    @property
+    def has_calibration(self) -> bool:
+        """Whether the input brings its own. EXIF's rough focal length does not count."""
+        return False
+
+    @property
+    def duration_s(self) -> float | None:
+        """Of the whole input, as far as it is known before reading."""
+        return None if self.length is None else self.length / self.rate_hz
+
+    @property
+    def expected_frames(self) -> int | None:
+        """About how many frames lie between `start_s` and `end_s`."""
+        if not (self.length and (duration_s := self.duration_s)):
+            return self.length
+        return max(
+            round(self.length * (min(self.end_s, duration_s) - self.start_s) / duration_s), 0
+        )
 
     def frames(
-        self,
-        wanted: Container[str] | None = None,
-        on_bad_frame: Callable[[MediaError], None] | None = None,
+        self, wanted: Container[str] | None = None, on_bad_frame: OnFault | None = None
     ) -> Generator[Frame, None, None]:
         """Decode the frames, or those whose names are `wanted`.
 
-        An unreadable one raises `MediaError`, or is passed to `on_bad_frame` and skipped.
+        `on_bad_frame` is given a `MediaError` for each unreadable frame, and a `DamageError` for
+        each lost stretch. Without it the one is raised at once, and the other after the last frame.
         """
-        for name, decode in self.entries():
+        damage: list[MediaError] = []
+        described = False
+        for name, decode in self.entries(on_bad_frame or damage.append):
             if wanted is not None and name not in wanted:
                 continue
             try:
-                frame = decode()
+                frame = self._calibrated(decode())
             except MediaError as error:
                 if on_bad_frame is None:
                     raise
                 on_bad_frame(error)
-            else:
-                yield self._calibrated(frame)
+                continue
+            if frame.camera and not described:
+                described = True
+                self._describe(frame.camera)
+            yield frame
+        if damage:
+            raise damage[0]
 
     def __iter__(self) -> Iterator[Frame]:
         return self.frames()
 
     def _calibrated(self, frame: Frame) -> Frame:
-        if self.camera is None:
-            return frame
+        if (camera := self.camera) is None:
+            if self.focal_px is None:
+                return frame
+            return replace(frame, camera=Camera.centred(frame.size_px, self.focal_px))
+        # A phone that is held upright still has the calibration of its sensor's rows.
+        if camera.size_px != frame.size_px and camera.size_px == frame.size_px[::-1]:
+            camera = camera.turned(frame.quarter_turns)
         try:
-            return replace(frame, camera=self.camera.for_image(frame.size_px))
+            return replace(frame, camera=for_image(camera, frame.size_px))
         except CameraError as error:
             raise CameraError(f"{self.path}, frame {frame.name}: {error}") from error
+
+    def _describe(self, camera: Camera) -> None:
+        is_exif = not (self.camera or self.focal_px or self.has_calibration)
+        origin = "by EXIF, good to a few percent" if is_exif else "calibration"
+        _log.info("%s: %s: %s", self.path, origin, describe(camera))
 
 
 def read_ahead(frames: Iterator[Frame]) -> Generator[Frame, None, None]:

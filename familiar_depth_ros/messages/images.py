@@ -11,7 +11,8 @@ import numpy as np
 
 from ..errors import MediaError
 from ..support.arrays import Bytes, Image
-from .pictures import Picture, check_size, to_8_bits
+from .bit_depth import to_8_bits
+from .pictures import Picture, check_size
 
 
 class _Layout(NamedTuple):
@@ -75,7 +76,7 @@ def decode_image(msg: Any) -> Image:
         raise MediaError(f"{encoding} needs an even size, not {width}×{height}")
     values: Any = _rows(data, 0, height * 3 // 2 if half_planes else height, row_bytes, step)
     if layout.bytes_per_value == 2:
-        values = values.view(">u2" if msg.is_bigendian else "<u2").astype(np.uint16)
+        values = values.view(">u2" if msg.is_bigendian else "<u2").astype(np.uint16, copy=False)
     if layout.channels > 1:
         values = values.reshape(height, width, layout.channels)
     if layout.conversion is not None:
@@ -94,8 +95,7 @@ def decode_compressed(msg: Any) -> Image:
         )
     if len(msg.data) == 0:
         raise MediaError("the compressed image is empty")
-    # The calibration describes the sensor's rows, whichever way up the camera is held.
-    return Picture(msg.data, "the compressed frame", upright=False).pixels()
+    return Picture(msg.data, "the compressed frame", is_file=False).pixels()
 
 
 def _rows(data: Bytes, start: int, count: int, row_bytes: int, step: int) -> Bytes:

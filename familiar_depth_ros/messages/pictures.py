@@ -1,11 +1,11 @@
 """Encoded images, as cameras, phones and editors save them.
 
-Pillow decodes them, because it tells an image's size before unpacking it and refuses a truncated
-one, where OpenCV prints to the terminal and may return half a picture.
+Pillow opens them, because it tells an image's size before unpacking it and refuses a truncated one,
+where OpenCV prints to the terminal and may return half a picture. OpenCV decodes two kinds: a
+complete JPEG file, which it unpacks straight into BGR, and 16-bit colour, which Pillow cuts to 8.
 """
 
 import struct
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BytesIO
@@ -19,7 +19,8 @@ import PIL.Image
 
 from ..errors import MediaError
 from ..geometry.boxes import Box
-from ..support.arrays import Bytes, Flags, Image
+from ..support.arrays import Flags, Image
+from .bit_depth import to_8_bits
 
 MAX_IMAGE_PIXELS = 80_000_000
 _FORMATS = ("JPEG", "PNG", "BMP", "PPM", "TIFF", "WEBP")
@@ -34,11 +35,10 @@ _TURNS: dict[Any, tuple[bool, int | None]] = {
     7: (True, -1),
     8: (True, 0),
 }
-
-# Such an image is refused below, in one line.
-warnings.filterwarnings("ignore", category=PIL.Image.DecompressionBombWarning)
-# Editors leave flawed EXIF tags, of which hardly any matter here.
-warnings.filterwarnings("ignore", module="PIL.TiffImagePlugin")
+_QUARTER_TURNS: dict[Any, int] = {6: 1, 3: 2, 8: 3}
+_TIFF_BITS = 258
+_JPEG_END = b"\xff\xd9"
+_STRIP_PIXELS = 1 << 20
 
 
 class Picture:
@@ -46,20 +46,32 @@ class Picture:
 
     Attributes:
         size_px: Width and height.
+        quarter_turns: How far the stored image is turned clockwise to be upright.
     """
 
-    def __init__(self, content: Any, name: str, upright: bool = True) -> None:
-        """Open the bytes `content`, turned as EXIF says if `upright`. `name` begins any error."""
-        self._name = name
+    def __init__(self, content: Any, name: str, is_file: bool = True) -> None:
+        """Open the bytes `content`. `name` begins any error.
+
+        A camera's frame, unlike a file, is not turned as EXIF says: its calibration describes the
+        sensor's rows. And OpenCV would print a line for each, since many webcams pad their JPEGs.
+        """
+        self._name, self._content = name, content
         with self._explained():
             self._image = PIL.Image.open(BytesIO(content), formats=_FORMATS)
             check_size(self._image.size, name)
-            orientation = None
+            orientation, self._is_deep_colour = None, _is_deep_colour(self._image)
             if self._image.format == "TIFF":
                 self._image.load()  # Which turns it.
-            elif upright:
+            elif is_file:
                 orientation = self._image.getexif().get(_EXIF_ORIENTATION)
         self._transposed, self._flip = _TURNS.get(orientation, (False, None))
+        self.quarter_turns = _QUARTER_TURNS.get(orientation, 0)
+        self._is_whole_jpeg = (
+            is_file
+            and self._image.format in ("JPEG", "MPO")
+            and self._image.mode in ("L", "RGB")
+            and content[-2:] == _JPEG_END
+        )
         width, height = self._image.size
         self.size_px = (height, width) if self._transposed else (width, height)
 
@@ -85,6 +97,7 @@ class Picture:
             # A partial block at the edge would shift a turned image.
             if factor <= at_most and width % factor == height % factor == 0:
                 self._image.draft(self._image.mode, (width // factor, height // factor))
+                self._is_whole_jpeg = False
                 break
         return width // self._image.width
 
@@ -115,6 +128,9 @@ class Picture:
     def _values(self, area: Box | None = None) -> Any:
         """BGR, or grey at the file's own depth."""
         with self._explained():
+            if self._is_deep_colour or (self._is_whole_jpeg and not area):
+                values = self._upright(self._decoded_by_opencv())
+                return values[_slices(area)].copy() if area else values
             image = self._image.crop(self._as_stored(area)) if area else self._image
             if image.mode in ("1", "LA"):
                 image = image.convert("L")
@@ -122,10 +138,18 @@ class Picture:
                 image = image.convert("RGBA").convert("RGB")  # Directly, a palette's alpha warns.
             image.load()  # Older NumPy swallows an error that is raised as it asks for pixels.
             if image.mode == "RGB":
-                packed = np.frombuffer(image.tobytes("raw", "BGR"), np.uint8)
-                return self._upright(packed.reshape(image.height, image.width, 3))
+                return self._upright(_as_bgr(image))
             values = np.asarray(image)
         return self._upright(values.astype(np.uint16) if image.mode.startswith("I") else values)
+
+    def _decoded_by_opencv(self) -> Any:
+        if self._is_deep_colour:
+            self._image.load()  # To refuse a truncated one.
+        flags = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION
+        values = cv2.imdecode(np.frombuffer(self._content, np.uint8), flags)
+        if values is None or values.shape[1::-1] != self._image.size:
+            raise ValueError
+        return values
 
     def _as_stored(self, area: Box) -> Box:
         """Where an upright `area` lies in the file, so that only that need be turned."""
@@ -139,7 +163,9 @@ class Picture:
 
     def _upright(self, values: Any) -> Any:
         values = cv2.transpose(values) if self._transposed else values
-        return values if self._flip is None else cv2.flip(values, self._flip)
+        if self._flip is None:
+            return values
+        return cv2.flip(values, self._flip, values if values.flags.writeable else None)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -155,6 +181,30 @@ class Picture:
             raise MediaError(f"{self._name}: the image is truncated or damaged") from error
 
 
+def _is_deep_colour(image: Any) -> bool:
+    """Whether an image that is not yet loaded has more than 8 bits in each of its colours."""
+    if image.mode not in ("RGB", "RGBA"):
+        return False
+    if image.format == "TIFF":
+        return 16 in image.tag_v2.get(_TIFF_BITS, ())
+    layout = image.tile[0][3] if image.format in ("PNG", "PPM") else ()
+    return ";16" in layout if isinstance(layout, str) else 65535 in layout
+
+
+def _slices(area: Box) -> tuple[slice, slice]:
+    return slice(int(area.y0), int(area.y1)), slice(int(area.x0), int(area.x1))
+
+
+def _as_bgr(image: PIL.Image.Image) -> Image:
+    """Copied in strips, since Pillow's export holds its result twice."""
+    width, height = image.size
+    bgr, rows = np.empty((height, width, 3), np.uint8), max(_STRIP_PIXELS // max(width, 1), 1)
+    for top in range(0, height, rows):
+        strip = image if height <= rows else image.crop((0, top, width, min(top + rows, height)))
+        bgr[top : top + rows].ravel()[:] = np.frombuffer(strip.tobytes("raw", "BGR"), np.uint8)
+    return bgr
+
+
 def check_size(size_px: tuple[int, int], name: str) -> None:
     """Raise `MediaError` if an image of that width and height is over the limit."""
     if size_px[0] * size_px[1] > MAX_IMAGE_PIXELS:
@@ -165,15 +215,3 @@ def _too_large(name: str) -> MediaError:
     return MediaError(
         f"{name}: the image is over the limit of {MAX_IMAGE_PIXELS // 10**6} megapixels: shrink it"
     )
-
-
-def to_8_bits(values: Any) -> Bytes:
-    """Scale 16-bit values by the fewest of 8, 10, 12, 14 or 16 bits that hold them all.
-
-    Many sensors fill only the low 10 or 12 bits, which would otherwise come out almost black.
-    """
-    if values.dtype == np.uint8:
-        return values
-    used = int(values.max()).bit_length()
-    bits = max(8, used + used % 2)
-    return cv2.convertScaleAbs(values, alpha=255 / (2**bits - 1))

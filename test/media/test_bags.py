@@ -39,6 +39,14 @@ def check(path):
         assert frames[1].stamp_ns == START_NS + PERIOD_NS
 
 
+def read(path):
+    """How many of the first images come back, and each fault's cause."""
+    faults = []
+    images = [frame.image for frame in open_source(path).frames(on_bad_frame=faults.append)]
+    assert np.array_equal(images, IMAGES[: len(images)])
+    return len(images), [str(fault).partition(";")[0] for fault in faults]
+
+
 @pytest.mark.parametrize(
     ("storage", "compression"),
     [
@@ -85,8 +93,7 @@ def test_a_split_bag_with_and_without_its_metadata(tmp_path, storage, suffix):
     (whole / "metadata.yaml").write_text(yaml.safe_dump(metadata))
     check(whole)
     (whole / parts[1]).rename(tmp_path / "aside")
-    with pytest.raises(MediaError, match=f"{parts[1]}: this part of the bag is missing"):
-        open_source(whole)
+    assert read(whole) == (3, [f"{whole / parts[1]}: this part of the bag is missing"])
     (tmp_path / "aside").rename(whole / parts[1])
     (whole / "metadata.yaml").unlink()
     check(whole)
@@ -164,7 +171,7 @@ def test_bad_frames_can_be_skipped_and_unstamped_ones_take_the_recorders_time(tm
 def test_a_truncated_bag_gets_one_line(tmp_path, name):
     record(tmp_path / name.partition("/")[0], storage="SQLITE3" if "db3" in name else "MCAP")
     path = tmp_path / name
-    path.write_bytes(path.read_bytes()[:6000])
+    path.write_bytes(path.read_bytes()[:100])
     with pytest.raises(MediaError, match=rf"{name}: cannot read the bag: [^\n]*$"):
         list(open_source(path))
 

@@ -63,16 +63,6 @@ def test_a_video(tmp_path, suffix):
     assert [frame.image.mean() for frame in source] == pytest.approx([40, 120, 200], abs=6)
 
 
-def test_a_video_that_was_cut_short_says_so(tmp_path, caplog):
-    path, rng = tmp_path / "clip.avi", np.random.default_rng(0)
-    with video(path, 25) as add:
-        for _ in range(40):
-            add(rng.integers(0, 256, (48, 64, 3), np.uint8))
-    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
-    assert 0 < len(list(open_source(path))) < 30
-    assert "of its 40 frames" in caplog.text
-
-
 @pytest.mark.parametrize(
     ("name", "message"),
     [

@@ -1,0 +1,159 @@
+"""Videos in, through OpenCV's FFmpeg: upright, with their own stamps, and with damage named."""
+
+from collections.abc import Iterator
+from functools import cached_property, partial
+from pathlib import Path
+
+import cv2
+
+from ..errors import MediaError
+from ..messages.pictures import check_size
+from .containers import Framing, read_framing
+from .frames import DEFAULT_RATE_HZ, DamageError, Entry, Frame, OnFault, Source, ignore_fault
+
+_ROTATIONS = {1: cv2.ROTATE_90_CLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_COUNTERCLOCKWISE}
+_STAMP_PRECISION_S = 0.001  # Matroska rounds to milliseconds.
+_SPARE_GRABS = 8  # OpenCV fails alike at a bad packet and at the end, so it is asked again.
+_MOST_GRABS = 10_000  # Five minutes of bad packets, however many a header promises.
+_FRAMES_BEFORE_START = 4  # On which a seek is checked.
+
+
+class Video(Source):
+    """Frames are numbered as they come. Those that a hole took are counted too."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path, None, consecutive=True)
+        capture = self._capture()
+        length, rate_hz = capture.get(cv2.CAP_PROP_FRAME_COUNT), capture.get(cv2.CAP_PROP_FPS)
+        self.length = int(length) if length > 0 else None
+        self.rate_hz = self._own_rate_hz = rate_hz if 0 < rate_hz <= 1000 else DEFAULT_RATE_HZ
+        sides = capture.get(cv2.CAP_PROP_FRAME_WIDTH), capture.get(cv2.CAP_PROP_FRAME_HEIGHT)
+        check_size((int(sides[0]), int(sides[1])), str(path))
+        # FFmpeg plays any text file as a film of a terminal.
+        is_text = capture.get(cv2.CAP_PROP_FOURCC) == cv2.VideoWriter_fourcc(*"ansi")
+        if is_text or self._grab(capture, 0) is None:
+            if not self._framing.indexed:
+                raise MediaError(
+                    f"{path}: the recording is unfinished or cut short, and lacks its index: "
+                    "a tool such as untrunc rebuilds that from a whole video of the same camera"
+                )
+            raise MediaError(f"{path}: not a readable image, video or bag")
+        self._first_s = _position_s(capture)
+        turns = round(capture.get(cv2.CAP_PROP_ORIENTATION_META) / 90)
+        # That release alone reports the angle anticlockwise, and so turns videos upside down.
+        self._quarter_turns = (-turns if cv2.__version__.startswith("4.6.") else turns) % 4
+
+    @property
+    def duration_s(self) -> float | None:
+        return self.length and self.length / self._own_rate_hz
+
+    def entries(self, on_damage: OnFault = ignore_fault) -> Iterator[Entry]:
+        capture, last, last_s = self._seek()
+        framing, faults, lost = self._framing, 0, 0
+        step_s = period_s = 1 / self._own_rate_hz
+        intact = max(framing.track_lengths.values(), default=0)
+        while (failures := self._grab(capture, last + 1)) is not None:
+            faults += failures
+            if (time_s := self._time_s(capture)) is None:
+                continue
+            # A bare stream has no stamps, and some versions give none to the last few frames.
+            time_s = time_s if time_s > last_s else last_s + step_s
+            number = last + 1
+            # Only in a damaged file does a pause stand for lost frames.
+            if faults or (framing.holed and (number >= intact or len(framing.track_lengths) > 1)):
+                period_s = (
+                    last_s / last if last > 0 and not self._on_grid(last, last_s) else period_s
+                )
+                number = max(number, last + round((time_s - last_s) / period_s))
+            if self._on_grid(number, time_s):
+                time_s = number / self._own_rate_hz
+            if number == last + 1:
+                step_s = time_s - last_s
+            elif time_s > self.start_s:
+                lost += 1
+                on_damage(self._damage(f"frames {last + 1} to {number - 1} are lost"))
+            if (stamp_ns := round(time_s * 1e9)) / 1e9 >= self.end_s:
+                return
+            if stamp_ns / 1e9 >= self.start_s:
+                yield str(number), partial(self._retrieve, capture, number, stamp_ns)
+            last, last_s = number, time_s
+        if self._ends_early(last + 1, last_s):
+            stated = f" of its {self.length}" if (self.length or 0) > last + 1 else ""
+            on_damage(DamageError(f"{self.path}: cut short after {last + 1}{stated} frames"))
+        elif (faults or framing.holed) and not lost:
+            on_damage(self._damage("some frames are lost or spoilt"))
+
+    @cached_property
+    def _framing(self) -> Framing:
+        return read_framing(self.path)
+
+    def _capture(self) -> "cv2.VideoCapture":
+        # An absolute path is never taken for a network address.
+        capture = cv2.VideoCapture(str(self.path.absolute()), cv2.CAP_FFMPEG)
+        capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 0)
+        return capture
+
+    def _grab(self, capture: "cv2.VideoCapture", number: int) -> int | None:
+        """Decode the next frame. Returns how many packets failed before it, or None at the end."""
+        if capture.grab():
+            return 0
+        # Only an MP4's count is exact, and only there does each packet of a hole fail on its own.
+        remaining = (self.length or 0) - number if self._framing.kind == "mp4" else 0
+        attempts = _SPARE_GRABS + min(max(remaining, 0), _MOST_GRABS)
+        return next((count for count in range(1, attempts) if capture.grab()), None)
+
+    def _time_s(self, capture: "cv2.VideoCapture") -> float | None:
+        """The grabbed frame's time, or None if a hole on either side has made it unknown."""
+        if self._framing.kind != "avi":
+            return _position_s(capture)
+        # An AVI has no stamps. FFmpeg counts the packets that it finds, from the decoder's delay.
+        time_s, runs = _position_s(capture) - self._first_s, self._framing.runs
+        index = round(time_s * self._own_rate_hz)
+        if index < runs[0] or len(runs) == 1:
+            return time_s
+        if self._framing.cut or not self.length or index < sum(runs[:-1]):
+            return None
+        return time_s + (self.length - sum(runs)) / self._own_rate_hz
+
+    def _on_grid(self, number: int, time_s: float) -> bool:
+        return abs(number / self._own_rate_hz - time_s) <= _STAMP_PRECISION_S
+
+    def _seek(self) -> tuple["cv2.VideoCapture", int, float]:
+        """A capture shortly before `start_s`, and the number and time of the frame that it holds.
+
+        Only at a constant rate is the number known without decoding from the start.
+        """
+        framing, capture = self._framing, self._capture()
+        last = int(self.start_s * self._own_rate_hz) - 1
+        first = last - _FRAMES_BEFORE_START + 1
+        is_counted = framing.kind == "mp4" or self.length in framing.track_lengths.values()
+        if first > 0 and is_counted and not framing.holed:
+            capture.set(cv2.CAP_PROP_POS_FRAMES, first)
+            if all(
+                capture.grab() and self._on_grid(number, self._time_s(capture) or 0.0)
+                for number in range(first, last + 1)
+            ):
+                return capture, last, last / self._own_rate_hz
+            capture = self._capture()
+        return capture, -1, -1 / self._own_rate_hz
+
+    def _ends_early(self, count: int, last_s: float) -> bool:
+        framing = self._framing
+        if not framing.kind:  # The stated duration is then the only sign, and a rough one.
+            return last_s < 0.9 * (self.duration_s or 0) - 1
+        return framing.cut or (framing.blank_tail and count < (self.length or 0))
+
+    def _damage(self, loss: str) -> DamageError:
+        return DamageError(f"{self.path}: the video is damaged: {loss}")
+
+    def _retrieve(self, capture: "cv2.VideoCapture", number: int, stamp_ns: int) -> Frame:
+        decoded, image = capture.retrieve()
+        if not decoded:
+            raise MediaError(f"{self.path}: frame {number} is damaged")
+        if self._quarter_turns:
+            image = cv2.rotate(image, _ROTATIONS[self._quarter_turns])
+        return Frame(str(number), image, stamp_ns, quarter_turns=self._quarter_turns)
+
+
+def _position_s(capture: "cv2.VideoCapture") -> float:
+    return capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
