@@ -66,7 +66,7 @@ class GroundSettings(Settings):
 
 
 @dataclass(frozen=True)
-class DetectorSettings(Settings):
+class DetectorSettings(GroundSettings):
     """How a `Detector` searches."""
 
     threshold: float = setting(0.5, "Lowest score that is reported.", (0.0, 1.0))

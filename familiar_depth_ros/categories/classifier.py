@@ -44,7 +44,7 @@ class Examples(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Judge:
+class Classifier:
     """A fitted classifier.
 
     Attributes:
@@ -66,7 +66,7 @@ class Judge:
         return outputs[:, 0], softmax(outputs[:, 1:])
 
 
-def learn_judge(examples: Examples, prior_log_odds: float) -> Judge:
+def learn_classifier(examples: Examples, prior_log_odds: float) -> Classifier:
     """Fit the machines, and scale their outputs on examples that were held out of the fit.
 
     `prior_log_odds` is added to the log odds that the examples suggest.
@@ -97,7 +97,7 @@ def learn_judge(examples: Examples, prior_log_odds: float) -> Judge:
     offsets = coefficients.sum(axis=0)
     offsets[0] += offset + prior_log_odds
     supporting = coefficients.any(axis=1)
-    return Judge(
+    return Classifier(
         axes, np.ascontiguousarray(points[:, supporting]), coefficients[supporting], offsets
     )
 

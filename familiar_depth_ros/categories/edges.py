@@ -1,14 +1,14 @@
-"""A second opinion on a box: where the judge would put each edge.
+"""A second opinion on a box: where the classifier would put each edge.
 
 The refiner follows the gradients that it sees, so it stops short where shade or glare hides the
-outline. The judge looks at the whole layout. It is less precise, but not misled in the same way.
+outline. The classifier sees the whole layout: less precise, it is not misled in the same way.
 """
 
 import numpy as np
 
 from ..features.mklr_fit import softmax
 from ..support.arrays import Floats
-from .classifier import Judge
+from .classifier import Classifier
 from .levels import Levels, moved
 from .refinement import GRID
 
@@ -20,17 +20,17 @@ _USUAL_GAP = 0.1
 """Up to about this relative difference in a side's length, the refiner is the one to believe."""
 
 
-def review_edges(judge: Judge, levels: Levels, boxes: Floats) -> tuple[Floats, Floats]:
-    """Boxes (n, 4), mended where the judge disagrees much, and their sides' doubts (n, 2).
+def review_edges(classifier: Classifier, levels: Levels, boxes: Floats) -> tuple[Floats, Floats]:
+    """Boxes (n, 4), mended where the classifier disagrees much, and their sides' errors (n, 2).
 
-    A doubt is a relative error of the width or the height.
+    An error is relative to the width or the height.
     """
     trials = moved(boxes[:, None], _TRIALS).reshape(-1, 4)
-    log_odds, _ = judge.weigh(levels.describe(trials, GRID, GRID))
+    log_odds, _ = classifier.weigh(levels.describe(trials, GRID, GRID))
     shifts = _STEPS @ softmax(log_odds.reshape(len(boxes), len(_STEPS), 4))
     gaps = shifts[:, :2] + shifts[:, 2:]
     trust = np.tile(gaps**4 / (gaps**4 + _USUAL_GAP**4), 2)
-    # No step beyond the image can be judged, and a whole member may have been fitted to a part.
+    # No step beyond the image can be scored, and a whole member may have been fitted to a part.
     room = ((0, 0, *levels.size_px) - boxes) * _OUTWARDS / np.tile(boxes[:, 2:] - boxes[:, :2], 2)
     unseen = np.maximum(_STEPS[-1] - np.maximum(room.min(axis=1, keepdims=True), 0), 0)
     return moved(boxes, trust * shifts * _OUTWARDS), np.hypot(gaps, unseen)

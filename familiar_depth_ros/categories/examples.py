@@ -46,7 +46,7 @@ class Copy:
 
 
 def make_copies(
-    objects: Sequence[FamiliarObject], sheet: Image, random: np.random.Generator
+    objects: Sequence[FamiliarObject], mosaic: Image, random: np.random.Generator
 ) -> list[Copy]:
     """Copies of every category's templates, at most about `_MOST_COPIES` in all."""
     fewest, most = _COPIES_OF_A_CATEGORY
@@ -59,13 +59,13 @@ def make_copies(
             template = category.templates[index]
             grey = toned(template.image)
             for _ in range(repeats):
-                image, box = _alter(template, grey, sheet, random)
+                image, box = _alter(template, grey, mosaic, random)
                 copies.append(Copy(Levels(image), box, label, int(index)))
     return copies
 
 
 def _alter(
-    template: Template, grey: Image, sheet: Image, random: np.random.Generator
+    template: Template, grey: Image, mosaic: Image, random: np.random.Generator
 ) -> tuple[Image, Floats]:
     """The template resized, stretched, sheared, lit anew, perhaps mirrored, and surrounded."""
     own_size_px = np.sqrt(template.box.area)
@@ -89,16 +89,16 @@ def _alter(
         shown, fade_px = np.full_like(small, 255), random.uniform(0, 0.2) * extent.min()
         if template.mask is not None and random.random() < 0.75:
             shown, fade_px = scaled(template.mask * np.uint8(255), *scales), 0.0
-        image = _paste(image, cv2.warpAffine(shown, warp, canvas), fade_px, sheet, random)
+        image = _paste(image, cv2.warpAffine(shown, warp, canvas), fade_px, mosaic, random)
     return image, np.concatenate([canvas - extent, canvas + extent]) / 2
 
 
 def _paste(
-    image: Image, shown: Image, fade_px: float, sheet: Image, random: np.random.Generator
+    image: Image, shown: Image, fade_px: float, mosaic: Image, random: np.random.Generator
 ) -> Image:
-    """`image` where `shown` is white, fading outwards into a random piece of the sheet."""
-    middle = random.uniform(0.1, 0.9, 2) * sheet.shape[::-1]
-    behind = cv2.getRectSubPix(sheet, image.shape[::-1], middle.tolist())
+    """`image` where `shown` is white, fading outwards into a random piece of the mosaic."""
+    middle = random.uniform(0.1, 0.9, 2) * mosaic.shape[::-1]
+    behind = cv2.getRectSubPix(mosaic, image.shape[::-1], middle.tolist())
     outside_px = cv2.distanceTransform((shown < 128).astype(np.uint8), cv2.DIST_L2, 3)
     opacity = np.maximum(1 - outside_px / np.float32(1 + fade_px), 0)
     return cv2.blendLinear(image, behind, opacity, 1 - opacity)

@@ -8,11 +8,11 @@ from ..geometry.suppression import pairwise_iou
 from ..objects import FamiliarObject
 from ..support.arrays import Floats, Image
 from ..support.progress import Progress, silent
-from .classifier import FOLDS, Examples, learn_judge
+from .classifier import FOLDS, Examples, learn_classifier
 from .examples import Copy, make_copies
 from .levels import Levels
 from .model import CategoryModel
-from .mosaic import make_sheet, views_of
+from .mosaic import make_mosaic, views_of
 from .refinement import GRID, Refiner, learn_refiner
 from .scan import Filter, learn_filters, scan
 from .typicality import learn_typicality
@@ -24,7 +24,7 @@ _RIGHT_JITTER = 0.025
 _RIGHT_IOU = 0.5
 _PIXELS_FOR_AN_OBJECT = 320 * 240
 """The scores take it that frames show one object in about so many pixels."""
-_STOCK_DOUBT = 3.0
+_STOCK_PENALTY = 3.0
 """In log odds: frames fool the classifier more often than stock photos lead it to expect."""
 
 
@@ -34,8 +34,8 @@ def learn_categories(
     """Learn to find these categories. At least one of them must have a template."""
     random = np.random.default_rng(0)
     shown = [category for category in objects if category.templates]
-    sheet, stock_share = make_sheet(backgrounds)
-    views, copies = views_of(sheet), make_copies(shown, sheet, random)
+    mosaic, stock_share = make_mosaic(backgrounds)
+    views, copies = views_of(mosaic), make_copies(shown, mosaic, random)
     filters: list[Filter] = []
     for label in range(len(shown)):
         progress("categories", 0.1 + 0.4 * label / len(shown))
@@ -53,14 +53,14 @@ def learn_categories(
         folds.append((copy.template if len(shown[copy.label].templates) > 1 else index) % FOLDS)
         parts += _around(copy, refiner, folds[-1], frequency, random)
     progress("categories", 0.8)
-    judge = learn_judge(
-        Examples(*map(np.concatenate, zip(*parts, strict=True))), -_STOCK_DOUBT * stock_share
+    classifier = learn_classifier(
+        Examples(*map(np.concatenate, zip(*parts, strict=True))), -_STOCK_PENALTY * stock_share
     )
     members = [c.levels.patches(c.jittered(_RIGHT_JITTER, 1, random), GRID, GRID) for c in copies]
     labels = np.array([copy.label for copy in copies])
     typicality = learn_typicality(np.concatenate(members), labels, np.array(folds))
     names = tuple(category.name for category in shown)
-    return CategoryModel(names, tuple(filters), refiner, judge, typicality)
+    return CategoryModel(names, tuple(filters), refiner, classifier, typicality)
 
 
 def _mistakes(view: Levels, filters: Sequence[Filter], refiner: Refiner) -> Examples:

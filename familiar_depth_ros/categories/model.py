@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from .classifier import Judge
+from .classifier import Classifier
 from .refinement import Refiner
 from .scan import Filter
 from .typicality import Typicality
@@ -10,10 +10,10 @@ from .typicality import Typicality
 
 @dataclass(frozen=True, eq=False)
 class CategoryModel:
-    """The stages. `names` is in the order of the judge's outputs."""
+    """The stages. `names` is in the order of the classifier's outputs."""
 
     names: tuple[str, ...]
     filters: tuple[Filter, ...]
     refiner: Refiner
-    judge: Judge
+    judge: Classifier
     typicality: Typicality

@@ -12,7 +12,7 @@ _PIXELS = 1_500_000
 _ENOUGH_PIXELS = 1_400_000
 
 
-def make_sheet(backgrounds: Sequence[Image]) -> tuple[Image, float]:
+def make_mosaic(backgrounds: Sequence[Image]) -> tuple[Image, float]:
     """A toned picture of about the same size for any input, and the share of stock photos in it.
 
     Too much background is shrunk. Too little is topped up, since a classifier that has seen little
@@ -30,10 +30,10 @@ def make_sheet(backgrounds: Sequence[Image]) -> tuple[Image, float]:
     return _pack(tiles), stock_px / (own_px + stock_px)
 
 
-def views_of(sheet: Image) -> list[Levels]:
-    """The sheet as it is, on its side, stretched, and faint: each holds other mistakes."""
-    faint = sheet[::-1] // 4 + 90
-    views = sheet, sheet.T, scaled(sheet[:, ::-1], 1.7, 1.3), faint
+def views_of(mosaic: Image) -> list[Levels]:
+    """The mosaic as it is, on its side, stretched, and faint: each holds other mistakes."""
+    faint = mosaic[::-1] // 4 + 90
+    views = mosaic, mosaic.T, scaled(mosaic[:, ::-1], 1.7, 1.3), faint
     return [Levels(np.ascontiguousarray(view)) for view in views]
 
 

@@ -1,7 +1,7 @@
-"""Doubt about a box that is unlike every template.
+"""A penalty for a box that is unlike every template.
 
-The judge knows only the difference between the templates and the backgrounds. In another kind of
-scene it meets things that are neither, and takes those that are least like background for members.
+The classifier knows only the difference between the templates and the backgrounds. Elsewhere it
+meets things that are neither, and takes those that are least like background for members.
 Two measures need no background: the distance to the nearest copy of a template, and the contrast,
 which the gradient features divide out.
 """
@@ -17,14 +17,14 @@ from .levels import describe_patches
 
 _MOST_PROTOTYPES = 600
 _NOVELTY_QUANTILE, _FAINTNESS_QUANTILE = 0.7, 0.3
-"""Among a category's held-out members: where doubt begins."""
+"""Among a category's held-out members: where the penalty begins."""
 _LEAST_USUAL_DISTANCE = 10.0
 """Squared. Copies of one template are more alike than any two individuals."""
 _NOVELTY_SLOPE, _FAINTNESS_SLOPE = 6.0, 5.0
 """Log odds for each unit of log squared distance, and of log contrast."""
 _SHADE_LEVELS = 60
 """Added to the brightness, or else noise in the shade would count as contrast."""
-_MOST_DOUBT = 3.0
+_MOST_PENALTY = 3.0
 """From either measure, so that a clear member survives blur or an odd pose."""
 
 
@@ -34,7 +34,7 @@ class Typicality:
 
     Attributes:
         prototypes: (n, features) gradients of some copies.
-        usual: (categories, 2) the novelty and the faintness at which doubt begins.
+        usual: (categories, 2) the novelty and the faintness at which the penalty begins.
         credit: Log odds that leave an average member's odds as they were.
     """
 
@@ -45,7 +45,7 @@ class Typicality:
     def weigh(self, patches: Image, shares: Floats) -> Floats:
         """(n,) log odds to add for patches whose names have the probabilities (n, categories)."""
         distances = squared_distances(_layouts(patches), self.prototypes)
-        return self.credit - _doubts(_measures(patches, distances) - shares @ self.usual)
+        return self.credit - _penalties(_measures(patches, distances) - shares @ self.usual)
 
 
 def learn_typicality(patches: Image, labels: Ints, folds: Ints) -> Typicality:
@@ -62,12 +62,12 @@ def learn_typicality(patches: Image, labels: Ints, folds: Ints) -> Typicality:
             np.quantile(faintness, _FAINTNESS_QUANTILE),
         )
     usual[:, 0] = np.maximum(usual[:, 0], np.log(_LEAST_USUAL_DISTANCE))
-    credit = -np.log(np.exp(-_doubts(measures - usual[labels])).mean())
+    credit = -np.log(np.exp(-_penalties(measures - usual[labels])).mean())
     return Typicality(layouts[::step].copy(), usual, float(credit))
 
 
-def _doubts(excess: Floats) -> Floats:
-    return np.clip(excess * (_NOVELTY_SLOPE, _FAINTNESS_SLOPE), 0, _MOST_DOUBT).sum(axis=1)
+def _penalties(excess: Floats) -> Floats:
+    return np.clip(excess * (_NOVELTY_SLOPE, _FAINTNESS_SLOPE), 0, _MOST_PENALTY).sum(axis=1)
 
 
 def _measures(patches: Image, distances: Floats) -> Floats:

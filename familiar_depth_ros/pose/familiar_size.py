@@ -1,14 +1,8 @@
-"""Depth from a box alone, given the size of its object.
+"""Positions from boxes alone, given the sizes of their objects."""
 
-A box's extent is the object's extent over its depth. The object's extent depends on how it is
-turned and on how much of it the image's edge hides, so it is a Gaussian mixture in log width and
-log height. The box's proportions choose among the components; their spread is the uncertainty.
-"""
-
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from math import isfinite, isnan, nan
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from math import isfinite, isnan, nan, radians
 
 import numpy as np
 
@@ -16,210 +10,237 @@ from ..detection import Detection
 from ..geometry.boxes import Box
 from ..geometry.camera import Camera
 from ..objects import FamiliarObject, Template
-from ..support.arrays import Floats
+from ..settings import GroundSettings
+from ..support.arrays import Floats, Records
+from . import extents
+from .box_depth import ESTIMATE, estimate_depths
+from .class_names import ClassNames, folded
+from .sizes import SIZES, Size
 
-# Ways to see one rigid object: probability, then mean and deviation of log width and log height.
-_POSES = np.array(
-    [
-        (0.39, 0.0, 0.0, 0.07, 0.04),  # as in the template
-        (0.30, -0.05, 0.0, 0.30, 0.06),  # turned about the vertical
-        (0.10, 0.0, -0.15, 0.08, 0.30),  # tipped, or lying flat
-    ]
-)
-# Rolled a little, as by a camera that is not level, or by any angle.
-_ROLLS = np.radians([-7, 7, *range(15, 180, 15)])
-_ROLLED = np.array([(share, 0.0, 0.0, 0.05, 0.05) for share in [0.03] * 2 + [0.15 / 11] * 11])
-_MOST_TEMPLATES = 16
+_HEIGHT_ONLY_SPREAD = 0.10  # Of a model's object that has no template: nothing shows its spread.
+_BOX_SD_PX, _BOX_SD = 1.0, 0.02  # Of a box's width or height: in pixels, and as a share of it.
+# Networks end the box of a cut object short of the image's edge by about this much.
+_EDGE_PX, _EDGE_SHARE = 2.0, 0.025
+_MIDDLE_SD = 0.05  # Of a box's middle, as a share of its extent.
+_MOST_SHEAR = 0.6  # Beyond it the correction below would exceed what it corrects.
+_SQUARENESS = 0.7  # Most outlines are nearer to a rectangle than to an ellipse.
 
-# Covariance of log width and log height within a category, and how many templates that is worth.
-_CATEGORY_COVARIANCE = np.array([[0.30**2, 0.01], [0.01, 0.10**2]])
-_CATEGORY_WEIGHT = 3.0
-_SMOOTHING = 0.2
-"""The least share of that covariance which lies around each template."""
-# An object that is known by its height may have any width.
-_HEIGHT_ONLY_COVARIANCE = np.diag([10.0**2, 0.10**2])
-
-# The share of a side that is visible if its box ends at the image's edge, and how probable that is.
-_VISIBLE = np.array([1.0, 0.87, 0.74, 0.6, 0.47, 0.35, 0.24, 0.14])
-_VISIBLE_PROBABILITIES = np.array([0.24, 0.2, 0.16, 0.13, 0.11, 0.08, 0.05, 0.03])
-_EDGE_PX, _EDGE_SHARE = 2.0, 0.005
-_BOX_SD_PX = 1.0
-# Of a box's middle, as a share of its extent; and of the log extent, between two visible shares.
-_MIDDLE_SD, _VISIBLE_SD = 0.05, 0.1
-_MOST_SHEAR = 0.6
-_SQUARENESS = 0.7
-_WITHIN_TWO_SD = 0.954
+_Unit = str | tuple[int, int]
+_METRES, _PHOTO_PIXELS = "metres", "photo pixels"
+"""A pair as the unit is pixels times metres, in an uncalibrated camera of that image size."""
+_Span = tuple[int, int]
+_USUAL = {folded(name): size for name, size in SIZES.items()}
 
 
-class _Mixture(NamedTuple):
-    """Probabilities (n,), means (n, 2) and covariances (n, 2, 2) of log width and log height."""
+class FamiliarSizes:
+    """Ranges all boxes of a frame at once. Their names may be in any spelling.
 
-    probabilities: Floats
-    means: Floats
-    covariances: Floats
-
-
-@dataclass(frozen=True, eq=False)
-class _View:
-    """A box as (x, y) pairs, in rays or in pixels.
+    Args:
+        objects: Their templates or their heights give their sizes.
+        ground: Used for categories, and for the classes that stand on the ground.
+        overrides: Sizes that replace those of `objects`, or add to them.
+        defaults: Sizes of the classes that neither of those two gives a size.
 
     Attributes:
-        relative_sd: Of the extent.
-        cut: Whether the image's edge cuts the near side (first row) and the far side (second row).
+        names: Of all that can be ranged.
     """
 
-    centre: Floats
-    extent: Floats
-    relative_sd: Floats
-    cut: Floats
+    def __init__(
+        self,
+        objects: Iterable[FamiliarObject] = (),
+        ground: GroundSettings | None = None,
+        overrides: Mapping[str, Size] | None = None,
+        defaults: Mapping[str, Size] | None = None,
+    ) -> None:
+        ground = ground or GroundSettings()
+        self._ground = float(ground.camera_height_m), radians(ground.camera_pitch_deg)
+        pitch_deg = ground.camera_pitch_deg if any(self._ground) else None
+        mixtures: dict[tuple[str, _Unit], Records] = {}
+        sizes = {}
+        for familiar in objects:
+            mixtures |= {(familiar.name, unit): m for unit, m in _mixtures(familiar).items()}
+            if (familiar.name, _METRES) not in mixtures and isfinite(familiar.height_m):
+                sizes[familiar.name] = Size(familiar.height_m, height_spread=_HEIGHT_ONLY_SPREAD)
+        shown = [name for name, unit in mixtures if unit == _METRES]
+        stated = {folded(name): size for name, size in (overrides or {}).items()}
+        for name in (*shown, *sizes, *(overrides or ())):
+            if size := stated.get(folded(name)) or sizes.get(name):
+                sizes[name] = size.completed_by(_USUAL.get(folded(name)))
+        taken = set(map(folded, (*shown, *sizes)))
+        sizes |= {name: s for name, s in (defaults or {}).items() if folded(name) not in taken}
+        for name, size in sizes.items():
+            mixtures[name, _METRES] = extents.from_size(size, pitch_deg)
+        self.names = tuple(dict.fromkeys(name for name, _ in mixtures))
+        self._names = ClassNames(self.names, {})
+        self._components = np.concatenate([np.empty(0, extents.COMPONENT), *mixtures.values()])
+        ends = np.cumsum([0, *map(len, mixtures.values())]).tolist()
+        self._spans = {key: (ends[i], ends[i + 1]) for i, key in enumerate(mixtures)}
 
-
-class FamiliarSize:
-    """Ranges the boxes of one object."""
-
-    def __init__(self, familiar: FamiliarObject) -> None:
-        def mixture(templates: Sequence[Template], scales: Sequence[float]) -> _Mixture | None:
-            known = [pair for pair in zip(templates, scales, strict=True) if isfinite(pair[1])]
-            if not known:
-                return None
-            return _category_mixture(known) if familiar.category else _rigid_mixture(known)
-
-        templates = familiar.templates
-        self._metres = mixture(templates, [template.metres_per_px for template in templates])
-        if self._metres is None and isfinite(familiar.height_m):
-            means = np.full((1, 2), np.log(familiar.height_m))
-            self._metres = _Mixture(np.ones(1), means, _HEIGHT_ONLY_COVARIANCE[None])
-        self._pixel_metres: dict[tuple[int, int] | None, _Mixture | None] = {}
-        for size_px in {template.camera_size_px for template in templates} - {None}:
-            taken = [template for template in templates if template.camera_size_px == size_px]
-            scales = [template.distance_m / template.photo_scale for template in taken]
-            self._pixel_metres[size_px] = mixture(taken, scales)
-        self._photo_pixels = mixture(templates[:1], [1 / t.photo_scale for t in templates[:1]])
+    def warm_up(self) -> None:
+        """Compile or load the kernel."""
+        self._estimate([], np.empty((0, 4)), np.empty((0, 2)), np.empty((0, 4)), (0.0, 0.0))
 
     def locate(
         self,
-        detection: Detection,
-        image_size_px: tuple[int, int],
+        detections: Sequence[Detection],
+        view: Box,
         camera: Camera | None,
-        doubt: "Floats | float" = 0.0,
-    ) -> Detection:
-        """The detection with what its box tells of its position, unless it has a depth already.
+        box_sds: "Floats | None" = None,
+    ) -> list[Detection]:
+        """Each detection with what its box tells of its position, unless it has a depth already.
 
         Args:
-            doubt: The relative error of the box's width and height. It widens the uncertainty by
-                as much as the depth rests on each.
+            view: The part of the image that the detector saw, whose edges may cut a box.
+            box_sds: (n, 2) relative errors of each box's width and height, beyond the usual.
         """
-        box = detection.box
-        usable = all(map(isfinite, box)) and box.intersection(Box(0, 0, *image_size_px)).area > 0
-        if not isnan(detection.depth_m) or not usable or min(box.width, box.height) < 1:
-            return detection
-        in_pixels = _view_in_pixels(box, image_size_px)
-        if self._photo_pixels and isnan(detection.relative_depth):
-            detection = replace(detection, relative_depth=_depth(self._photo_pixels, in_pixels)[0])
-        in_rays = _view_in_rays(box, in_pixels, camera) if camera else None
-        if self._metres and in_rays:
-            depth_m, sd_m, hidden = _depth(self._metres, in_rays, doubt)
-        elif same_camera := self._pixel_metres.get(image_size_px):
-            depth_m, sd_m, hidden = _depth(same_camera, in_pixels, doubt)
-        else:
-            return detection
-        x = y = x_sd = y_sd = nan
-        if in_rays:
-            shift = in_rays.extent * hidden / 2
-            ray = in_rays.centre + shift * (in_rays.cut[1] - in_rays.cut[0])
-            ray_sd = np.hypot(shift, in_rays.extent * np.hypot(in_rays.relative_sd, _MIDDLE_SD))
-            x, y = (ray * depth_m).tolist()
-            x_sd, y_sd = np.hypot(ray * sd_m, ray_sd * depth_m).tolist()
-        return replace(detection, position_m=(x, y, depth_m), position_sd_m=(x_sd, y_sd, sd_m))
+        located = list(detections)
+        boxes = np.array([found.box for found in located], float).reshape(-1, 4)
+        with np.errstate(invalid="ignore"):
+            inside = np.minimum(boxes[:, 2:], view[2:]) > np.maximum(boxes[:, :2], view[:2])
+            sides_px = boxes[:, 2:] - boxes[:, :2]
+        usable = (inside & (sides_px >= 1) & np.isfinite(sides_px)).all(axis=1)
+        rows = [i for i in np.flatnonzero(usable).tolist() if isnan(located[i].depth_m)]
+        if not rows:
+            return located
+        boxes, sides_px = boxes[rows], sides_px[rows]
+        noise = (_BOX_SD_PX / sides_px) ** 2 + _BOX_SD**2
+        if box_sds is not None:
+            noise += box_sds[rows] ** 2
+        # A box that reaches well beyond the image is taken to include the hidden part.
+        tolerances_px = _EDGE_PX + _EDGE_SHARE * np.tile(sides_px, 2)
+        cut = np.exp(-(((boxes - view) / tolerances_px) ** 2) / 2)
+        rays, shear = _in_rays(boxes, camera)
+        names = [self._names.known(located[row].name) or "" for row in rows]
+
+        def estimated(unit: _Unit, wanted: Iterable[bool]) -> tuple[list[int], Records]:
+            """The places in `rows` of the `wanted` boxes with a size in `unit`, and the results."""
+            spans = [self._spans.get((name, unit)) for name in names]
+            at = [k for k, needed in enumerate(wanted) if needed and spans[k]]
+            chosen = [span for k in at if (span := spans[k])]
+            if not at:
+                return at, np.empty(0, ESTIMATE)
+            if unit != _METRES:
+                return at, self._estimate(chosen, boxes[at], noise[at], cut[at], (0.0, 0.0))
+            sheared = noise[at] + (shear[at] / 2) ** 2
+            return at, self._estimate(chosen, rays[at], sheared, cut[at], self._ground)
+
+        at, estimates = estimated(_PHOTO_PIXELS, (isnan(located[i].relative_depth) for i in rows))
+        for k, depth in zip(at, estimates["depth"].tolist(), strict=True):
+            located[rows[k]] = replace(located[rows[k]], relative_depth=depth)
+        reached = np.isfinite(rays).all(axis=1).tolist()
+        for unit in _METRES, (round(view.x1), round(view.y1)):
+            wanted = reached if unit == _METRES else [isnan(located[i].depth_m) for i in rows]
+            at, estimates = estimated(unit, wanted)
+            if at:
+                placed = _placed([located[rows[k]] for k in at], estimates, rays[at], cut[at])
+                for k, found in zip(at, placed, strict=True):
+                    located[rows[k]] = found
+        return located
+
+    def locate_with_rivals(
+        self, detections: Sequence[Detection], view: Box, camera: Camera | None
+    ) -> list[Detection]:
+        """As `locate`, and each rival at the depth that its own size implies."""
+        rivals = [rival for found in detections for rival in found.rivals]
+        located = self.locate([*detections, *rivals], view, camera)
+        rest = iter(located[len(detections) :])
+        return [
+            replace(found, rivals=tuple(next(rest) for _ in found.rivals))
+            if found.rivals
+            else found
+            for found in located[: len(detections)]
+        ]
+
+    def _estimate(
+        self,
+        spans: list[_Span],
+        edges: Floats,
+        noise: Floats,
+        cut: Floats,
+        ground: tuple[float, float],
+    ) -> Records:
+        estimates = np.empty(len(spans), ESTIMATE)
+        bounds = np.array(spans, np.int64).reshape(-1, 2)
+        estimate_depths(self._components, bounds, edges, noise, cut, ground, estimates)
+        return estimates
 
 
-def _category_mixture(templates: list[tuple[Template, float]]) -> _Mixture:
-    """From templates, each with the length of its pixel: they show the spread themselves."""
-    sizes = np.log([(t.box.width * scale, t.box.height * scale) for t, scale in templates])
-    deviations, count = sizes - sizes.mean(axis=0), len(sizes)
-    scatter = deviations.T @ deviations + _CATEGORY_WEIGHT * _CATEGORY_COVARIANCE
-    covariance = scatter / (count - 1 + _CATEGORY_WEIGHT) * (1 + 1 / count)
-    # Sizes are seldom Gaussian: a long thing is never narrower than from the front. So each
-    # template is a component, drawn towards the mean by so much that the covariance stays.
-    offsets = deviations * np.sqrt(1 - _SMOOTHING) * count / (count + _CATEGORY_WEIGHT)
-    within = covariance - offsets.T @ offsets / count
-    return _Mixture(np.ones(count), sizes.mean(axis=0) + offsets, np.tile(within, (count, 1, 1)))
+def _mixtures(familiar: FamiliarObject) -> dict[_Unit, Records]:
+    """An object's extents, in each unit in which its templates tell them."""
+    templates = familiar.templates
+    scaled: dict[_Unit, list[tuple[Template, float]]] = {
+        _METRES: [(each, each.metres_per_px) for each in templates],
+        _PHOTO_PIXELS: [(each, 1 / each.photo_scale) for each in templates[:1]],
+    }
+    for each in templates:
+        if each.camera_size_px:
+            pair = each, each.distance_m / each.photo_scale
+            scaled.setdefault(each.camera_size_px, []).append(pair)
+    mix: Callable[[extents.Scaled], Records]
+    mix = extents.from_category if familiar.category else extents.from_rigid
+    known = {unit: [pair for pair in pairs if isfinite(pair[1])] for unit, pairs in scaled.items()}
+    return {unit: mix(pairs) for unit, pairs in known.items() if pairs}
 
 
-def _rigid_mixture(templates: list[tuple[Template, float]]) -> _Mixture:
-    """From templates, each with the length of its pixel: every one in every pose."""
-    cosines, sines = np.cos(_ROLLS), np.sin(_ROLLS)
-    axes = np.array([[cosines, -sines], [sines, cosines]]).T
-    poses = np.vstack([_POSES, _ROLLED])
-    chosen = templates[:: -(-len(templates) // _MOST_TEMPLATES)]
-    extents = []
-    for template, scale in chosen:
-        upright = np.tile((template.box.width, template.box.height), (len(_POSES), 1))
-        rolled = np.ptp(template.outline @ axes, axis=1)
-        extents.append(np.vstack([upright, rolled]) * scale)
-    poses = np.tile(poses, (len(chosen), 1))
-    means = np.log(np.vstack(extents)) + poses[:, 1:3]
-    return _Mixture(poses[:, 0], means, poses[:, 3:, None] ** 2 * np.eye(2))
-
-
-def _view_in_pixels(box: Box, image_size_px: tuple[int, int]) -> _View:
-    """A box that reaches well beyond the image is taken to include the hidden part."""
-    tolerance = max(_EDGE_PX, _EDGE_SHARE * max(image_size_px))
-    cut = np.abs(np.subtract(box, (0, 0, *image_size_px))).reshape(2, 2) <= tolerance
-    extent = np.array([box.width, box.height])
-    return _View(np.array(box.centre), extent, _BOX_SD_PX / extent, cut.astype(float))
-
-
-def _view_in_rays(box: Box, in_pixels: _View, camera: Camera) -> _View | None:
-    """None if the calibration does not reach the box."""
-    x, y = box.centre
-    grid = [(column, row) for row in (box.y0, y, box.y1) for column in (box.x0, x, box.x1)]
-    rays = camera.rays(grid).reshape(3, 3, 2)
-    spans = np.array([rays[:, 2, 0] - rays[:, 0, 0], rays[2, :, 1] - rays[0, :, 1]])
+def _in_rays(boxes: Floats, camera: Camera | None) -> tuple[Floats, Floats]:
+    """Boxes (n, 4) as x/z and y/z, NaN where no calibration reaches, and their shear (n, 2)."""
+    if camera is None:
+        return np.full_like(boxes, nan), np.zeros((len(boxes), 2))
+    if not camera.distorted:
+        return camera.rays(boxes.reshape(-1, 2)).reshape(-1, 4), np.zeros((len(boxes), 2))
+    x0, y0, x1, y1 = boxes.T
+    x, y = (x0 + x1) / 2, (y0 + y1) / 2
+    points = np.column_stack([np.hstack([x0, x, x1, x, x]), np.hstack([y, y0, y, y1, y])])
+    left, top, right, bottom, middle = camera.rays(points).reshape(5, -1, 2)
+    across, down = right - left, bottom - top
+    spans = np.column_stack([across[:, 0], down[:, 1]])
+    spans[~(spans > 0)] = nan
     # A lens shears what is off its axes, which enlarges the box of a rectangle but hardly that of
     # a round object.
-    shifts = np.array([rays[2, 1, 0] - rays[0, 1, 0], rays[1, 2, 1] - rays[1, 0, 1]])
-    shear = np.minimum(np.abs(shifts) / spans[:, 1], _MOST_SHEAR)
-    extent = spans[:, 1] * (1 - _SQUARENESS * shear)
-    if not (extent > 0).all():
-        return None
-    return _View(rays[1, 1], extent, np.hypot(in_pixels.relative_sd, shear / 2), in_pixels.cut)
+    shear = np.minimum(np.abs(np.column_stack([down[:, 0], across[:, 1]])) / spans, _MOST_SHEAR)
+    half = spans * (1 - _SQUARENESS * shear) / 2
+    return np.hstack([middle - half, middle + half]), shear
 
 
-def _depth(
-    mixture: _Mixture, view: _View, doubt: "Floats | float" = 0.0
-) -> tuple[float, float, Floats]:
-    """The median depth, its error, and the hidden extent (2,) as a share of the visible one."""
-    counts = np.where(view.cut.any(axis=0), len(_VISIBLE), 1).tolist()
-    cases = np.indices(counts).reshape(2, -1).T
-    # Axes: case of visibility, component, and width or height.
-    log_depths = mixture.means + (np.log(_VISIBLE[cases]) - np.log(view.extent))[:, None]
-    noise = view.relative_sd**2 + np.where(cases > 0, _VISIBLE_SD**2, 0.0)
-    variances = mixture.covariances.diagonal(axis1=1, axis2=2) + noise[:, None]
-    by_width, by_height = log_depths[..., 0], log_depths[..., 1]
-    shared = mixture.covariances[:, 0, 1]
-    # Both sides must give one depth: condition each component on that.
-    gap, gap_variance = by_width - by_height, variances.sum(axis=2) - 2 * shared
-    gain = (variances[..., 1] - shared) / gap_variance
-    means = by_height + gain * gap
-    spreads = variances[..., 1] - gain**2 * gap_variance
-    spreads += ((np.stack([gain, 1 - gain], axis=-1) * doubt) ** 2).sum(axis=-1)
-    surprise = gap**2 / gap_variance / 2
-    weights = np.exp(surprise.min() - surprise) / np.sqrt(gap_variance) * mixture.probabilities
-    weights *= _VISIBLE_PROBABILITIES[cases].prod(axis=1)[:, None]
-    weights /= weights.sum()
+def _placed(
+    detections: Sequence[Detection], estimates: Records, rays: Floats, cut: Floats
+) -> list[Detection]:
+    """Each on the ray through its middle, hidden part included; most of its error is along it."""
+    spans = rays[:, 2:] - rays[:, :2]
+    shifts = spans * estimates["hidden"] / 2
+    middles = (rays[:, :2] + rays[:, 2:]) / 2 + shifts * (cut[:, 2:] - cut[:, :2])
+    depths = estimates["depth"][:, None]
+    positions = np.hstack([middles * depths, depths])
+    along = positions * np.sqrt(estimates["variance"])[:, None]
+    sds = np.abs(along)
+    sds[:, :2] = np.hypot(along[:, :2], np.hypot(shifts, spans * _MIDDLE_SD) * depths)
+    shares = np.zeros((len(sds), 6))
+    shares[:, :3] = np.nan_to_num(along / sds)
+    correlations = (shares[:, :, None] * shares[:, None]).reshape(-1, 36)
+    correlations[:, ::7] = 1
+    columns = positions, sds, correlations, np.sqrt(estimates["size_variance"]), estimates["whole"]
+    return [
+        replace(
+            found,
+            position_m=tuple(position),
+            position_sd_m=tuple(sd),
+            correlations=tuple(correlation),
+            size_sd=size_sd,
+            whole=whole,
+        )
+        for found, position, sd, correlation, size_sd, whole in zip(
+            detections, *(column.tolist() for column in columns), strict=True
+        )
+    ]
 
-    median = _quantile(means, weights, 0.5)
-    # Two deviations must also reach a pose that is unlikely but far off, such as a rolled one.
-    reach = _quantile(np.abs(np.expm1(means - median)), weights, _WITHIN_TWO_SD)
-    between = max(np.sum(weights * (means - median) ** 2), (reach / 2) ** 2)
-    # Proportions that no component expects say that the box or the size is wrong.
-    variance = (between + np.sum(weights * spreads)) * max(surprise.min(), 1.0)
-    depth = float(np.exp(median))
-    return depth, depth * float(np.sqrt(variance)), weights.sum(axis=1) @ (1 / _VISIBLE[cases] - 1)
 
+class FamiliarSize:
+    """Ranges the boxes of one object, one at a time."""
 
-def _quantile(values: Floats, weights: Floats, share: float) -> float:
-    """For weights that sum to 1."""
-    order = values.argsort(axis=None)
-    return float(values.flat[order[np.searchsorted(weights.flat[order].cumsum(), share)]])
+    def __init__(self, familiar: FamiliarObject) -> None:
+        self._sizes = FamiliarSizes([familiar])
+
+    def locate(
+        self, found: Detection, size_px: tuple[int, int], camera: Camera | None
+    ) -> Detection:
+        return self._sizes.locate([found], Box(0, 0, *size_px), camera)[0]

@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 
 from familiar_depth_ros.categories.edges import review_edges
-from familiar_depth_ros.categories.finder import CategoryFinder
 from familiar_depth_ros.categories.learning import learn_categories
 from familiar_depth_ros.categories.levels import Levels, toned
 from familiar_depth_ros.categories.model import CategoryModel
@@ -19,6 +18,7 @@ from familiar_depth_ros.demo.scene import demo_camera, demo_shot, placed, render
 from familiar_depth_ros.detection import Detection
 from familiar_depth_ros.geometry.boxes import Box
 from familiar_depth_ros.objects import FamiliarObject, Template
+from familiar_depth_ros.pose.members import MemberFinder
 from familiar_depth_ros.recognition.pruning import prune
 from familiar_depth_ros.settings import DetectorSettings
 from familiar_depth_ros.support import storage
@@ -111,7 +111,7 @@ def model(objects, backgrounds):
 
 @pytest.fixture(scope="module")
 def finder(model, objects):
-    return CategoryFinder(model, objects)
+    return MemberFinder(model, objects)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -157,17 +157,17 @@ def test_a_member_that_the_edge_cuts_has_a_wider_uncertainty_that_covers_it(find
     assert abs(cut.depth_m - true.depth_m) < 2 * cut.depth_sd_m
 
 
-def test_a_box_that_stops_short_is_mended_and_doubted(model):
+def test_a_box_that_stops_short_is_mended_and_gets_a_wide_error(model):
     shot = scene(0)
     true = shot.truth[0].box
     short = true._replace(y1=true.y1 - 0.2 * true.height)
-    boxes, doubts = review_edges(model.judge, Levels(toned(shot.image)), np.array([true, short]))
+    boxes, box_sds = review_edges(model.judge, Levels(toned(shot.image)), np.array([true, short]))
     assert Box(*boxes[0]).iou(true) > 0.93
     assert Box(*boxes[1]).iou(true) > 0.87
-    assert doubts[0].max() < 0.1 < doubts[1, 1]
+    assert box_sds[0].max() < 0.1 < box_sds[1, 1]
 
 
-def test_a_faint_or_strange_patch_is_doubted(model):
+def test_a_faint_or_strange_patch_is_penalised(model):
     shot = scene(0)
     member = Levels(toned(shot.image)).patches(np.array([shot.truth[0].box]), GRID, GRID)[0]
     patches = np.array([member, member // 4 + 120, member.T])
@@ -203,7 +203,7 @@ def test_a_search_nearby_looks_nowhere_else(finder):
 
 def test_a_stored_model_finds_the_same(model, objects, finder, tmp_path):
     storage.save(tmp_path / "model.npz", model, 1)
-    loaded = CategoryFinder(storage.load(tmp_path / "model.npz", CategoryModel, 1), objects)
+    loaded = MemberFinder(storage.load(tmp_path / "model.npz", CategoryModel, 1), objects)
     shot = scene(0)
     assert loaded.find(shot.image, shot.camera) == finder.find(shot.image, shot.camera)
 
@@ -211,7 +211,7 @@ def test_a_stored_model_finds_the_same(model, objects, finder, tmp_path):
 @pytest.mark.parametrize("count", [1, 2])
 def test_one_or_two_templates_will_do_for_a_uniform_category(backgrounds, count):
     objects, shot = [category("cart", count)], scene(0)
-    finder = CategoryFinder(learn_categories(objects, backgrounds), objects)
+    finder = MemberFinder(learn_categories(objects, backgrounds), objects)
     assert_right(reported(finder, shot.image, shot.camera), shot.truth[:2])
 
 
@@ -219,7 +219,7 @@ def test_categories_that_look_alike_are_rivals_and_widen_the_uncertainty(backgro
     cart, shot = category("cart", 4), scene(0)
     doubled = tuple(replace(t, metres_per_px=2 * t.metres_per_px) for t in cart.templates)
     objects = [cart, FamiliarObject("wagon", doubled, category=True)]
-    best = CategoryFinder(learn_categories(objects, backgrounds), objects).find(
+    best = MemberFinder(learn_categories(objects, backgrounds), objects).find(
         shot.image, shot.camera
     )[0]
     depths_m = {each.name: each.depth_m for each in (best, *best.rivals)}

@@ -8,7 +8,7 @@ from scipy import ndimage, optimize, signal
 from familiar_depth_ros.categories.calibration import fit_platt, fit_sharpness
 from familiar_depth_ros.categories.hog import CELL_PX, CHANNELS, gradient_cells
 from familiar_depth_ros.categories.levels import Levels, dehazed
-from familiar_depth_ros.categories.mosaic import make_sheet
+from familiar_depth_ros.categories.mosaic import make_mosaic
 from familiar_depth_ros.categories.scan import Filter, correlate, scan
 from familiar_depth_ros.categories.svm import fit_kernel, fit_linear
 
@@ -114,7 +114,7 @@ def test_calibration_recovers_the_odds_that_made_the_labels(random):
     ("shapes", "stock_share"),
     [([], 1), ([(1, 1), (800, 3), (3, 800)], 1), ([(600, 800)], 0.67), ([(600, 800)] * 30, 0)],
 )
-def test_the_sheet_is_about_as_large_for_any_backgrounds(shapes, stock_share):
-    sheet, share = make_sheet([np.zeros(shape, np.uint8) for shape in shapes])
-    assert 1.2e6 < sheet.size < 3e6
+def test_the_mosaic_is_about_as_large_for_any_backgrounds(shapes, stock_share):
+    mosaic, share = make_mosaic([np.zeros(shape, np.uint8) for shape in shapes])
+    assert 1.2e6 < mosaic.size < 3e6
     assert share == pytest.approx(stock_share, abs=0.05)

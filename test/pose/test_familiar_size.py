@@ -7,7 +7,7 @@ import pytest
 from familiar_depth_ros import Camera, Detection
 from familiar_depth_ros.geometry.boxes import Box
 from familiar_depth_ros.objects import FamiliarObject, Template
-from familiar_depth_ros.pose.familiar_size import FamiliarSize
+from familiar_depth_ros.pose.familiar_size import FamiliarSizes
 
 SIZE_PX = (640, 480)
 IMAGE = Box(0, 0, *SIZE_PX)
@@ -34,7 +34,8 @@ def box_of(position_m, camera=CAMERA, size_m=(WIDTH_M, HEIGHT_M), roll_deg=0.0):
 
 
 def locate(familiar, box, camera=CAMERA, size_px=SIZE_PX):
-    return FamiliarSize(familiar).locate(Detection(familiar.name, 0.9, box), size_px, camera)
+    found = Detection(familiar.name, 0.9, box)
+    return FamiliarSizes([familiar]).locate([found], Box(0, 0, *size_px), camera)[0]
 
 
 def covers(found, position_m):
@@ -88,13 +89,13 @@ def test_the_uncertainty_covers_a_roll(height_px):
         assert abs(found.depth_m - 1) <= deviations * found.depth_sd_m
 
 
-def test_doubt_about_a_side_counts_as_far_as_the_depth_rests_on_it():
+def test_the_error_of_a_side_counts_as_far_as_the_depth_rests_on_it():
     found = Detection("carton", 0.9, box_of((0, 0, 1)))
     sure, by_width, by_height = (
-        FamiliarSize(BY_HEIGHT).locate(found, SIZE_PX, CAMERA, np.array(doubt))
-        for doubt in [(0, 0), (0.3, 0), (0, 0.3)]
+        FamiliarSizes([BY_HEIGHT]).locate([found], IMAGE, CAMERA, np.array([sds]))[0]
+        for sds in [(0, 0), (0.3, 0), (0, 0.3)]
     )
-    assert sure.depth_m == by_width.depth_m == by_height.depth_m
+    assert (by_width.depth_m, by_height.depth_m) == pytest.approx([sure.depth_m] * 2, rel=1e-3)
     assert by_width.depth_sd_m == pytest.approx(sure.depth_sd_m, rel=0.01)
     assert by_height.depth_sd_m == pytest.approx(np.hypot(sure.depth_sd_m, 0.3), rel=0.01)
 
@@ -158,7 +159,7 @@ def test_without_a_calibration_or_a_size_only_the_relative_depth_is_known():
 
 def test_a_depth_that_is_there_stays():
     found = Detection("carton", 0.9, box_of((0, 0, 2)), position_m=(0.0, 0.0, 7.0))
-    assert FamiliarSize(CARTON).locate(found, SIZE_PX, CAMERA) is found
+    assert FamiliarSizes([CARTON]).locate([found], IMAGE, CAMERA)[0] is found
 
 
 @pytest.mark.parametrize(
