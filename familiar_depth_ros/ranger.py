@@ -2,20 +2,21 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from math import isnan
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from .detection import Detection
+from .geometry.boxes import Box
 from .geometry.camera import Camera
-from .geometry.network_input import NetworkInput
-from .pose.box_survey import BoxSurvey
-from .pose.class_names import NUMBERINGS, ClassNames
+from .pose.box_reader import BoxReader
 from .pose.familiar_size import FamiliarSizes
 from .pose.sizes import SIZES, Size
 from .pose.stereo import in_camera_frame, in_reference_frame
 from .settings import RangerSettings
 from .support.arrays import Image
 from .support.pixels import checked_size_px
+from .tracking.tracker import Tracker
 
 if TYPE_CHECKING:
     from .model import Model
@@ -36,25 +37,29 @@ class Ranger:
     ) -> None:
         self.settings = settings or RangerSettings()
         self._sizes = FamiliarSizes(model.objects if model else (), self.settings, sizes, SIZES)
-        self.set_labels({})
+        self._reader = BoxReader(self.settings, self._sizes.names)
+        self._tracker = Tracker()
 
     @property
     def warning(self) -> str | None:
         """What seems wrong with the classes or the boxes so far, as one line."""
-        warnings = self._survey.class_warning(), self._survey.size_warning()
-        return "; ".join(filter(None, warnings)) or None
+        return self._reader.warning
 
     def set_labels(self, labels: Mapping[int, str]) -> None:
         """Say which name each class number has. If empty, the setting `class_ids` says it."""
-        self._names = ClassNames(self._sizes.names, labels or NUMBERINGS[self.settings.class_ids])
-        self._survey = BoxSurvey()
+        self._reader.set_labels(labels)
 
     def reset(self) -> None:
         """Forget what was tracked, because the next frame does not follow the last."""
+        self._tracker.reset()
 
     def warm_up(self) -> None:
         """Compile or load the compiled code now, so that the first frame does not wait for it."""
-        self._sizes.warm_up()
+        camera = Camera(96, 96, 100.0, 100.0, 47.5, 47.5)
+        image = np.random.default_rng(0).integers(0, 256, (96, 96, 3), np.uint8)
+        twin = Ranger(RangerSettings(track=self.settings.track))
+        for stamp_s in 0.0, 0.1, 0.2:
+            twin.range([Detection("car", 1.0, Box(24, 24, 72, 72))], camera, image, stamp_s)
 
     def range(
         self,
@@ -75,25 +80,13 @@ class Ranger:
             MediaError: The array is no image.
             CameraError: The camera's calibration is for another image size.
         """
-        settings = self.settings
         if image is not None:
             camera = camera.for_image(checked_size_px(image))
-        network_px = settings.network_width_px, settings.network_height_px
-        network_px = network_px if all(network_px) else camera.size_px
-        network = NetworkInput.of(camera.size_px, network_px, settings.network_fit)
-        self._survey.add_boxes((found.box for found in detections), network_px)
         # depthai-ros repeats the class as the id, which would make one track of all cars.
         if all(found.id == found.name for found in detections):
             detections = [replace(found, id="") for found in detections]
-        read = [self._read(found, network) for found in in_camera_frame(detections, camera)]
-        ranged = self._sizes.locate_with_rivals(read, network.view, camera)
+        read, view = self._reader.read(in_camera_frame(detections, camera), camera.size_px)
+        ranged = self._sizes.locate_with_rivals(read, view, camera)
+        if self.settings.track:
+            ranged = self._tracker.update(ranged, camera, image, stamp_s)
         return in_reference_frame(ranged, camera)
-
-    def _read(self, found: Detection, network: NetworkInput) -> Detection:
-        """With a name and in the image's pixels."""
-        name, box = self._names.label(found.name), network.to_image(found.box)
-        self._survey.add_class(name, bool(self._names.known(name)) or not isnan(found.depth_m))
-        if name == found.name and box == found.box and not found.rivals:
-            return found
-        rivals = tuple(self._read(rival, network) for rival in found.rivals)
-        return replace(found, name=name, box=box, rivals=rivals)

@@ -97,24 +97,10 @@ class DetectorSettings(GroundSettings):
             raise SettingError("area_left must be below area_right, and area_top below area_bottom")
 
 
-@dataclass(frozen=True)
-class RescorerSettings(Settings):
-    """What a `Rescorer` keeps."""
+@dataclass(frozen=True, kw_only=True)
+class BoxSettings(GroundSettings):
+    """How another detector's boxes are read."""
 
-    rescored_threshold: float = setting(0.3, "Lowest new score that is reported.", (0.0, 1.0))
-    same_object_overlap: float = setting(
-        0.5, "Rescored boxes that overlap this much are one object, and get one name.", (0.05, 1.0)
-    )
-    max_silhouettes: int = setting(
-        200, "Boxes of a frame that get a silhouette; weaker ones are not rescored.", (1, 2000)
-    )
-
-
-@dataclass(frozen=True)
-class RangerSettings(GroundSettings):
-    """How a `Ranger` reads another detector's boxes."""
-
-    track: bool = setting(False, "Frames are consecutive: follow objects and give their speeds.")
     class_ids: str = setting(
         "coco80",
         "What a class that is a number means: `coco80` counts from 0 for a person, as YOLO does; "
@@ -136,3 +122,23 @@ class RangerSettings(GroundSettings):
         super().__post_init__()
         if bool(self.network_width_px) != bool(self.network_height_px):
             raise SettingError("give both network_width_px and network_height_px, or neither")
+
+
+@dataclass(frozen=True)
+class RescorerSettings(BoxSettings):
+    """What a `Rescorer` keeps."""
+
+    rescored_threshold: float = setting(0.3, "Lowest new score that is reported.", (0.0, 1.0))
+    same_object_overlap: float = setting(
+        0.5, "Rescored boxes that overlap this much are one object, and get one name.", (0.05, 1.0)
+    )
+    max_silhouettes: int = setting(
+        200, "Boxes of a frame that get a silhouette; weaker ones are not rescored.", (1, 2000)
+    )
+
+
+@dataclass(frozen=True)
+class RangerSettings(BoxSettings):
+    """How a `Ranger` treats its frames."""
+
+    track: bool = setting(False, "Frames are consecutive: follow objects and give their speeds.")

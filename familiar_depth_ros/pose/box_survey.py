@@ -58,7 +58,7 @@ class BoxSurvey:
             )
         if self._unknown and not self._any_known:
             names = ", ".join(map(repr, self._unknown))
-            return f"no class so far has a known size ({names}), so no box gets a depth"
+            return f"no class so far is known ({names}), so no box gets a depth"
         return None
 
     def size_warning(self) -> str | None:

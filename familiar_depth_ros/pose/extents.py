@@ -109,7 +109,7 @@ def from_size(size: Size, pitch_deg: float | None) -> Records:
     )
     components["rounding"] = 1.0 if size.is_round else _CORNER_ROUNDING
     components["taper"] = _VEHICLE_TAPER * (stance is Stance.ROAD)
-    components["on_ground"] = _ON_GROUND * (stance in (Stance.ROAD, Stance.FLOOR))
+    components["on_ground"] = _ON_GROUND * size.on_ground
     return components
 
 

@@ -57,11 +57,19 @@ class Size:
         if not all(0 < side < inf for side in sides) or not 0 <= self.length_m < inf:
             raise SettingError("a size must be above 0")
 
+    @property
+    def on_ground(self) -> bool:
+        return self.stance in (Stance.ROAD, Stance.FLOOR)
+
     def completed_by(self, usual: "Size | None") -> "Size":
         """With what it leaves open taken from a `usual` size, in the same proportions."""
         if usual is None:
             return self
         size = replace(self, stance=self.stance or usual.stance)
+        # What stands on the ground is often half hidden. Other things seldom are, and one name,
+        # such as a bottle's, covers too many shapes for its proportions to tell.
+        if not usual.on_ground:
+            return size
         if isnan(self.width_m):
             scale = self.height_m / usual.height_m
             spread = max(usual.width_spread, _UNSTATED_SPREAD)
