@@ -125,7 +125,7 @@ class BoxSettings(GroundSettings):
 
 
 @dataclass(frozen=True)
-class RescorerSettings(BoxSettings):
+class RescorerSettings(Settings):
     """What a `Rescorer` keeps."""
 
     rescored_threshold: float = setting(0.3, "Lowest new score that is reported.", (0.0, 1.0))
