@@ -12,7 +12,7 @@ from PIL import Image as Pillow
 
 from ..errors import MediaError
 from ..support.arrays import Image
-from ..support.atomic import atomic_write
+from ..support.ownership import signed_write
 from .formats import VIDEO_CODECS
 
 AddPicture = Callable[[Image], None]
@@ -39,7 +39,7 @@ def video(path: Path, rate_hz: float) -> Iterator[AddPicture]:
         writer.write(_fitted(image, size_px))
         count += 1
 
-    with atomic_write(path) as temporary:
+    with signed_write(path) as temporary:
         try:
             yield add
         finally:
@@ -74,7 +74,7 @@ def gif(path: Path, rate_hz: float) -> Iterator[AddPicture]:
             raise MediaError(f"{path}: a GIF holds at most {limit}: write an .mp4")
         pictures.append(_with_palette(cv2.cvtColor(image, cv2.COLOR_BGR2RGB)))
 
-    with atomic_write(path) as temporary:
+    with signed_write(path) as temporary:
         yield add
         if not pictures:
             raise MediaError(f"{path}: there is no frame to write")

@@ -173,12 +173,14 @@ class _Part:
                 self._unpacked = Path(stack.enter_context(TemporaryDirectory()), path.stem)
                 with bag_library(ZSTD).open(path) as packed, self._unpacked.open("wb") as file:
                     shutil.copyfileobj(packed, file)
-            if write_ahead_log(path):  # rosbags would silently read without it.
+            if not path.exists():  # SQLite would create it.
+                self.fault = "this part of the bag is missing"
+            elif write_ahead_log(path):  # rosbags would silently read without it.
                 self.fault = _CUT_SHORT
             else:
                 self.reader = stack.enter_context(module.Reader(self._unpacked))
         except Exception as error:
-            self.fault = _cause(error) if path.exists() else "this part of the bag is missing"
+            self.fault = _cause(error)
 
     def records(self, topics: Collection[str], from_ns: int) -> Iterator[Record]:
         """By the index as far as that works, and then by salvage."""

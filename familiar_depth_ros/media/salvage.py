@@ -136,7 +136,7 @@ def write_ahead_log(path: Path) -> Path | None:
 def salvage_sqlite(path: Path) -> Salvaged:
     """Row by row, since the index on time may be lost."""
     with TemporaryDirectory() as scratch:
-        address = f"{path.absolute().as_uri()}?immutable=1"
+        address = f"{path.absolute().as_uri()}?immutable=1&mode=ro"
         if log := write_ahead_log(path):  # Merging it changes both files.
             shutil.copyfile(log, Path(scratch, log.name))
             address = shutil.copyfile(path, Path(scratch, path.name)).as_uri()

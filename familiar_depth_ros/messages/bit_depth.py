@@ -10,7 +10,7 @@ from ..support.arrays import Bytes
 
 _SAMPLE_PIXELS = 20_000
 _OUTLIER_SHARE = 0.001  # 17×17 of 640×480 pixels: a glint, and too small for an object.
-_FEWEST_LEVELS = 24  # Above the 16 that 12 bits keep beside a saturated pixel.
+_FEWEST_LEVELS = 128  # Faint objects go missing as soon as the contrast is halved.
 
 
 def to_8_bits(values: Any) -> Bytes:
@@ -24,20 +24,22 @@ def to_8_bits(values: Any) -> Bytes:
     brightest = int(values.max())
     used = brightest.bit_length()
     black, white = 0, 2 ** max(8, used + used % 2) - 1
-    low, high = _usual_range(values)
+    low, high = _usual_range(values) or (black, white)
     if white > 255 and 0 < (high - low) * 255 < _FEWEST_LEVELS * white:
         margin = (high - low) // 4  # For the tails that the sample leaves out.
-        black = max(low - margin, 0)
+        black = max(low - margin, 0) if values.ndim == 2 else 0  # An offset would change colours.
         white = max(min(high + margin, brightest), black + 255)
-        values = np.maximum(values, black)
     gain = 255 / (white - black)
+    values = np.maximum(values, black) if black else values
     return cv2.convertScaleAbs(values, alpha=gain, beta=-gain * black)
 
 
-def _usual_range(values: Any) -> tuple[int, int]:
+def _usual_range(values: Any) -> tuple[int, int] | None:
+    """The least and the greatest value but for outliers; None if there are too few to tell."""
     step = isqrt(values.shape[0] * values.shape[1] // _SAMPLE_PIXELS) or 1
     sample = values[::step, ::step].ravel()
-    outliers = int(_OUTLIER_SHARE * len(sample))
+    if not (outliers := int(_OUTLIER_SHARE * len(sample))):
+        return None
     ranks = [outliers, len(sample) - 1 - outliers]
     low, high = np.partition(sample, ranks)[ranks].tolist()
     return low, high
