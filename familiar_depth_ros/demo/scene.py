@@ -8,6 +8,7 @@ import numpy as np
 from ..detection import Detection
 from ..geometry.boxes import Box
 from ..geometry.camera import Camera
+from ..geometry.rotations import to_quaternion
 from ..support.arrays import Image
 from .props import Prop, demo_props
 from .rendering import Point, Pose, draw, expose
@@ -36,7 +37,7 @@ class Shot:
 
     Attributes:
         truth: For each item whose middle is in view, hidden or not: the box of its front within
-            the image, the position of the front's middle, and as `id` its index among the items.
+            the image, the front's pose and corners, and as `id` its index among the items.
     """
 
     image: Image
@@ -150,4 +151,12 @@ def _truth(item: Item, identity: str, camera: Camera, viewpoint: Pose) -> Detect
     if not (0 <= x < camera.width_px and 0 <= y < camera.height_px):
         return None
     box = whole.intersection(Box(0.0, 0.0, *map(float, camera.size_px)))
-    return Detection(item.prop.name, 1.0, box, _position(item, viewpoint), id=identity)
+    return Detection(
+        item.prop.name,
+        1.0,
+        box,
+        _position(item, viewpoint),
+        id=identity,
+        orientation=to_quaternion(viewpoint.rotation.T @ item.pose.rotation),
+        corners_px=tuple(map(tuple, camera.pixels(corners[:, :2] / corners[:, 2:]).tolist())),
+    )

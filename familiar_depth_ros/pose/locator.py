@@ -9,16 +9,34 @@ from ..alignment.patterns import Shapes
 from ..alignment.verification import Fits, Verifier
 from ..detection import Detection
 from ..geometry.camera import Camera
+from ..geometry.rotations import to_quaternion
 from ..objects import FamiliarObject
-from .depth import WarpRanger
+from ..support.arrays import Floats
+from .depth import WarpRanger, depth_at_own_size_m
+from .flat import FlatLocator
+
+_UNKNOWN_TURN_RAD2 = np.pi**2 / 3
+"""The variance about each axis at which one deviation reaches every orientation."""
+_KNOWN_TURN_RAD = 0.3
+"""At this deviation a slant is as often wrong as helpful."""
+_SETTLED_HEAD_START = 0.15
+"""In edge agreement: a settled face gives the better pose even if it fits a little worse."""
 
 
 class Locator:
     """Gives a pose to what was found of `objects`, whose templates are numbered end to end."""
 
     def __init__(self, objects: Sequence[FamiliarObject], shapes: Shapes) -> None:
-        templates = [template for known in objects for template in known.templates]
-        self.ranger = WarpRanger(templates, shapes.to_template)
+        self._templates = [template for known in objects for template in known.templates]
+        self._objects = [known for known in objects for _ in known.templates]
+        self.ranger = WarpRanger(self._templates, shapes.to_template)
+        self._flat = [
+            template.face and FlatLocator(template, template.face, from_units)
+            for template, from_units in zip(self._templates, shapes.to_template, strict=True)
+        ]
+        self._head_starts = _SETTLED_HEAD_START * np.array(
+            [bool(each and each.face.settled) for each in self._flat]
+        )
 
     def locate(
         self,
@@ -33,9 +51,56 @@ class Locator:
         A track's `prior` only helps to choose between poses that fit about equally well.
         """
         fit_errors = 1 - np.maximum(fits.cue("edge_agreement"), 0, dtype=float)
-        order = np.argsort(fit_errors)
-        fits, (_, width, height) = fits[order], verifier.pyramid.layout[0].tolist()
-        location = self.ranger.locate(
-            fits.templates, verifier.core_warps(fits), fit_errors[order], camera, (width, height)
+        order = np.argsort(fit_errors - self._head_starts[fits.templates])
+        fits, fit_errors = fits[order], fit_errors[order]
+        template, flat = fits.templates[0], self._flat[fits.templates[0]]
+        located = None
+        if flat and camera and (flat.face.joined or flat.face.settled):
+            located = flat.locate(fits.warps[0], fit_errors[0], verifier.pyramid, camera, prior)
+        if not (flat and camera and located):
+            return self._ranged(found, fits, fit_errors, verifier, camera)
+        (pose, covariance, _), corners_px = located
+        if flat.face.settled:
+            x, y, z = pose[:3, 3].tolist()
+            own_size_m = depth_at_own_size_m(self._templates[template], camera, camera.size_px)
+            found = replace(found, position_m=(x, y, z), relative_depth=z / own_size_m)
+        else:
+            # All slants together range the template's middle better than the likeliest does.
+            found = self._ranged(found, fits, fit_errors, verifier, camera)
+            covariance[:3], covariance[:, :3] = 0, 0
+            covariance[:3, :3] = found.covariance[:3, :3]
+            found = _at_origin(found, pose[:3, :2] @ flat.middle_m, covariance)
+        if not flat.face.joined:
+            covariance[3:, 3:] += _UNKNOWN_TURN_RAD2 * np.eye(3)
+        return replace(
+            found.with_covariance(covariance),
+            orientation=to_quaternion(pose[:3, :3]),
+            corners_px=tuple((x, y) for x, y in corners_px.tolist()),
+            bounds_m=self._objects[template].bounds_m if flat.face.joined else (),
         )
-        return replace(found, **location._asdict())
+
+    def _ranged(
+        self,
+        found: Detection,
+        fits: Fits,
+        fit_errors: Floats,
+        verifier: Verifier,
+        camera: Camera | None,
+    ) -> Detection:
+        """With the position of the first fit's middle, whatever the slant of any view."""
+        _, width, height = verifier.pyramid.layout[0].tolist()
+        warps = verifier.core_warps(fits)
+        location = self.ranger.locate(fits.templates, warps, fit_errors, camera, (width, height))
+        return location.of(found)
+
+
+def _at_origin(found: Detection, middle_m: Floats, covariance: Floats) -> Detection:
+    """Moved from a template's middle, which lies `middle_m` from the origin in the camera's axes.
+
+    The step along the ray rests on the slant, and is taken as far as that is known.
+    """
+    ray = np.array(found.position_m) / np.linalg.norm(found.position_m)
+    turn_variance = np.trace(covariance[3:, 3:])
+    unknown = turn_variance / (turn_variance + _KNOWN_TURN_RAD**2)
+    x, y, z = (found.position_m - middle_m + unknown * (middle_m @ ray) * ray).tolist()
+    return replace(found, position_m=(x, y, z))

@@ -26,6 +26,13 @@ def rectangle(size_m: "Floats | tuple[float, float]") -> Floats:
     return UNIT_SQUARE * np.divide(size_m, 2)
 
 
+def stretch_sd(corners_m: Floats, covariance: Floats) -> float:
+    """The relative spread of a rectangle's proportions and shear, given its corners' (8, 8)."""
+    stretches = np.array([UNIT_SQUARE * (1, -1), UNIT_SQUARE[:, ::-1]]).reshape(2, 8) / 2
+    variance = np.trace(stretches @ covariance @ stretches.T)
+    return float(np.sqrt(variance) / np.ptp(corners_m, axis=0).mean())
+
+
 def check_corners(corners_px: Floats) -> None:
     """Raise `ValueError` unless the (4, 2) points can be a rectangle's, seen from its front."""
     sides = np.roll(corners_px, -1, axis=0) - corners_px

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..errors import TemplateError
 from ..geometry.boxes import Box
+from ..media.exif import camera_from_exif
 from ..messages.pictures import Picture
 from ..objects import Template
 from ..support.arrays import Flags, Floats, Image
@@ -30,6 +31,10 @@ def read_template(path: Path, mask_path: Path | None, facts: PhotoFacts, source:
     picture = Picture.open(path)
     whole = Box(0, 0, *picture.size_px)
     mask = _read_mask(path, picture, mask_path)
+    needs_lens = facts.distance_m or facts.corners_px or facts.position_m
+    if needs_lens and not (facts.focal_px or facts.camera_size_px):
+        camera = camera_from_exif(picture)
+        facts = replace(facts, focal_px=camera.fx_px if camera else None)
     try:
         _check_camera_size(facts, whole)
         stated = stated_pose(facts, whole)
@@ -47,6 +52,10 @@ def read_template(path: Path, mask_path: Path | None, facts: PhotoFacts, source:
         centre_px = np.divide(template.box.centre, scale) + origin_px
         x, y = ((centre_px - principal_point(facts, whole)) / facts.focal_px).tolist()
         bearing = x, y
+    size_m = box.width * metres_per_px, box.height * metres_per_px
+    is_square_on = bool(facts.width_m or facts.height_m) and not (
+        facts.distance_m or facts.position_m
+    )
     return replace(
         template,
         metres_per_px=metres_per_px / scale,
@@ -55,7 +64,7 @@ def read_template(path: Path, mask_path: Path | None, facts: PhotoFacts, source:
         bearing=bearing,
         pose=stated.pose,
         corners_px=None if stated.corners_px is None else (stated.corners_px - origin_px) * scale,
-        face_size_m=stated.face_size_m,
+        face_size_m=stated.face_size_m or (size_m if is_square_on else None),
     )
 
 

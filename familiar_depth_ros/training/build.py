@@ -6,7 +6,7 @@ from pathlib import Path
 from ..categories.learning import learn_categories
 from ..features.database import learn_database
 from ..model import Model
-from ..pose.right_angles import with_right_angles
+from ..pose.learning import with_geometry
 from ..silhouettes.learning import learn_silhouettes
 from ..support.parallel import Future
 from ..support.progress import Progress, part_of, silent
@@ -30,7 +30,7 @@ def learn(
     folder: TemplateFolder, previous: Model | None = None, progress: Progress = silent
 ) -> Model:
     """`train`, for a folder that has been read. It may hold no object."""
-    measured = Future(lambda: tuple(map(with_right_angles, folder.objects)))
+    measured = Future(lambda: tuple(map(with_geometry, folder.objects)))
     backgrounds = (*folder.backgrounds, *painted_backgrounds())
     database = learn_database(folder.objects, backgrounds, part_of(progress, 0.2, 0.5))
     categories = None

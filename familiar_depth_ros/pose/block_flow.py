@@ -1,0 +1,133 @@
+"""The small homography that is left between a rendering and an image, from their pixels.
+
+Each block of pixels gets a shift by Lucas and Kanade's equations, with a brightness, contrast and
+blur of its own, so that shade and defocus do not move it. The homography is a robust fit to those
+shifts, in which a hidden block counts for nothing.
+"""
+
+import numpy as np
+
+from ..support.arrays import Floats
+from ..support.compiled import inlined, kernel
+from ..support.linear import invert, product
+
+_OPAQUE = 0.95
+"""A pixel with less of the face in it shows too much of what is behind."""
+_FEWEST_PIXELS = 12
+_NOISE_VARIANCE = 0.5
+"""Rounding and compression, in squared grey levels: no block fits better, except by chance."""
+_GAIN_SD, _BLUR_SD_PX2 = 0.3, 0.5
+"""How far a block's contrast and blur are expected to differ from those of the whole."""
+_OUTLIER_SDS = 3.0
+_REWEIGHTINGS = 4
+_START_SD = 0.05
+"""Of each parameter, in face sizes: holds what no block speaks of where the coarse fit put it."""
+_SAFETY = 2.0
+"""A factor on the variance: blocks share errors of the camera's, such as those of its JPEG."""
+_X, _Y, _SHIFT_X, _SHIFT_Y, _XX, _XY, _YY, _BLUR = range(8)
+
+
+@kernel
+def block_shifts(rendered: Floats, opacity: Floats, seen: Floats, side_px: int) -> Floats:
+    """(blocks, 8): each usable block's middle, its shift, the shift's information matrix, and the
+    variance of the blur that `seen` has more than `rendered`, all in pixels."""
+    height, width = seen.shape
+    columns, rows = (width - 3) // side_px + 1, (height - 3) // side_px + 1
+    sums, terms = np.zeros((rows * columns, 6, 8)), np.ones(8)
+    for y in range(1, height - 1):
+        for x in range(1, width - 1):
+            around = min(opacity[y, x - 1], opacity[y, x + 1], opacity[y - 1, x], opacity[y + 1, x])
+            if around < _OPAQUE or np.isnan(seen[y, x]):
+                continue
+            left, right = rendered[y, x - 1], rendered[y, x + 1]
+            above, below = rendered[y - 1, x], rendered[y + 1, x]
+            terms[0], terms[1] = (left - right) / 2, (above - below) / 2
+            terms[2] = (left + right + above + below) / 2 - 2 * rendered[y, x]
+            terms[3], terms[5], terms[6], terms[7] = rendered[y, x], seen[y, x], x + 0.5, y + 0.5
+            block = (y - 1) // side_px * columns + (x - 1) // side_px
+            for i in range(6):
+                for j in range(8):
+                    sums[block, i, j] += terms[i] * terms[j]
+    known = found = 1e-9
+    for block in range(len(sums)):
+        count = max(sums[block, 4, 4], 1.0)
+        known += np.sqrt(max(sums[block, 3, 3] - sums[block, 3, 4] ** 2 / count, 0))
+        found += np.sqrt(max(sums[block, 5, 5] - sums[block, 5, 4] ** 2 / count, 0))
+    shifts, used = np.empty((len(sums), 8)), 0
+    for block in range(len(sums)):
+        if sums[block, 4, 4] >= _FEWEST_PIXELS:
+            used += _solve_block(sums[block], found / known, shifts[used])
+    return shifts[:used]
+
+
+@inlined
+def _solve_block(sums: Floats, usual_gain: float, out: Floats) -> bool:
+    """Regress the image on the two gradients, the Laplacian, the rendering and 1."""
+    count, normal, moments = sums[4, 4], sums[:5, :5].copy(), sums[:5, 5:6].copy()
+    gain_prior = 1 / (_GAIN_SD * usual_gain) ** 2
+    normal[0, 0] += 1e-3
+    normal[1, 1] += 1e-3
+    normal[2, 2] += 1 / (_BLUR_SD_PX2 * usual_gain) ** 2
+    normal[3, 3] += gain_prior
+    moments[3, 0] += gain_prior * usual_gain
+    inverse = invert(normal)
+    solution, left = product(inverse, moments), sums[5, 5] + gain_prior * usual_gain**2
+    for i in range(5):
+        left -= solution[i, 0] * moments[i, 0]
+    variance, gain = max(left, 0) / (count - 5) + _NOISE_VARIANCE, solution[3, 0]
+    # Whatever hides the face has no reason to follow the rendering's contrast.
+    scale = min(gain, usual_gain) ** 2 / variance
+    scale /= inverse[0, 0] * inverse[1, 1] - inverse[0, 1] ** 2
+    out[_X], out[_Y] = sums[4, 6] / count, sums[4, 7] / count
+    out[_SHIFT_X], out[_SHIFT_Y] = solution[0, 0] / gain, solution[1, 0] / gain
+    out[_XX], out[_XY], out[_YY] = (
+        scale * inverse[1, 1],
+        -scale * inverse[0, 1],
+        scale * inverse[0, 0],
+    )
+    out[_BLUR] = solution[2, 0] / gain
+    return bool(gain > usual_gain / 4)
+
+
+@kernel
+def fit_flow(shifts: Floats, corners_px: Floats) -> tuple[Floats, Floats, float]:
+    """How far the (4, 2) corners move, the (8, 8) covariance of that, and the mean extra blur."""
+    middle_x = (corners_px[0, 0] + corners_px[2, 0]) / 2
+    middle_y = (corners_px[0, 1] + corners_px[2, 1]) / 2
+    size_px = np.hypot(corners_px[0, 0] - middle_x, corners_px[0, 1] - middle_y)
+    bases = np.zeros((2 * len(shifts) + 8, 8))
+    for k in range(len(shifts) + 4):
+        points, row = (corners_px, k) if k < 4 else (shifts, k - 4)
+        x, y = (points[row, 0] - middle_x) / size_px, (points[row, 1] - middle_y) / size_px
+        for axis, along in enumerate((x, y)):
+            motion = bases[2 * k + axis]
+            motion[3 * axis], motion[3 * axis + 1], motion[3 * axis + 2] = x, y, 1
+            motion[6], motion[7] = along * x, along * y
+    flow, covariance, scatter, blur = np.zeros((len(bases), 1)), np.zeros((8, 8)), 1.0, 0.0
+    for _ in range(_REWEIGHTINGS):
+        normal, moments = np.zeros((8, 8)), np.zeros((8, 1))
+        squares, count, sharpness, blur = 0.0, 0.0, 1e-9, 0.0
+        for k in range(len(shifts)):
+            dx, dy, xx, xy, yy = shifts[k, _SHIFT_X:_BLUR]
+            u, v = 2 * k + 8, 2 * k + 9
+            miss_x, miss_y = dx - flow[u, 0], dy - flow[v, 0]
+            squared_sds = xx * miss_x**2 + 2 * xy * miss_x * miss_y + yy * miss_y**2
+            weight = 1 / (1 + squared_sds / (_OUTLIER_SDS**2 * scatter))
+            squares, count = squares + weight * squared_sds, count + 2 * weight
+            sharpness, blur = sharpness + xx + yy, blur + (xx + yy) * shifts[k, _BLUR]
+            for i in range(8):
+                by_x = weight * (xx * bases[u, i] + xy * bases[v, i])
+                by_y = weight * (xy * bases[u, i] + yy * bases[v, i])
+                moments[i, 0] += by_x * dx + by_y * dy
+                for j in range(8):
+                    normal[i, j] += by_x * bases[u, j] + by_y * bases[v, j]
+        for i in range(8):
+            normal[i, i] += scatter / (_START_SD * size_px) ** 2
+        covariance, blur = invert(normal), blur / sharpness
+        flow = product(bases, product(covariance, moments))
+        scatter = max(squares / max(count - 8, 1), 1.0)
+    at_corners = bases[:8].copy()
+    covariance = product(product(at_corners, covariance), at_corners.T.copy())
+    for i in range(64):
+        covariance[i // 8, i % 8] *= _SAFETY * scatter
+    return flow[:8].copy(), covariance, blur

@@ -1,0 +1,10 @@
+"""All that training finds out of an object's shape."""
+
+from ..objects import FamiliarObject
+from .faces import with_faces
+from .right_angles import with_right_angles
+
+
+def with_geometry(known: FamiliarObject) -> FamiliarObject:
+    """The object with its templates' right angles and faces, and its box."""
+    return with_faces(with_right_angles(known))

@@ -1,0 +1,163 @@
+"""The pose of a plane from four of its points, by generalised least squares.
+
+A small plane looks almost the same when it leans as far the other way about the viewing ray. Both
+poses start from Collins and Bartoli's closed form (IPPE, 2014), and are refined by
+Levenberg–Marquardt steps on rᵀ C⁻¹ r, where r holds the eight misses of the points' rays.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..geometry.rotations import facing
+from ..geometry.warps import warp_between
+from ..support.arrays import Floats
+from ..support.compiled import inlined, kernel
+from ..support.linear import invert, product
+
+_MAX_STEPS = 20
+_SETTLED_COST = 1e-3
+"""In squared deviations: a step that gains less changes nothing that matters."""
+_STRETCH_SDS = 6.0
+"""Seen square on, a tilt t only shortens a face by t² / 2, which a linear model cannot see. That
+bounds the tilt's variance at this multiple of the scale's deviation, as simulated fits show."""
+
+
+class PlanePose(NamedTuple):
+    """A (4, 4) pose, its (6, 6) covariance as in ROS, and its cost in squared deviations."""
+
+    pose: Floats
+    covariance: Floats
+    cost: float
+
+
+def plane_poses(
+    points_m: Floats, rays: Floats, ray_covariance: Floats, point_covariance: Floats
+) -> list[PlanePose]:
+    """Both poses, the better first.
+
+    Args:
+        points_m: (4, 2): on the plane z = 0, whose origin is in front of the camera.
+        rays: (4, 2): x/z and y/z at which they are seen.
+        ray_covariance: (8, 8), of `rays` in their flat order.
+        point_covariance: (8, 8), of `points_m` likewise.
+    """
+    warp = warp_between(points_m, rays)
+    weights = _weights(warp, points_m, ray_covariance, point_covariance)
+    starts = _closed_form(warp, facing(warp[:2, 2]))
+    solved = [PlanePose(pose, *_refine(pose, points_m, rays, weights)) for pose in starts]
+    return solved if solved[0].cost <= solved[1].cost else solved[::-1]
+
+
+def lean(xx: Floats, xy: Floats, yx: Floats, yy: Floats) -> tuple[Floats, Floats, Floats]:
+    """From a plane's Jacobian along the viewing ray, in radians a metre: its range, and how much
+    the range grows along its x and y. The plane may as well lean by the opposite."""
+    aa, ab, bb = xx * xx + yx * yx, xx * xy + yx * yy, xy * xy + yy * yy
+    largest = (aa + bb) / 2 + np.sqrt((aa - bb) ** 2 / 4 + ab * ab)
+    along_x, along_y = np.sqrt(np.abs(1 - aa / largest)), np.sqrt(np.abs(1 - bb / largest))
+    return 1 / np.sqrt(largest), along_x, np.copysign(along_y, -ab)
+
+
+_lean = inlined(lean)
+
+
+@kernel
+def _closed_form(warp: Floats, towards: Floats) -> Floats:
+    """(2, 4, 4). `towards` turns the optical axis to the plane's origin."""
+    g = product(towards.T.copy(), warp)
+    xx, xy, yx, yy = g[0, 0] / g[2, 2], g[0, 1] / g[2, 2], g[1, 0] / g[2, 2], g[1, 1] / g[2, 2]
+    range_m, along_x, along_y = _lean(xx, xy, yx, yy)
+    poses, r = np.zeros((2, 4, 4)), np.zeros((3, 4))
+    r[0, 0], r[0, 1], r[1, 0], r[1, 1] = xx * range_m, xy * range_m, yx * range_m, yy * range_m
+    for way in range(2):
+        r[2, 0], r[2, 1], r[2, 3] = (1 - 2 * way) * along_x, (1 - 2 * way) * along_y, range_m
+        for i in range(3):
+            r[i, 2] = r[i - 2, 0] * r[i - 1, 1] - r[i - 1, 0] * r[i - 2, 1]
+        turned = product(towards, r)
+        for i in range(12):
+            poses[way, i // 4, i % 4] = turned[i // 4, i % 4]
+        poses[way, 3, 3] = 1
+    return poses
+
+
+@kernel
+def _weights(
+    warp: Floats, points_m: Floats, ray_covariance: Floats, point_covariance: Floats
+) -> Floats:
+    """C⁻¹: the points' own errors count as much as the warp shows them."""
+    slopes = np.zeros((8, 8))
+    for k in range(4):
+        x, y = points_m[k, 0], points_m[k, 1]
+        w = warp[2, 0] * x + warp[2, 1] * y + warp[2, 2]
+        for i in range(2):
+            ray = (warp[i, 0] * x + warp[i, 1] * y + warp[i, 2]) / w
+            for j in range(2):
+                slopes[2 * k + i, 2 * k + j] = (warp[i, j] - ray * warp[2, j]) / w
+    total = product(product(slopes, point_covariance), slopes.T.copy())
+    for i in range(64):
+        total[i // 8, i % 8] += ray_covariance[i // 8, i % 8]
+    return invert(total)
+
+
+@kernel
+def _refine(pose: Floats, points_m: Floats, rays: Floats, weights: Floats) -> tuple[Floats, float]:
+    """Improve `pose` in place; its covariance and its cost."""
+    system, trial, damping = np.full((7, 7), np.inf), pose.copy(), 1e-3
+    for _ in range(_MAX_STEPS):
+        tried = _normal_equations(trial, points_m, rays, weights)
+        gain = system[6, 6] - tried[6, 6]
+        if gain > 0:
+            system, damping = tried, damping / 10
+            for i in range(12):
+                pose[i // 4, i % 4] = trial[i // 4, i % 4]
+        else:
+            damping = max(damping * 30, 1e-3)
+        if abs(gain) < _SETTLED_COST:
+            break
+        damped = system[:6, :6].copy()
+        for i in range(6):
+            damped[i, i] *= 1 + damping
+        trial = _moved(pose, product(invert(damped), system[:6, 6:].copy()))
+    information = system[:6, :6].copy()
+    scale_information = squared_range = 0.0
+    for i in range(3):
+        squared_range += pose[i, 3] ** 2
+        for j in range(3):
+            scale_information += pose[i, 3] * information[i, j] * pose[j, 3]
+    for i in range(3):
+        for j in range(3):
+            across_ray = (i == j) - pose[i, 3] * pose[j, 3] / squared_range
+            information[3 + i, 3 + j] += across_ray * np.sqrt(scale_information) / _STRETCH_SDS
+    return invert(information), system[6, 6]
+
+
+@kernel
+def _normal_equations(pose: Floats, points_m: Floats, rays: Floats, weights: Floats) -> Floats:
+    """(7, 7): [J r]ᵀ C⁻¹ [J r], for a shift and then a small turn about the camera's axes."""
+    rows, arm = np.zeros((8, 7)), np.empty(3)
+    for k in range(4):
+        for i in range(3):
+            arm[i] = pose[i, 0] * points_m[k, 0] + pose[i, 1] * points_m[k, 1]
+        depth = arm[2] + pose[2, 3]
+        for i in range(2):
+            row, ray = 2 * k + i, (arm[i] + pose[i, 3]) / depth
+            rows[row, i], rows[row, 2], rows[row, 6] = 1 / depth, -ray / depth, rays[k, i] - ray
+            for j in range(3):
+                one, other = (j + 1) % 3, (j + 2) % 3
+                rows[row, 3 + j] = arm[one] * rows[row, other] - arm[other] * rows[row, one]
+    return product(rows.T.copy(), product(weights, rows))
+
+
+@kernel
+def _moved(pose: Floats, step: Floats) -> Floats:
+    """The pose after a (6, 1) step, whose turn is taken by Cayley's formula."""
+    x, y, z = step[3, 0] / 2, step[4, 0] / 2, step[5, 0] / 2
+    moved, scale = pose.copy(), 2 / (1 + x * x + y * y + z * z)
+    for j in range(3):
+        a, b, c = pose[0, j], pose[1, j], pose[2, j]
+        u, v, w = y * c - z * b, z * a - x * c, x * b - y * a
+        moved[0, j] += scale * (u + y * w - z * v)
+        moved[1, j] += scale * (v + z * u - x * w)
+        moved[2, j] += scale * (w + x * v - y * u)
+        moved[j, 3] += step[j, 0]
+    return moved

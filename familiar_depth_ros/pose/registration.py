@@ -1,0 +1,167 @@
+"""Exactly where a flat face is in a frame: it is rendered as the camera would see it, and aligned.
+
+The frame's own pixels are compared, not samples of them, so that nothing is lost to interpolation.
+"""
+
+from math import ceil, log2, sqrt
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from ..alignment.pyramid import Pyramid
+from ..geometry.camera import Camera
+from ..geometry.rotations import facing
+from ..geometry.warps import warp_between, warp_points
+from ..objects import Template
+from ..support.arrays import Floats
+from ..support.pixels import to_grey
+from .block_flow import block_shifts, fit_flow
+
+_MAX_SIZE_PX = 200
+"""A larger face is fitted at a smaller size. Its pose is then still better than any calibration."""
+_FIRST_SIZE_PX = 100
+"""Up to this size a verified fit is within a pixel, which is as far as the equations reach."""
+_MAX_ENLARGEMENT = 2.0
+"""A frame that is so much finer than the template shows details that the template lacks."""
+_BLOCKS_A_SIDE, _LEAST_BLOCK_PX = 8, 7
+_FEWEST_BLOCKS = 6
+_MARGIN_PX = 3
+_MAX_ROUNDS, _SETTLED_PX = 4, 0.15
+"""A round removes nine tenths of the error, so that after a step this small none is worth it."""
+_SLIGHT_BLUR_PX2, _MAX_BLUR_PX2 = 0.15, 9.0
+_LENS_CELL_PX = 4  # The lens is evaluated once in each cell, and interpolated between.
+_FROM_CENTRES = np.array([[1, 0, 0.5], [0, 1, 0.5], [0, 0, 1]])
+_FROM_DOUBLED = np.array([[0.5, 0, 0.5], [0, 0.5, 0.5], [0, 0, 1]])
+"""From OpenCV's pixel centres, and from those of a picture that `pyrDown` will halve, to edges."""
+
+
+class Corners(NamedTuple):
+    """The (4, 2) rays, as x/z and y/z, to four points of a face, and their (8, 8) covariance."""
+
+    rays: Floats
+    covariance: Floats
+
+
+class Texture:
+    """A template in grey, with its silhouette, at every size."""
+
+    def __init__(self, template: Template) -> None:
+        planes = [to_grey(template.image), template.silhouette]
+        level = cv2.merge([plane.astype(np.float32) for plane in planes])
+        self._levels = [level]
+        while min(level.shape[:2]) > 2 * _LEAST_BLOCK_PX:
+            self._levels.append(level := cv2.pyrDown(level))
+        self._to_levels = [
+            np.diag([0.5**level, 0.5**level, 1]) @ np.linalg.inv(_FROM_CENTRES)
+            for level in range(len(self._levels))
+        ]
+
+    def render(self, to_template: Floats, size_px: tuple[int, int], shrink: float) -> Floats:
+        """(height, width, 2): grey level and opacity. A pixel spans `shrink` of the template's."""
+        level = min(max(int(log2(shrink) - 0.25), 0), len(self._levels) - 1)
+        doubled = cv2.warpPerspective(
+            self._levels[level],
+            self._to_levels[level] @ to_template @ _FROM_DOUBLED,
+            (2 * size_px[0], 2 * size_px[1]),
+            flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
+        )
+        return cv2.pyrDown(doubled)
+
+
+def register(
+    texture: Texture, points_px: Floats, rays: Floats, pyramid: Pyramid, camera: Camera
+) -> Corners | None:
+    """Where the (4, 2) corners of a template are, from rough `rays`; None if too little shows."""
+    size_px, own_px = (
+        _size(camera.pixels(rays) if camera.distorted else rays * camera.fx_px),
+        _size(points_px),
+    )
+    if not size_px >= 2 * _LEAST_BLOCK_PX:
+        return None
+    finest = _level_for(size_px, min(_MAX_SIZE_PX, _MAX_ENLARGEMENT * own_px), pyramid)
+    corners = None
+    for level in range(max(_level_for(size_px, _FIRST_SIZE_PX, pyramid), finest), finest - 1, -1):
+        patch, to_patch = _patch(pyramid, level, camera, rays)
+        aligned = _align(texture, points_px, patch, warp_points(to_patch, rays))
+        if aligned is None:
+            break
+        to_rays = np.linalg.inv(to_patch)
+        rays = warp_points(to_rays, aligned[0])
+        radians_per_px = _size(rays) / _size(aligned[0])
+        corners = Corners(rays, aligned[1] * radians_per_px**2)
+    return corners
+
+
+def _size(corners: Floats) -> float:
+    """The root of a quadrilateral's area."""
+    (ax, ay), (bx, by), (cx, cy), (dx, dy) = corners.tolist()
+    return sqrt(abs((cx - ax) * (dy - by) - (cy - ay) * (dx - bx)) / 2)
+
+
+def _level_for(size_px: float, most_px: float, pyramid: Pyramid) -> int:
+    return min(max(ceil(log2(size_px / most_px)), 0), len(pyramid.layout) - 1)
+
+
+def _patch(pyramid: Pyramid, level: int, camera: Camera, rays: Floats) -> tuple[Floats, Floats]:
+    """The grey pixels around a face as a pinhole camera sees them, and the warp from rays to them.
+
+    What the frame does not show is cut off, or is NaN.
+    """
+    start, width, height = pyramid.layout[level].tolist()
+    image = pyramid.pixels[start : start + width * height].view(np.uint8).reshape(height, width, 4)
+    scale = 0.5**level
+    if camera.distorted:
+        zoom = scale * _size(camera.pixels(rays)) / _size(rays) * np.sqrt(1 + (rays**2).sum() / 4)
+        to_patch = np.diag([zoom, zoom, 1]) @ facing(rays.mean(0)).T
+    else:
+        to_patch = np.diag([camera.fx_px * scale, camera.fy_px * scale, 1])
+        to_patch[:2, 2] = camera.cx_px * scale + 0.5, camera.cy_px * scale + 0.5
+    xs, ys = warp_points(to_patch, rays).T.tolist()
+    x0, y0 = int(min(xs)) - _MARGIN_PX, int(min(ys)) - _MARGIN_PX
+    x1, y1 = ceil(max(xs)) + _MARGIN_PX, ceil(max(ys)) + _MARGIN_PX
+    if not camera.distorted:
+        x0, y0 = min(max(x0, 0), width - 1), min(max(y0, 0), height - 1)
+        part = image[y0 : max(y1, y0 + 1), x0 : max(x1, x0 + 1)]
+    to_patch[:2] -= np.outer((x0, y0), to_patch[2])
+    if not camera.distorted:
+        return cv2.cvtColor(part, cv2.COLOR_BGRA2GRAY).astype(np.float32), to_patch
+    cell = _LENS_CELL_PX
+    grid = np.meshgrid(*(np.arange(-cell / 2, side + cell, cell) for side in (x1 - x0, y1 - y0)))
+    coarse = camera.pixels(warp_points(np.linalg.inv(to_patch), np.stack(grid, axis=-1)))
+    sources = cv2.resize(np.float32((coarse - 0.5) * scale), None, fx=cell, fy=cell)
+    sources = np.nan_to_num(sources[cell:-cell, cell:-cell], nan=-cell)
+    part = cv2.remap(image, sources, None, cv2.INTER_CUBIC)
+    grey = cv2.cvtColor(part, cv2.COLOR_BGRA2GRAY).astype(np.float32)
+    grey[part[..., 3] != 255] = np.nan
+    return grey, to_patch
+
+
+def _align(
+    texture: Texture, points_px: Floats, patch: Floats, corners_px: Floats
+) -> tuple[Floats, Floats] | None:
+    """The corners in the patch after some rounds of rendering and fitting, and their covariance."""
+    size_px, blur_px2 = _size(corners_px), 0.0
+    side_px = max(round(size_px / _BLOCKS_A_SIDE), _LEAST_BLOCK_PX)
+    shrink = _size(points_px) / size_px
+    for _ in range(_MAX_ROUNDS):
+        rendered = texture.render(warp_between(corners_px, points_px), patch.shape[::-1], shrink)
+        # Whichever is the sharper is blurred to match the other.
+        shifts = block_shifts(
+            *cv2.split(_blurred(rendered, blur_px2)), _blurred(patch, -blur_px2), side_px
+        )
+        if len(shifts) < _FEWEST_BLOCKS:
+            return None
+        motion_px, covariance, more_blur_px2 = fit_flow(shifts, corners_px)
+        corners_px = corners_px + motion_px.reshape(4, 2)
+        blur_px2 = min(max(blur_px2 + more_blur_px2, -_MAX_BLUR_PX2), _MAX_BLUR_PX2)
+        if not abs(motion_px).max() > _SETTLED_PX:
+            break
+    return (corners_px, covariance) if np.isfinite(covariance).all() else None
+
+
+def _blurred(image: Floats, variance_px2: float) -> Floats:
+    if variance_px2 < _SLIGHT_BLUR_PX2:
+        return image
+    width = 2 * ceil(2.5 * sqrt(variance_px2)) + 1
+    return cv2.GaussianBlur(image, (width, width), sqrt(variance_px2))
