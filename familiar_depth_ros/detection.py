@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .geometry.boxes import Box
-from .geometry.rotations import Quaternion
+from .geometry.rotations import Quaternion as Quaternion
 from .support.arrays import Floats
 
 Vector = tuple[float, float, float]

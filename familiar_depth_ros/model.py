@@ -1,6 +1,6 @@
 """All that was learnt from a template folder."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from typing import Any
 
@@ -9,6 +9,7 @@ from .features.database import FeatureDatabase
 from .geometry.camera import Camera
 from .objects import FamiliarObject
 from .pose.depth import missing_depth_reason
+from .pose.faces import with_faces
 from .silhouettes.model import SilhouetteModel
 from .support import storage
 from .support.wording import counted
@@ -17,11 +18,16 @@ FORMAT_VERSION = 2
 """Every change of a stored field raises it, and adds a step to `_MIGRATIONS`."""
 
 
-def _from_format_1(manifest: dict[str, Any]) -> None:
+def _rename_format_1(manifest: dict[str, Any]) -> None:
     manifest["database"] = manifest.pop("library")
 
 
-_MIGRATIONS = {1: _from_format_1}
+def _complete_format_1(model: "Model") -> "Model":
+    """It holds its photos, from which the faces are found again."""
+    return replace(model, objects=tuple(map(with_faces, model.objects)))
+
+
+_MIGRATIONS = {1: storage.Migration(_rename_format_1, _complete_format_1)}
 
 
 @dataclass(frozen=True, eq=False)

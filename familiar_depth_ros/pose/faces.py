@@ -35,7 +35,7 @@ def with_faces(known: FamiliarObject) -> FamiliarObject:
     for number, group in enumerate(Overlaps(flat, shapes).groups()):
         is_frame = number == 0 and not (is_solid and _stated_face(flat[0]) is None)
         for member, face in zip(group, _joined_faces(flat, shapes, group), strict=True):
-            faces[flat[member.index]] = replace(face, joined=is_frame)
+            faces[flat[member.template]] = replace(face, joined=is_frame)
     templates = tuple(replace(t, face=faces.get(t)) for t in known.templates)
     corners = [face.corners_m for face in faces.values() if face.joined]
     if known.bounds_m or not corners:
@@ -76,13 +76,13 @@ def _joined_faces(
     templates: Sequence[Template], shapes: Shapes, group: Sequence[Member]
 ) -> list[Face]:
     """The faces of templates that overlap, in the frame of the first."""
-    first, middles_px = templates[group[0].index], shapes.to_template[:, :2, 2]
+    first, middles_px = templates[group[0].template], shapes.to_template[:, :2, 2]
     outlines_px = shapes.polygons(np.arange(len(templates)), shapes.to_template).transpose(0, 2, 1)
     if stated := _stated_face(first):
         warps, chances = stated.to_template[None], np.ones(1)
     else:
         warps, chances = rectifications(templates, group, middles_px)
-        warps = warps @ _upright(warps[0], outlines_px[group[0].index])
+        warps = warps @ _upright(warps[0], outlines_px[group[0].template])
     log_scale, scale_variance = _common_scale(templates, group, middles_px, warps[0])
     warps = warps @ np.diag([np.exp(-log_scale), np.exp(-log_scale), 1])
     best, faces = warps[0], []
@@ -139,5 +139,5 @@ def _common_scale(
     mean = float(np.average(log_scales, weights=sds**-2))
     misses = abs(log_scales - mean)
     contradiction = misses[misses > _CONTRADICTION_SDS * sds].max(initial=0)
-    measured = 0 if _stated_face(templates[group[0].index]) else 1 / (sds**-2).sum()
-    return mean, measured + (contradiction / 2) ** 2
+    measured = 0 if _stated_face(templates[group[0].template]) else 1 / (sds**-2).sum()
+    return mean, measured + (np.expm1(contradiction) / 1.9) ** 2

@@ -22,6 +22,8 @@ _PRIOR_TURN_SD_RAD = 0.1
 """How far a face may have turned since its track last saw it."""
 _STRONGEST_PRIOR = 8.0
 """In squared deviations. A track that chose wrongly must yield to a frame that is plain."""
+_CALIBRATION_SD_RAD = 0.0015
+"""About each axis: a good calibration leaves the principal point most of a pixel off."""
 _RIVAL_REACH = 6.0
 """Two deviations reach the other pose from a chance of 1 in 4 times this."""
 
@@ -35,7 +37,8 @@ class FlatLocator:
         self._points_px = warp_points(face.to_template, face.corners_m)
         self._points_units = warp_points(np.linalg.inv(from_units), self._points_px)
         # A tilt t shortens a face by t² / 2, so that this is about the variance of its own slant.
-        self._slant_variance = 0 if face.settled else stretch_sd(face.corners_m, face.covariance)
+        slant_variance = 0 if face.settled else stretch_sd(face.corners_m, face.covariance)
+        self._turn_covariance = (slant_variance / 2 + _CALIBRATION_SD_RAD**2) * np.eye(3)
         self.middle_m = warp_points(np.linalg.inv(face.to_template), from_units[None, :2, 2])[0]
 
     @cached_property
@@ -68,7 +71,7 @@ class FlatLocator:
         chosen = _choose(poses, prior)
         if not (chosen.pose[2, 3] > 0 and np.isfinite(chosen.covariance).all()):
             return None
-        chosen.covariance[3:, 3:] += self._slant_variance / 2 * np.eye(3)
+        chosen.covariance[3:, 3:] += self._turn_covariance
         return chosen, camera.pixels(seen.rays)
 
 

@@ -35,12 +35,12 @@ class Member(NamedTuple):
     """A template in a group that shows one face.
 
     Attributes:
-        index: The template's.
+        template: Its number.
         warp: (3, 3): from the pixels of the group's first template to this one's.
         error: Of that warp at the face's corners, in halves of the face's size.
     """
 
-    index: int
+    template: int
     warp: Floats
     error: float
 
@@ -61,7 +61,7 @@ class Overlaps:
             for member in group:  # Which grows meanwhile.
                 allowance += _COMPARISONS_PER_TEMPLATE
                 for other in waiting[:allowance]:
-                    if found := self._align(member.index, other):
+                    if found := self._align(member.template, other):
                         waiting.remove(other)
                         error = float(np.hypot(member.error, found[1]))
                         group.append(Member(other, found[0] @ member.warp, error))
@@ -89,9 +89,7 @@ class Overlaps:
             return None
         points_px = warp_points(to_source, UNIT_SQUARE * self._shapes.half_sizes[source])
         height, width = image.shape[:2]
-        camera = Camera(
-            width, height, max(width, height), max(width, height), width / 2, height / 2
-        )
+        camera = Camera.centred((width, height), max(width, height))  # Any will do.
         rays = camera.rays(warp_points(warp @ np.linalg.inv(to_source), points_px))
         seen = register(Texture(self._templates[source]), points_px, rays, verifier.pyramid, camera)
         if seen is None:

@@ -38,11 +38,12 @@ _CHANCE_LEAN_SD = 0.5
 def rectifications(
     templates: Sequence[Template], group: Sequence[Member], middles_px: Floats
 ) -> tuple[Floats, Floats]:
-    """Warps (n, 3, 3) from the face's metres to the first template's pixels, likeliest first, and their chances.
+    """The credible (n, 3, 3) warps from the face's metres to the first template's pixels, the
+    likeliest first, and their chances.
 
     The origin is at the first of `middles_px`, the points that the distances were measured to.
     """
-    first, middle_px = templates[group[0].index], middles_px[group[0].index]
+    first, middle_px = templates[group[0].template], middles_px[group[0].template]
     tilts, step = _grid(_STEEPEST_DEG // _STEP_DEG) * np.radians(_STEP_DEG), np.radians(_STEP_DEG)
     tilts = tilts[np.hypot(*tilts.T) <= np.radians(_STEEPEST_DEG)]
     while True:
@@ -115,7 +116,7 @@ def _costs(
 ) -> Floats:
     """(n,): -log of each warp's likelihood and prior."""
     costs, log_scales, sds = np.zeros(len(warps)), [], []
-    first = templates[group[0].index]
+    first = templates[group[0].template]
     for index, from_first, error in group:
         template, to_template = templates[index], from_first @ warps
         view = _View(template, middles_px[index], to_template)

@@ -147,9 +147,8 @@ def _align(
     for _ in range(_MAX_ROUNDS):
         rendered = texture.render(warp_between(corners_px, points_px), patch.shape[::-1], shrink)
         # Whichever is the sharper is blurred to match the other.
-        shifts = block_shifts(
-            *cv2.split(_blurred(rendered, blur_px2)), _blurred(patch, -blur_px2), side_px
-        )
+        grey, opacity = cv2.split(_blurred(rendered, blur_px2))
+        shifts = block_shifts(grey, opacity, _blurred(patch, -blur_px2), side_px)
         if len(shifts) < _FEWEST_BLOCKS:
             return None
         motion_px, covariance, more_blur_px2 = fit_flow(shifts, corners_px)

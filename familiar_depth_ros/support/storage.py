@@ -15,7 +15,7 @@ from math import prod
 from os import PathLike
 from pathlib import Path
 from types import NoneType, SimpleNamespace, UnionType
-from typing import Any, TypeVar, Union, get_args, get_origin, get_type_hints
+from typing import Any, NamedTuple, TypeVar, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
 
@@ -24,7 +24,7 @@ from . import arrays
 from .arrays import Bytes
 from .atomic import atomic_write
 
-__all__ = ["MAX_MODEL_BYTES", "atomic_write", "load", "save"]
+__all__ = ["MAX_MODEL_BYTES", "Migration", "load", "save"]
 
 MAX_MODEL_BYTES = 1 << 30
 _MAX_MANIFEST_BYTES = 32 << 20
@@ -44,8 +44,22 @@ _SIGNS_OF_DAMAGE = (
 )
 
 Stored = TypeVar("Stored")
-Migrations = Mapping[int, Callable[[dict[str, Any]], None]]
-"""For each older version, what changes its manifest into that of the next."""
+
+
+class Migration(NamedTuple):
+    """The step from one format version to the next.
+
+    Attributes:
+        rename: Changes the manifest in place, so that today's classes can read it.
+        complete: Then returns the instance with what the older version lacked.
+    """
+
+    rename: Callable[[dict[str, Any]], None]
+    complete: Callable[[Any], Any]
+
+
+Migrations = Mapping[int, Migration]
+"""By the version that each starts from."""
 
 
 def save(path: str | PathLike[str], instance: Any, format_version: int) -> None:
@@ -93,15 +107,19 @@ def load(
                 version = _checked_version(path, archive, format_version, migrations)
                 manifest = json.loads(_read_entry(archive, "manifest").tobytes())
                 data = _read_entry(archive, "data")
-        for step in range(version, format_version):
-            migrations[step](manifest)
-        return _decode(manifest, cls, data)
+        steps = [migrations[older] for older in range(version, format_version)]
+        for step in steps:
+            step.rename(manifest)
+        instance = _decode(manifest, cls, data)
     except ModelError:
         raise
     except (*_SIGNS_OF_DAMAGE, FamiliarDepthError) as error:
         raise ModelError(
             f"{path}: the model is truncated or damaged: copy or train it again"
         ) from error
+    for step in steps:
+        instance = step.complete(instance)
+    return instance
 
 
 def _checked_version(
