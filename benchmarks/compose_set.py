@@ -1,17 +1,17 @@
 """Compose a labelled set from any folder of photos, with exact truth.
 
-Crops of some photos become flat objects, cut-outs and cartons. They are shown in a few templates,
-and then turned, lit, blurred and partly hidden in front of other photos, among strangers.
+Objects of `made_objects.py` are shown in a few templates, and then turned, lit, blurred and partly
+hidden in front of other photos or on a bare table, among strangers that resemble them.
 """
 
 import argparse
 import csv
-from dataclasses import dataclass, replace
 from pathlib import Path
 
 import cv2
 import numpy as np
 import yaml
+from made_objects import SHAPES, Design, Face
 
 from familiar_depth_ros.geometry.boxes import Box
 from familiar_depth_ros.media.images import list_images, read_image
@@ -19,88 +19,76 @@ from familiar_depth_ros.media.images import list_images, read_image
 WIDTH_PX, HEIGHT_PX, FOCAL_PX = 640, 480, 560.0
 INTRINSICS = np.array([[FOCAL_PX, 0, 319.5], [0, FOCAL_PX, 239.5], [0, 0, 1]])
 SUPERSAMPLING = 2
-
-
-@dataclass
-class Face:
-    """A BGRA picture whose top left corner and two sides are 3-D vectors."""
-
-    picture: np.ndarray
-    corner: np.ndarray
-    across: np.ndarray
-    down: np.ndarray
-
-
-def crop(random: np.random.Generator, photo: np.ndarray, aspect: float) -> np.ndarray:
-    height = int(min(photo.shape[0], photo.shape[1] / aspect) * random.uniform(0.5, 0.9))
-    width = int(height * aspect)
-    y, x = random.integers(photo.shape[0] - height), random.integers(photo.shape[1] - width)
-    vivid = 2 * np.eye(3) - 1 / 3  # Packages are more colourful than snapshots.
-    picture = cv2.transform(photo[y : y + height, x : x + width], vivid)
-    return cv2.cvtColor(picture, cv2.COLOR_BGR2BGRA)
-
-
-def make_object(random: np.random.Generator, photo: np.ndarray, kind: str) -> list[Face]:
-    """Faces around the middle of the front, for a `card`, a `cutout` or a `carton`."""
-    aspect = np.exp(random.uniform(-0.7, 0.5))
-    x, y, z = np.diag([0.2 * aspect**0.5, 0.2 / aspect**0.5, 0.08])
-    front, corner = crop(random, photo, aspect), -(x + y) / 2
-    if kind == "cutout":
-        points = random.uniform(0, front.shape[1::-1], (12, 2)).astype(np.int32)
-        alpha = np.zeros(front.shape[:2], np.uint8)
-        front[..., 3] = cv2.fillConvexPoly(alpha, cv2.convexHull(points), 255)
-    faces = [Face(front, corner, x, y)]
-    if kind == "carton":
-        sides = (corner + z, -z, y), (corner + x, z, y), (corner + z, x, -z), (corner + y, x, z)
-        faces += [Face(crop(random, photo, 1.0), *side) for side in sides]
-    return faces
-
-
-def recoloured(random: np.random.Generator, faces: list[Face]) -> list[Face]:
-    """The same print in another flavour."""
-    mix = np.eye(4)
-    mix[:3, :3] = cv2.Rodrigues(np.full(3, random.uniform(0.5, 1.5)))[0] * random.uniform(
-        0.7, 1.3, 3
-    )
-    return [replace(face, picture=cv2.transform(face.picture, mix)) for face in faces]
+OBJECTS_IN_VIEW = 7
 
 
 def pose(
-    random: np.random.Generator, depth_m: float, tilt_deg: float, roll_deg: float, reach: float
+    random: np.random.Generator, design: Design, depth_m: float, shown: bool
 ) -> tuple[np.ndarray, np.ndarray]:
-    """A rotation, and a position within `reach` times the field of view."""
-    direction = random.uniform(0, 2 * np.pi)
-    tilt = np.radians(tilt_deg) * np.array([np.cos(direction), np.sin(direction), 0])
-    ray = np.array([*random.uniform(-1, 1, 2) * reach * (0.57, 0.43), 1])
-    facing = cv2.Rodrigues(np.cross([0, 0, 1], ray / np.linalg.norm(ray)))[0]
-    roll = cv2.Rodrigues(np.radians([0, 0, roll_deg]))[0]
-    return facing @ cv2.Rodrigues(tilt)[0] @ roll, ray * depth_m
+    """A rotation and a position: gentle ones for an object that is `shown` as a template."""
+    if design.stands:  # On a table, seen from above.
+        tilt = np.radians([random.uniform(15, 50), 0, 0])
+        spin = np.radians([0, random.uniform(-70, 70), 0])
+    else:
+        direction, spin = random.uniform(0, 2 * np.pi), np.zeros(3)
+        tilt_deg = min(abs(random.normal(0, 25)), 50) if shown else random.uniform(0, 55)
+        tilt = np.radians(tilt_deg) * np.array([np.cos(direction), np.sin(direction), 0])
+    upright = shown or random.random() < 0.7
+    roll = np.radians([0, 0, random.normal(0, 10) if upright else random.uniform(0, 360)])
+    ray = np.array([*random.uniform(-1, 1, 2) * (0.5 if shown else 0.95) * (0.57, 0.43), 1])
+    facing = np.cross([0, 0, 1], ray / np.linalg.norm(ray))
+    turns = [cv2.Rodrigues(turn)[0] for turn in (facing, roll, tilt, spin)]
+    return np.linalg.multi_dot(turns), ray * depth_m
 
 
 def paint(
-    image: np.ndarray, faces: list[Face], rotation: np.ndarray, position: np.ndarray
+    image: np.ndarray,
+    faces: list[Face],
+    rotation: np.ndarray,
+    position: np.ndarray,
+    lamp: np.ndarray,
 ) -> np.ndarray:
-    """Draw an object, and return its mask."""
+    """Draw an object and its shadow, lit from the direction `lamp`, and return its mask."""
+    corners = np.array([face.corners for face in faces]) @ rotation.T + position
+    points = (corners / corners[..., 2:] @ INTRINSICS.T)[..., :2]
+    margin = 0.2 * np.ptp(points, axis=(0, 1)).min()
+    x0, y0 = np.maximum(points.min((0, 1)) - margin, 0).astype(int)
+    x1, y1 = np.minimum(points.max((0, 1)) + margin, (WIDTH_PX, HEIGHT_PX)).astype(int)
     covered = np.zeros(image.shape[:2], bool)
-    for face in faces:
-        corner = rotation @ face.corner + position
-        normal = rotation @ np.cross(face.across, face.down)
-        if normal @ corner <= 0:
-            continue
-        side_px = SUPERSAMPLING * FOCAL_PX * np.linalg.norm([face.across, face.down], axis=1)
-        size = np.maximum(side_px / position[2], 4).astype(int)
-        picture = cv2.resize(face.picture, tuple(size), interpolation=cv2.INTER_AREA)
-        sides = rotation @ np.column_stack([face.across, face.down]) / size
-        warp = INTRINSICS @ np.column_stack([sides, corner + sides.sum(1) / 2])
-        warp = np.array([[2, 0, 0.5], [0, 2, 0.5], [0, 0, 1]]) @ warp
-        layer = cv2.warpPerspective(picture, warp, (2 * WIDTH_PX, 2 * HEIGHT_PX))
-        layer = cv2.resize(layer, (WIDTH_PX, HEIGHT_PX), interpolation=cv2.INTER_AREA)
-        drawn = layer[..., 3] > 0
-        alpha = layer[drawn, 3:] / 255
-        shade = 0.6 + 0.4 * abs(normal[2]) / np.linalg.norm(normal)
-        image[drawn] = image[drawn] * (1 - alpha) + shade * alpha * layer[drawn, :3]
-        covered |= layer[..., 3] > 127
+    if x1 <= x0 or y1 <= y0:
+        return covered
+    layer = np.zeros((SUPERSAMPLING * (y1 - y0), SUPERSAMPLING * (x1 - x0), 4), np.uint8)
+    quads = np.float32((points - (x0, y0) + 0.5) * SUPERSAMPLING - 0.5)
+    normals = np.cross(corners[:, 2] - corners[:, 0], corners[:, 3] - corners[:, 1])
+    normals /= np.linalg.norm(normals, axis=1, keepdims=True)
+    for index in np.argsort(-corners[..., 2].mean(1)):
+        facing = normals[index] @ corners[index, 0] > 0
+        if (picture := faces[index].picture if facing else faces[index].inside) is not None:
+            lit = max(normals[index] @ lamp * (1 if facing else -1), 0)
+            paint_face(layer, picture, quads[index], 0.55 + 0.5 * lit, faces[index].gloss * lit**40)
+    layer = cv2.resize(layer, (x1 - x0, y1 - y0), interpolation=cv2.INTER_AREA).astype(np.float32)
+    alpha, part = layer[..., 3] / 255, image[y0:y1, x0:x1]
+    shift = np.float32([[1, 0, margin * lamp[0]], [0, 1, margin * lamp[1]]])
+    shadow = cv2.blur(cv2.warpAffine(alpha, shift, alpha.shape[::-1]), (int(margin / 2) + 1,) * 2)
+    part[:] = part * ((1 - 0.35 * shadow) * (1 - alpha))[..., None] + layer[..., :3]
+    covered[y0:y1, x0:x1] = alpha > 0.5
     return covered
+
+
+def paint_face(
+    layer: np.ndarray, picture: np.ndarray, quad: np.ndarray, shade: float, shine: float
+) -> None:
+    x0, y0 = np.maximum(quad.min(0), 0).astype(int)
+    part = layer[y0 : max(int(quad[:, 1].max()) + 2, 0), x0 : max(int(quad[:, 0].max()) + 2, 0)]
+    if part.size:
+        size = np.linalg.norm(quad[[1, 3]] - quad[0], axis=1).astype(int) + 2
+        picture = cv2.resize(picture, size.tolist(), interpolation=cv2.INTER_AREA)
+        picture[..., :3] = cv2.convertScaleAbs(picture[..., :3], None, shade, shine)
+        # A little is cut off all round, so that neighbouring faces leave no seam.
+        source = np.float32([[0, 0], [1, 0], [1, 1], [0, 1]] * (size - 1))
+        warp = cv2.getPerspectiveTransform(source, np.float32(quad - (x0, y0)))
+        drawn = cv2.warpPerspective(picture, warp, part.shape[1::-1], flags=cv2.INTER_NEAREST)
+        cv2.copyTo(drawn, drawn[..., 3].copy(), part)
 
 
 def photograph(
@@ -108,19 +96,22 @@ def photograph(
 ) -> np.ndarray:
     """The scene under another light, through a shaking and noisy camera."""
     lamp = random if light_seed is None else np.random.default_rng(light_seed)
-    light = cv2.resize(lamp.normal(0, 0.2 * harshness, (4, 5)), (WIDTH_PX, HEIGHT_PX))
-    tint = lamp.normal(0, 0.08 * harshness, 3) + lamp.normal(0, 0.25 * harshness)
-    image = (scene / 255) ** np.exp(lamp.normal(0, 0.15 * harshness))
-    image = 255 * image * np.exp(light[..., None] + tint)
-    glare = cv2.resize(
-        lamp.normal(0, harshness, (9, 12)), (WIDTH_PX, HEIGHT_PX), interpolation=cv2.INTER_CUBIC
+    size = scene.shape[1::-1]
+    # Lamps differ far more from blue to red than from green to purple.
+    tint = lamp.normal(0, 0.04, 3) + lamp.normal(0, 0.1) * np.array([-1, 0, 1])
+    light = np.exp(harshness * (lamp.normal(0, 0.2, (4, 5, 1)) + tint + lamp.normal(0, 0.25)))
+    image = cv2.pow(scene / 255, np.exp(lamp.normal(0, 0.15 * harshness)))
+    image *= cv2.resize(np.float32(255 * light), size)
+    glare = np.float32(lamp.normal(0, harshness, (9, 12)))
+    image += 90 * np.maximum(
+        cv2.resize(glare, size, interpolation=cv2.INTER_CUBIC)[..., None] - 1, 0
     )
-    image += 90 * np.maximum(glare[..., None] - 1, 0)
     streak = np.zeros((15, 15))
     reach = np.clip(random.normal(0, 1.5 * harshness, 2), -7, 7).astype(int)
     cv2.line(streak, (7 - reach).tolist(), (7 + reach).tolist(), 1)
     image = cv2.GaussianBlur(cv2.filter2D(image, -1, streak / streak.sum()), (0, 0), 0.6)
-    return np.clip(image + random.normal(0, 3, image.shape), 0, 255).astype(np.uint8)
+    image += (1 + 3 * harshness) * random.standard_normal((*size[::-1], 1), np.float32)
+    return np.clip(image, 0, 255).astype(np.uint8)
 
 
 def box_of(mask: np.ndarray) -> Box:
@@ -128,22 +119,26 @@ def box_of(mask: np.ndarray) -> Box:
     return Box(x, y, x + width, y + height)
 
 
-def backdrop(random: np.random.Generator, photos: list[Path]) -> np.ndarray:
+def backdrop(random: np.random.Generator, photos: list[Path]) -> tuple[np.ndarray, np.ndarray]:
+    """A photo or a bare table, and the direction in which its light travels."""
     photo = read_image(photos[random.integers(len(photos))])
-    return cv2.resize(photo, (WIDTH_PX, HEIGHT_PX)).astype(float)
+    scene = cv2.resize(photo, (WIDTH_PX, HEIGHT_PX)).astype(np.float32)
+    if random.random() < 0.4:
+        scene = 0.05 * scene + np.float32(random.uniform(70, 190) + random.uniform(-25, 25, 3))
+    lamp = random.normal((0, 0.5, 1), 0.35)
+    return scene, lamp / np.linalg.norm(lamp)
 
 
 def write_templates(
-    random: np.random.Generator, folder: Path, faces: list[Face], photos: list[Path], masked: bool
+    random: np.random.Generator, folder: Path, design: Design, photos: list[Path], masked: bool
 ) -> None:
     folder.mkdir(parents=True)
     images = {}
-    for number in range(random.integers(1, 4)):
-        scene, depth_m = backdrop(random, photos), random.uniform(0.7, 1.4)
-        tilt_deg = min(abs(random.normal(0, 25)), 50)
-        mask = paint(scene, faces, *pose(random, depth_m, tilt_deg, random.normal(0, 6), 0.6))
+    for number in range(random.integers(3, 7) if design.stands else random.integers(1, 4)):
+        (scene, lamp), depth_m = backdrop(random, photos), random.uniform(0.7, 1.6)
+        mask = paint(scene, design.faces, *pose(random, design, depth_m, shown=True), lamp)
         x0, y0, x1, y1 = (max(int(edge), 0) for edge in box_of(mask).enlarged(1.5 if masked else 1))
-        cv2.imwrite(str(folder / f"{number}.png"), photograph(random, scene, 0.3)[y0:y1, x0:x1])
+        cv2.imwrite(str(folder / f"{number}.png"), photograph(random, scene[y0:y1, x0:x1], 0.3))
         if masked:
             cv2.imwrite(str(folder / f"{number}.mask.png"), mask[y0:y1, x0:x1] * np.uint8(255))
         images[f"{number}.png"] = {"distance_m": depth_m}
@@ -151,18 +146,14 @@ def write_templates(
 
 
 def write_clip(
-    random: np.random.Generator,
-    paths: list[Path],
-    objects: dict[str, list[Face]],
-    photos: list[Path],
+    random: np.random.Generator, paths: list[Path], objects: dict[str, Design], photos: list[Path]
 ) -> list[list[object]]:
     """Write the frames of one scene, and return their rows of the truth."""
-    background, placed, rows = backdrop(random, photos), [], []
-    for name in random.choice(list(objects), 5):
-        depth_m = np.exp(random.uniform(np.log(0.6), np.log(3.0)))
-        roll_deg = random.normal(0, 10) if random.random() < 0.7 else random.uniform(0, 360)
-        placed.append((name, *pose(random, depth_m, random.uniform(0, 55), roll_deg, 0.95)))
-    light = None if len(paths) == 1 else random.integers(2**32)
+    (background, lamp), placed, rows = backdrop(random, photos), [], []
+    for name in random.choice(list(objects), OBJECTS_IN_VIEW):
+        depth_m = np.exp(random.uniform(np.log(0.6), np.log(3.5)))
+        placed.append((name, *pose(random, objects[name], depth_m, shown=False)))
+    light, harshness = random.integers(2**32), random.uniform(0.3, 1.2)
     for number, path in enumerate(paths):
         if number == 1:
             pan, turns = random.normal(0, 0.01, 3), random.normal(0, 0.015, (len(placed), 3))
@@ -173,8 +164,11 @@ def write_clip(
                 for (name, rotation, position), turn in zip(placed, turns, strict=True)
             ]
         scene, nearer = background.copy(), np.zeros(background.shape[:2], bool)
-        masks = [(name, paint(scene, objects[name], *where), where[1]) for name, *where in placed]
-        image = photograph(random, scene, 1.0, light)
+        masks = [
+            (name, paint(scene, objects[name].faces, *where, lamp), where[1])
+            for name, *where in placed
+        ]
+        image = photograph(random, scene, harshness, light)
         cv2.imwrite(str(path), image, [cv2.IMWRITE_JPEG_QUALITY, 85])
         for name, mask, (x, y, depth_m) in reversed(masks):
             if mask.any() and not name.startswith("stranger"):
@@ -196,16 +190,18 @@ def main() -> None:
     arguments = parser.parse_args()
     random, output = np.random.default_rng(arguments.seed), arguments.output
     photos = list(random.permutation(list_images(arguments.photos)))
-    names = [f"object_{n}" for n in range(arguments.objects)] + [f"stranger_{n}" for n in range(6)]
-    objects = {}
-    for number, name in enumerate(names):
-        kind = ("card", "cutout", "carton")[number % 3]
-        objects[name] = make_object(random, read_image(photos.pop()), kind)
-        if number % 6 == 5:
-            objects[name] = recoloured(random, objects[names[number - 3]])
-        if number < arguments.objects:
-            masked = kind == "cutout" or number % 2 == 0
-            write_templates(random, output / "templates" / name, objects[name], photos, masked)
+    objects: dict[str, Design] = {}
+    for number in range(arguments.objects):
+        name, photo = f"object_{number}", read_image(photos.pop())
+        if number % 6 == 5:  # Another flavour of a taught object.
+            design = objects[f"object_{random.integers(number)}"].recoloured(random)
+        else:
+            design = Design.drawn(random, photo, random.choice(SHAPES))
+        objects[name] = design
+        if random.random() < 0.6:
+            objects[f"stranger_{number}"] = design.stranger(random, read_image(photos.pop()))
+        masked = design.shape in ("cutout", "toy") or random.random() < 0.6
+        write_templates(random, output / "templates" / name, design, photos, masked)
     (output / "frames").mkdir()
     with (output / "truth.csv").open("w", newline="") as file:
         table = csv.writer(file)

@@ -1,0 +1,151 @@
+"""Objects for composed sets: printed and plain, flat and round, and strangers that resemble them."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+SHAPES = ("card", "card", "cutout", "carton", "carton", "can", "can", "cup", "toy")
+PRINTS = ("photo", "photo", "label", "label", "plain")
+PICTURE_PX = 256
+FACETS = 20
+
+
+@dataclass
+class Face:
+    """A BGRA picture between four 3-D corners, clockwise from the top left, and its reverse."""
+
+    picture: np.ndarray
+    corners: np.ndarray
+    gloss: float
+    inside: np.ndarray | None = None
+
+
+@dataclass(frozen=True)
+class Design:
+    """One object. Its `seed` fixes the details of its shape, and `colour` is BGR."""
+
+    shape: str
+    seed: int
+    aspect: float
+    print: str
+    colour: np.ndarray
+    picture: np.ndarray
+
+    @classmethod
+    def drawn(cls, random: np.random.Generator, photo: np.ndarray, shape: str) -> "Design":
+        style = "plain" if shape == "toy" else random.choice(PRINTS)
+        colour, aspect = any_colour(random), np.exp(random.uniform(-0.7, 0.5))
+        picture = printed(random, photo, style, colour)
+        return cls(shape, random.integers(2**32), aspect, style, colour, picture)
+
+    @property
+    def stands(self) -> bool:
+        return self.shape in ("can", "cup", "toy")
+
+    def recoloured(self, random: np.random.Generator) -> "Design":
+        """The same print in another flavour."""
+        turn = np.full(3, random.choice([-1, 1]) * random.uniform(0.25, 1.2))
+        mix = cv2.Rodrigues(turn)[0] * random.uniform(0.8, 1.2, 3)
+        return replace(self, colour=mix @ self.colour, picture=cv2.transform(self.picture, mix))
+
+    def stranger(self, random: np.random.Generator, photo: np.ndarray) -> "Design":
+        """Another object with much of this one's outline, colour or print."""
+        kind, vivid = random.random(), np.ptp(self.colour) > 60
+        if kind < 0.2 and vivid:
+            return self.recoloured(random)
+        if kind < 0.3 and self.print != "plain":
+            return replace(self, picture=self.picture[:, ::-1].copy())
+        other = Design.drawn(random, photo, random.choice(SHAPES))
+        colour = self.colour + random.normal(0, 12, 3)
+        if kind < 0.45:
+            shape = "toy" if other.shape == self.shape else other.shape
+            return replace(other, shape=shape, picture=printed(random, photo, self.print, colour))
+        style = "label" if self.print == "plain" else self.print
+        aspect = self.aspect * np.exp(random.normal(0, 0.15))
+        return replace(self, aspect=aspect, picture=printed(random, photo, style, colour))
+
+    @cached_property
+    def faces(self) -> list[Face]:
+        """Around the middle of a flat front, or of a round body."""
+        random = np.random.default_rng(self.seed)
+        picture, gloss = cv2.cvtColor(self.picture, cv2.COLOR_BGR2BGRA), random.uniform(0, 90)
+        x, y, z = np.diag([0.18 * self.aspect**0.5, 0.18 / self.aspect**0.5, 0.07])
+        if self.shape == "toy":
+            return [face for _ in range(4) for face in limb(random, picture, gloss)]
+        if self.stands:
+            radius, foot = 0.33 * x[0], 1 if self.shape == "can" else random.uniform(0.6, 0.85)
+            faces = lathe(picture, [(radius, -y[1] / 2), (radius * foot, y[1] / 2)], gloss)
+            if self.shape == "cup":
+                inside = np.full((2, 2, 4), (225, 230, 235, 255), np.uint8)
+                return [replace(face, inside=inside) for face in faces]
+            top = np.array([[-1, 0, 1], [1, 0, 1], [1, 0, -1], [-1, 0, -1]]) * radius - y / 2
+            return [*faces, Face(lid(random), top, gloss)]
+        if self.shape == "cutout":
+            hull = cv2.convexHull(random.integers(0, PICTURE_PX, (12, 2), np.int32))
+            picture[..., 3] = cv2.fillConvexPoly(np.zeros(picture.shape[:2], np.uint8), hull, 255)
+        at = -(x + y) / 2
+        sides = [(picture, at, x, y)]
+        if self.shape == "carton":
+            others = (at + z, -z, y), (at + x, z, y), (at + z, x, -z), (at + y, x, z)
+            sides += [(np.rot90(picture, n)[:, 80:180].copy(), *s) for n, s in enumerate(others)]
+        return [Face(p, np.array([o, o + u, o + u + v, o + v]), gloss / 3) for p, o, u, v in sides]
+
+
+def any_colour(random: np.random.Generator) -> np.ndarray:
+    """Vivid, or else from black to white."""
+    if random.random() < 0.3:
+        return random.choice([25, 50, 130, 220]) + random.normal(0, 5, 3)
+    hsv = np.uint8([[random.uniform((0, 110, 90), (180, 240, 240))]])
+    return cv2.cvtColor(hsv, cv2.COLOR_HSV2BGR)[0, 0].astype(float)
+
+
+def printed(
+    random: np.random.Generator, photo: np.ndarray, style: str, colour: np.ndarray
+) -> np.ndarray:
+    """A square picture: a crop of the photo, lettering and patches on a colour, or little at all."""
+    side = int(min(photo.shape[:2]) * random.uniform(0.5, 0.9))
+    y, x = (random.integers(size - side) for size in photo.shape[:2])
+    crop = cv2.resize(photo[y : y + side, x : x + side], (PICTURE_PX, PICTURE_PX))
+    crop = cv2.transform(crop, 2 * np.eye(3) - 1 / 3)  # Packages are more colourful than snapshots.
+    if style == "photo":
+        return crop
+    picture = np.full_like(crop, np.clip(colour, 0, 255))
+    for _ in range(random.integers(4, 12) if style == "label" else random.integers(2)):
+        (x, y), (width, height) = random.integers(0, 200, 2), random.integers(15, 100, 2)
+        ink, kind = any_colour(random).tolist(), random.random()
+        if kind < 0.6:
+            word = "".join(map(chr, random.integers(65, 91, 6)))
+            cv2.putText(picture, word, (x - 40, y + 30), 0, width / 50, ink, 1 + width // 25)
+        elif kind < 0.8:
+            picture[y : y + height, x : x + width] = crop[y : y + height, x : x + width]
+        else:
+            picture[y : y + height // 2] = np.clip(ink, 0, 255)
+    return picture
+
+
+def lathe(picture: np.ndarray, profile: list[tuple[float, float]], gloss: float) -> list[Face]:
+    """The picture wrapped around the y axis, at the `profile`'s radii and heights."""
+    angles = np.linspace(-np.pi, np.pi, FACETS + 1)
+    rings = np.array([[(r * np.sin(a), y, -r * np.cos(a)) for a in angles] for r, y in profile])
+    return [
+        Face(strip, rings[[row, row, row + 1, row + 1], [n, n + 1, n + 1, n]], gloss)
+        for row, band in enumerate(np.array_split(picture, len(profile) - 1))
+        for n, strip in enumerate(np.array_split(band, FACETS, axis=1))
+    ]
+
+
+def limb(random: np.random.Generator, picture: np.ndarray, gloss: float) -> list[Face]:
+    """A rounded part of a toy, turned any way."""
+    radius, length = random.uniform(0.015, 0.055), random.uniform(0.04, 0.09)
+    profile = [(radius * r, length * y) for r, y in ((0.1, -1), (0.9, -0.5), (1, 0.4), (0.1, 1))]
+    turn, shift = cv2.Rodrigues(random.normal(0, 1, 3))[0], random.normal(0, 0.025, 3)
+    return [replace(f, corners=f.corners @ turn + shift) for f in lathe(picture, profile, gloss)]
+
+
+def lid(random: np.random.Generator) -> np.ndarray:
+    picture, grey = np.zeros((64, 64, 4), np.uint8), random.uniform(130, 230)
+    cv2.circle(picture, (32, 32), 32, (240, 240, 240, 255), cv2.FILLED)
+    cv2.circle(picture, (32, 32), 27, (grey, grey, grey, 255), cv2.FILLED)
+    return cv2.circle(picture, (32, 42), int(random.integers(12)), (40, 40, 40, 255), cv2.FILLED)
