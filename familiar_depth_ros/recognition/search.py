@@ -8,6 +8,7 @@ from typing import NamedTuple
 from ..alignment.verification import Fits, Verifier
 from ..detection import Detection
 from ..features.sift import Features, extract_features
+from ..geometry.boxes import Box
 from ..geometry.camera import Camera
 from ..settings import DetectorSettings
 from ..support.arrays import Image
@@ -32,12 +33,17 @@ class Finds(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Search:
-    """One frame, its camera, and what to look for."""
+    """One frame, its camera, and what to look for.
+
+    Attributes:
+        area: In whole pixels. Features are taken only there, where a video has changed.
+    """
 
     catalogue: Catalogue
     settings: DetectorSettings
     image: Image
     camera: Camera | None
+    area: Box | None = None
 
     @property
     def size_px(self) -> tuple[int, int]:
@@ -48,7 +54,11 @@ class Search:
         return Verifier(self.catalogue.grids, self.catalogue.planes_for(self.image), self.image)
 
     def features(self, points_per_cell: tuple[int, int]) -> Features:
-        return extract_features(to_grey(self.image), self.catalogue.database.sift, points_per_cell)
+        x0, y0, x1, y1 = map(int, self.area or (0, 0, *self.size_px))
+        grey = to_grey(self.image[y0:y1, x0:x1])
+        features = extract_features(grey, self.catalogue.database.sift, points_per_cell)
+        features.frames[:, :2] += x0, y0
+        return features
 
     def proposals(self) -> Fits:
         """Where single objects may be, by the votes."""
