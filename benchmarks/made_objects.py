@@ -1,4 +1,4 @@
-"""Objects for composed sets: printed and plain, flat and round, and strangers that resemble them."""
+"""Objects for composed sets: printed and plain, flat and round, and strangers like them."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -104,7 +104,7 @@ def any_colour(random: np.random.Generator) -> np.ndarray:
 def printed(
     random: np.random.Generator, photo: np.ndarray, style: str, colour: np.ndarray
 ) -> np.ndarray:
-    """A square picture: a crop of the photo, lettering and patches on a colour, or little at all."""
+    """A square picture: a crop of the photo, lettering and patches on a colour, or hardly any."""
     side = int(min(photo.shape[:2]) * random.uniform(0.5, 0.9))
     y, x = (random.integers(size - side) for size in photo.shape[:2])
     crop = cv2.resize(photo[y : y + side, x : x + side], (PICTURE_PX, PICTURE_PX))
