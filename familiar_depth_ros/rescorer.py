@@ -1,6 +1,6 @@
 """Rescoring any detector's boxes by their silhouettes, and giving them a depth."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import TYPE_CHECKING
@@ -12,8 +12,9 @@ from .detection import Detection
 from .geometry.boxes import Box
 from .geometry.camera import Camera
 from .geometry.suppression import suppress
-from .pose.familiar_size import FamiliarSize
-from .settings import RescorerSettings
+from .pose.box_reader import BoxReader
+from .pose.familiar_size import FamiliarSizes
+from .settings import BoxSettings, RescorerSettings
 from .silhouettes.features import Measurer, Silhouette
 from .silhouettes.scores import logit, probability
 from .support.arrays import Image
@@ -51,21 +52,37 @@ class Rescored:
 class Rescorer:
     """Levine and DeJong's second stage, and depth from familiar size.
 
-    A detection whose name the model does not know passes unchanged. An object that is known by its
-    height alone keeps its score and gains a depth.
+    A detection whose name the model does not know, in any spelling or as a number, passes
+    unchanged. An object that is known by its height alone keeps its score and gains a depth.
     """
 
-    def __init__(self, model: "Model", settings: RescorerSettings | None = None) -> None:
+    def __init__(
+        self,
+        model: "Model",
+        settings: RescorerSettings | None = None,
+        boxes: BoxSettings | None = None,
+    ) -> None:
         self._settings = settings or RescorerSettings()
         self._exemplars = model.silhouettes.objects
         self._weights = {entry.name: entry.weights for entry in self._exemplars}
         self._measurer = Measurer(model.silhouettes, self._settings.max_silhouettes)
-        self._sizes = {familiar.name: FamiliarSize(familiar) for familiar in model.objects}
+        self._names, self._sizes = frozenset(model.names), FamiliarSizes(model.objects, boxes)
+        self._reader = BoxReader(boxes or BoxSettings(), model.names, to_known=True)
+
+    @property
+    def warning(self) -> str | None:
+        """What seems wrong with the classes or the boxes so far, as one line."""
+        return self._reader.warning
+
+    def set_labels(self, labels: Mapping[int, str]) -> None:
+        """Say which name each class number has. If empty, the setting `class_ids` says it."""
+        self._reader.set_labels(labels)
 
     def warm_up(self) -> None:
         """Compile the kernels and prepare the histograms, which would delay the first frame."""
+        self._sizes.warm_up()
         for entry in self._exemplars:
-            self.refine(entry.windows[0], [Detection(entry.name, 1.0, Box(16, 16, 48, 48))])
+            self._weigh(entry.windows[0], [Detection(entry.name, 1.0, Box(16, 16, 48, 48))])
 
     def rescore(
         self, image: Image, detections: Sequence[Detection], camera: Camera | None = None
@@ -73,10 +90,10 @@ class Rescorer:
         """Every detection with its new score and, if it had none, a depth; its rivals likewise."""
         size_px = checked_size_px(image)
         camera = camera and camera.for_image(size_px)
-        return [
-            self._located(_with_rivals([found for found, _ in names]), size_px, camera)
-            for names in self._judge(image, detections)
-        ]
+        detections, view = self._reader.read(detections, size_px)
+        places = self._judge(image, detections)
+        rescored = [_with_rivals([found for found, _ in names]) for names in places]
+        return self._sizes.locate_with_rivals(rescored, view, camera)
 
     def refine(
         self, image: Image, detections: Sequence[Detection], camera: Camera | None = None
@@ -84,6 +101,7 @@ class Rescorer:
         """Rescore, give each place its best name, and drop what is below the threshold."""
         size_px = checked_size_px(image)
         camera = camera and camera.for_image(size_px)
+        detections, view = self._reader.read(detections, size_px)
         places = dict(enumerate(self._judge(image, detections)))
         for names in places.values():
             if names[0][0].name in self._weights:
@@ -92,20 +110,22 @@ class Rescorer:
         kept = Rescored([], [], [])
         for source, names in places.items():
             found = detections[source]
-            if found.name in self._sizes:
+            if found.name in self._names:
                 found = replace(_with_rivals([each for each, _ in names]), id=found.id)
                 if found.score < self._settings.rescored_threshold:
                     continue
-            kept.detections.append(self._located(found, size_px, camera))
+            kept.detections.append(found)
             kept.sources.append(source)
             kept.silhouettes.append(names[0][1])
-        return kept
+        return replace(
+            kept, detections=self._sizes.locate_with_rivals(kept.detections, view, camera)
+        )
 
     def _judge(self, image: Image, detections: Sequence[Detection]) -> list[list[_Judged]]:
         """For each detection, itself and then its rivals, with their new scores."""
         groups = [(found, *found.rivals) for found in detections]
         flat = [each for group in groups for each in group]
-        known = [group[0].name in self._sizes for group in groups for _ in group]
+        known = [group[0].name in self._names for group in groups for _ in group]
         judged: list[_Judged] = [(each, None) for each in flat]
         shown = [i for i, each in enumerate(flat) if known[i] and each.name in self._weights]
         for index, each in enumerate(flat):
@@ -148,14 +168,6 @@ class Rescorer:
             for judged in sorted(places[source], key=lambda judged: -judged[0].score):
                 best.setdefault(judged[0].name, judged)
             places[source] = list(best.values())
-
-    def _located(
-        self, found: Detection, size_px: tuple[int, int], camera: Camera | None
-    ) -> Detection:
-        if found.name not in self._sizes:
-            return found
-        found = self._sizes[found.name].locate(found, size_px, camera)
-        return replace(found, rivals=tuple(self._located(r, size_px, camera) for r in found.rivals))
 
 
 def _with_rivals(names: list[Detection]) -> Detection:

@@ -6,11 +6,11 @@ from functools import cached_property
 import numpy as np
 
 from ..alignment.patterns import Grids, Shapes, make_grids
-from ..categories.finder import CategoryFinder
 from ..categories.model import CategoryModel
 from ..features.database import FeatureDatabase
 from ..objects import FamiliarObject
 from ..pose.locator import Locator
+from ..pose.members import MemberFinder
 from ..support.arrays import Image, Ints
 from ..support.pixels import is_grey
 
@@ -30,7 +30,7 @@ class Catalogue:
         categories: CategoryModel | None = None,
     ) -> None:
         self.objects, self.database = objects, database
-        self.category_finder = CategoryFinder(categories, objects) if categories else None
+        self.category_finder = MemberFinder(categories, objects) if categories else None
         self.templates = [template for known in objects for template in known.templates]
         self.labels = np.repeat(np.arange(len(objects)), [len(o.templates) for o in objects])
         self.rigid = np.array([not objects[label].category for label in self.labels], bool)

@@ -74,8 +74,10 @@ class Search:
 
     def members(self, near: Sequence[Detection] | None = None) -> list[Detection]:
         """The categories' members: anywhere, or only `near` earlier ones."""
-        finder = self.catalogue.category_finder
-        return finder.find(self.image, self.camera, near, self.settings.threshold) if finder else []
+        finder, settings = self.catalogue.category_finder, self.settings
+        if finder is None:
+            return []
+        return finder.find(self.image, self.camera, near, settings.threshold, settings)
 
     def likely(self, finds: Finds) -> Finds:
         """The finds that reach the threshold."""
