@@ -17,19 +17,20 @@ _WANDER_SIZES_PER_S = 2.0
 """What is added to the first where the pixels have not shown where the object went."""
 _MAX_CENTRE_SD_SIZES = 0.6
 _FOUND_CORRELATION = 0.7
+_SLIVER_PX = 1.0
 
 # Costs are twice the negative log likelihood.
 _MAX_COST = 14.0
 _OTHER_NAME_COST = 8.0
 """A network that wavers between car and truck keeps its track, if the box stays where it is."""
-_UNSEEN_COST = 1.0
+_UNSEEN_COST = 2.0
 """Of two tracks at one place, the one that was just reported goes on."""
-_UNREPORTED_COST = 3.0
+_UNREPORTED_COST = 4.0
 _FORBIDDEN = 1e6
 
 
 def associate(
-    tracks: Sequence[Track], found: Sequence[Detection], boxes: Floats
+    tracks: Sequence[Track], found: Sequence[Detection], boxes: Floats, size_px: tuple[float, float]
 ) -> dict[int, Track]:
     """The track of each detection that has one, by its index. `boxes` (n, 4) are the detections'.
 
@@ -39,7 +40,7 @@ def associate(
 
     if not tracks or not found:
         return {}
-    costs = _box_costs(tracks, boxes)
+    costs = _box_costs(tracks, boxes, size_px)
     costs += [
         [_UNSEEN_COST * (track.unseen_frames > 1) + _UNREPORTED_COST * (not track.id)]
         for track in tracks
@@ -60,9 +61,10 @@ def associate(
     return {column: tracks[row] for row, column in pairs if costs[row, column] < _MAX_COST}
 
 
-def _box_costs(tracks: Sequence[Track], boxes: Floats) -> Floats:
-    """(tracks, n)."""
-    expected = np.array([track.box for track in tracks])[:, None]
+def _box_costs(tracks: Sequence[Track], boxes: Floats, size_px: tuple[float, float]) -> Floats:
+    """(tracks, n), between the parts of the boxes that are in the image."""
+    expected = _in_view(np.array([track.box for track in tracks]), size_px)[:, None]
+    boxes = _in_view(boxes, size_px)
     blind_s = [[0.0 if t.correlation > _FOUND_CORRELATION else t.unseen_s] for t in tracks]
     sds = np.minimum(
         _CENTRE_SD_SIZES + _WANDER_SIZES_PER_S * np.array(blind_s), _MAX_CENTRE_SD_SIZES
@@ -75,3 +77,11 @@ def _box_costs(tracks: Sequence[Track], boxes: Floats) -> Floats:
         + 2 * np.log(sds / _CENTRE_SD_SIZES)
         + (np.log(sizes / expected_sizes) ** 2).mean(2) / _LOG_SIZE_SD**2
     )
+
+
+def _in_view(boxes: Floats, size_px: tuple[float, float]) -> Floats:
+    """A box that lies outside keeps a sliver there, which matches no box in view."""
+    inside = np.empty_like(boxes)
+    inside[:, :2] = np.minimum(np.maximum(boxes[:, :2], 0), boxes[:, 2:] - _SLIVER_PX)
+    inside[:, 2:] = np.maximum(np.minimum(boxes[:, 2:], size_px), inside[:, :2] + _SLIVER_PX)
+    return inside

@@ -62,13 +62,12 @@ def estimate(
         i: _measure_pose(found[i], states[i], poses[i], covariances[i])
         for i in np.flatnonzero(posed).tolist()
     }
-    rate_variances = np.where(posed, UNMEASURED, views.rate_variances)
-    measured = Measurements(poses, covariances, views.rates, rate_variances, posed)
+    measured = Measurements(poses, covariances, views.rates, views.rate_variances, posed)
 
     means, spreads = first_states(measured)
     if going.any():
         before = np.array([o.mean for o in old if o]), np.array([o.covariance for o in old if o])
-        expected, uncertainty = predict(*before, durations_s[going], posed[going])
+        expected, uncertainty = predict(*before, durations_s[going], posed[going], views.has_pixels)
         uncertainty += outer(expected, (gains * ~posed)[going])
         after = correct(expected, uncertainty, Measurements(*(part[going] for part in measured)))
         # A track that has been predicted past the camera begins again.

@@ -91,7 +91,7 @@ def first_states(measured: Measurements) -> tuple[Floats, Floats]:
 
 
 def predict(
-    means: Floats, covariances: Floats, durations_s: Floats, posed: Flags
+    means: Floats, covariances: Floats, durations_s: Floats, posed: Flags, has_pixels: bool
 ) -> tuple[Floats, Floats]:
     """The states after (n,) durations."""
     kinds, dt = posed.astype(int), durations_s[:, None, None]
@@ -112,7 +112,7 @@ def predict(
     covariances[:, 6:, :6] += density * (dt**2 / 2)
     covariances[:, 6:, 6:] += density * dt
     drift = _SCALE_DRIFT**2 + (_GROWTH_BIAS * means[:, 8] / means[:, 2]) ** 2
-    return means, covariances + outer(means, drift * durations_s * ~posed)
+    return means, covariances + outer(means, drift * durations_s * has_pixels)
 
 
 def correct(means: Floats, covariances: Floats, measured: Measurements) -> tuple[Floats, Floats]:

@@ -20,6 +20,8 @@ _MAX_LOG_GROWTH = 0.7
 """In a prediction. It keeps a box that has been lost from growing without end."""
 _DRIFT_MEMORY_S = 0.05
 """Short: between two frames a hand-held camera may change its course."""
+_LEAST_STEP_S = 0.005
+"""Stamps that are closer say when frames arrived, and not when they were taken."""
 _REST_PX, _REST_GREY_LEVELS = 0.08, 2.5
 """Just above what a sensor's noise does to a patch, and below the error of a pose."""
 _LONGEST_REST_S = 0.5
@@ -52,9 +54,7 @@ class SceneMotion:
         self._patch = frame.cut(whole)
 
 
-def move(
-    tracks: Sequence[Track], frame: IntegralImage | None, shift_px: Floats, duration_s: float
-) -> None:
+def move(tracks: Sequence[Track], frame: IntegralImage | None, shift_px: Floats) -> None:
     """Set each track's `box` and what is known of it, after the scene has shifted."""
     if not tracks:
         return
@@ -62,7 +62,7 @@ def move(
     for track in tracks:
         track.carried_px = track.carried_px[0] + dx, track.carried_px[1] + dy
     rows = np.array([(*t.seen.box, *t.carried_px, t.unseen_s) for t in tracks])
-    drifted = np.array([track.drift for track in tracks]) * rows[:, 6:]
+    drifted = _drifts(tracks) * rows[:, 6:]
     centres = (rows[:, :2] + rows[:, 2:4]) / 2 + rows[:, 4:6] + drifted[:, :2]
     growths = np.exp(np.minimum(np.maximum(drifted[:, 2:], -_MAX_LOG_GROWTH), _MAX_LOG_GROWTH))
     halves = (rows[:, 2:4] - rows[:, :2]) / 2 * growths
@@ -70,6 +70,15 @@ def move(
         track.box = box
     if frame:
         _seek(tracks, frame)
+
+
+def _drifts(tracks: Sequence[Track]) -> Floats:
+    """(n, 3). Single objects mostly stand still together, so a new one drifts as the others do."""
+    usual = none = np.zeros(3)
+    known = [track.drift for track in tracks if track.fits and track.drift is not None]
+    if known and any(track.drift is None for track in tracks):
+        usual = np.median(known, axis=0)
+    return np.array([(usual if t.fits else none) if t.drift is None else t.drift for t in tracks])
 
 
 def _seek(tracks: Sequence[Track], frame: IntegralImage) -> None:
@@ -126,15 +135,13 @@ def update_drifts(tracks: Sequence[Track], boxes: Floats) -> None:
     rows = np.array([(*t.seen.box, *t.carried_px, t.unseen_s) for t in tracks])
     # Pixels tell the motion better than a detector's boxes do.
     aligned = np.isfinite([track.growth_sd for track in tracks])[:, None]
-    now, before, durations_s = (
-        np.where(aligned, [t.box for t in tracks], boxes),
-        rows[:, :4],
-        rows[:, 6:],
-    )
+    now, before = np.where(aligned, [track.box for track in tracks], boxes), rows[:, :4]
     changes = np.empty((len(tracks), 3))
     changes[:, :2] = (now[:, :2] + now[:, 2:] - before[:, :2] - before[:, 2:]) / 2 - rows[:, 4:6]
     changes[:, 2] = np.log((now[:, 3] - now[:, 1]) / (before[:, 3] - before[:, 1])) * aligned[:, 0]
-    drifts = np.array([track.drift for track in tracks])
-    drifts += (changes - drifts * durations_s) / (durations_s + _DRIFT_MEMORY_S)
+    drifts, durations_s = _drifts(tracks), rows[:, 6:]
+    memories_s = [[0.0 if track.drift is None else _DRIFT_MEMORY_S] for track in tracks]
+    drifts += (changes - drifts * durations_s) / np.maximum(durations_s + memories_s, _LEAST_STEP_S)
     for track, drift in zip(tracks, drifts, strict=True):
-        track.drift = drift
+        if track.unseen_s:
+            track.drift = drift

@@ -70,11 +70,9 @@ class Schedule:
         self._running = None
         places = likely_places(running.finds.result(), running.search)
         boxes = np.array([place.found.box for place in places], float).reshape(-1, 4)
-        # What moves the other objects against the scene probably moves a new one too.
-        drift = np.median([track.drift for track in tracker.tracks] or [np.zeros(3)], axis=0)
         newcomers = []
         for place, box, patch in zip(places, boxes, running.frame.cut(boxes), strict=True):
-            track = Track(place.found, box, fits=place.all_fits, patch=patch, drift=drift)
+            track = Track(place.found, box, fits=place.all_fits, patch=patch)
             track.weigh_anchor(place.log_odds)
             track.unseen_s, track.unseen_frames = self._since_s, running.frames
             track.carried_px = tuple(carried_px.tolist())

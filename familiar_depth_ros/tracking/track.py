@@ -3,8 +3,6 @@
 from dataclasses import dataclass, field
 from math import inf, nan
 
-import numpy as np
-
 from ..alignment.verification import Fits
 from ..detection import Detection
 from ..support.arrays import Floats
@@ -36,6 +34,7 @@ class Track:
         anchor: Its pixels when the evidence for it was strongest of late.
         anchor_log_odds: That evidence, fading with time.
         drift: (3,): its box's motion against the scene in a second: x and y in pixels, log size.
+            None until it has been seen twice.
         carried_px: How far the scene has moved since it was last seen.
         correlation: Of `patch` with the newest frame at `box`; NaN if it was not sought.
         growth_sd: The relative error of the size of `box`, if `patch` was found there.
@@ -54,7 +53,7 @@ class Track:
     log_odds: float = -inf
     anchor: "Floats | None" = None
     anchor_log_odds: float = -inf
-    drift: Floats = field(default_factory=lambda: np.zeros(3))
+    drift: "Floats | None" = None
     carried_px: tuple[float, float] = (0.0, 0.0)
     correlation: float = nan
     growth_sd: float = inf

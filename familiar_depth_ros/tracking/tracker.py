@@ -44,6 +44,7 @@ class Tracker:
         self.tracks: list[Track] = []
         self.step = Step(0.0, timed=False, afresh=True)
         self.frame: IntegralImage | None = None
+        self._size_px = inf, inf
 
     def forget_fits(self) -> None:
         """Keep the ids for another model or method, under which the fits mean nothing."""
@@ -83,7 +84,7 @@ class Tracker:
     ) -> None:
         """Go on to the next frame, and forget what cannot be in it."""
         before, self.step = self.step, self._clock.tick(stamp_s, size_px)
-        self._height_px = size_px[1] if size_px else inf
+        self._size_px = size_px or (inf, inf)
         if self.step.afresh:
             self.tracks, self.scene = [], SceneMotion()
         self.frame = IntegralImage(image) if image is not None and image.size else None
@@ -104,12 +105,13 @@ class Tracker:
         `newcomers` were found in an earlier frame, and become tracks if this one confirms them.
         """
         self.tracks += newcomers
-        move(self.tracks, self.frame, self.scene.shift_px, self.step.duration_s)
+        move(self.tracks, self.frame, self.scene.shift_px)
 
     def assign(self, found: Sequence[Detection], taken: Sequence[Track] = ()) -> list[Track]:
         """Each detection's track: an old one that is not `taken`, or a new one."""
         boxes = _boxes(found)
-        pairs = associate([track for track in self.tracks if track not in taken], found, boxes)
+        free = [track for track in self.tracks if track not in taken]
+        pairs = associate(free, found, boxes, self._size_px)
         return [pairs.get(index) or Track(each, boxes[index]) for index, each in enumerate(found)]
 
     def correct(
@@ -124,7 +126,7 @@ class Tracker:
             if not track.id:
                 track.id = each.id or next(n for n in map(str, self._numbers) if n not in taken)
         boxes = _boxes(found)
-        views = view(tracks, boxes, camera, self._height_px, self.frame is not None)
+        views = view(tracks, boxes, camera, self._size_px[1], self.frame is not None)
         results = estimate(tracks, found, views, self.step.timed)
         update_drifts(tracks, boxes)
         patches = self.frame.cut(boxes) if self.frame else [None] * len(found)

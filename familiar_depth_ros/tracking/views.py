@@ -17,6 +17,7 @@ _MIN_CORRELATION = 0.5
 _GROWTH_FLOOR_SD = 0.0005
 _RELIEF_SHARE = 0.35
 """The most by which an object's own relief makes its width and its height grow differently."""
+_TILT_SHARE = 1.0
 _CENTRAL_RAY = 0.02
 """Nearer to the optical axis than this, neither side is the better one."""
 # The middles of a box's left, top, right and bottom side, as indices into (x0, y0, x1, y1, x, y).
@@ -73,6 +74,8 @@ def view(
     centres = sides[2].mean(1)
 
     widening, growth = np.log(extents[1] / extents[0]).T
+    # A single object may be tilted about any axis, and then neither side tells its distance.
+    tilting = _TILT_SHARE * (widening - growth) * [bool(track.fits) for track in tracks]
     if camera:
         width_share = centres[:, 1] ** 2 / ((centres**2).sum(1) + _CENTRAL_RAY**2)
         limit = _RELIEF_SHARE * abs(growth)
@@ -82,7 +85,7 @@ def view(
     ).T
     measured = (correlations > _MIN_CORRELATION) & (durations_s > 0) & np.isfinite(sds)
     durations_s = np.where(measured, durations_s, 1.0)
-    variances = (sds**2 + _GROWTH_FLOOR_SD**2) / durations_s**2
+    variances = (sds**2 + tilting**2 + _GROWTH_FLOOR_SD**2) / durations_s**2
     return Views(
         centres,
         extents[2].mean(1),
