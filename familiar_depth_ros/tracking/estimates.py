@@ -18,7 +18,7 @@ from ..detection import Detection
 from ..geometry.rotations import from_quaternion, from_rotation_vector, to_quaternion, turn_between
 from ..support.arrays import Flags, Floats
 from .collision import time_to_collision_s
-from .kalman import UNMEASURED, Measurements, State, correct, first_states, outer, predict
+from .kalman import UNMEASURED, Measurements, State, correct, first_states, loosened, outer, predict
 from .track import Track
 from .views import Views
 
@@ -68,7 +68,7 @@ def estimate(
     if going.any():
         before = np.array([o.mean for o in old if o]), np.array([o.covariance for o in old if o])
         expected, uncertainty = predict(*before, durations_s[going], posed[going], views.has_pixels)
-        uncertainty += outer(expected, (gains * ~posed)[going])
+        uncertainty = loosened(expected, uncertainty, (gains * ~posed)[going])
         after = correct(expected, uncertainty, Measurements(*(part[going] for part in measured)))
         # A track that has been predicted past the camera begins again.
         valid = np.isfinite(after[0]).all(1) & (after[0][:, 2] > 0) & (expected[:, 2] > 0)

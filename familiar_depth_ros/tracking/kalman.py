@@ -2,7 +2,7 @@
 
 The state is (p, e, v, ω) in the optical frame: position, a small turn about the camera's axes, and
 their rates, which change by white noise. A frame measures the pose and, from the growth of the
-object's image, the closing rate u = v_z / p_z. That is the linear constraint v_z - u p_z = 0.
+object's image, the closing rate u = v_z / p_z.
 
 All noise is in proportion to the depth, so one set of constants serves a desk and a motorway, and
 the unit of length may be unknown. The filter sees only that part of a frame's error which is new
@@ -19,6 +19,8 @@ from ..support.arrays import Flags, Floats
 
 UNMEASURED = 1e4
 """The variance of a turn or a rate that a frame does not give."""
+_LENGTHS = np.array([1.0, 1, 1, 0, 0, 0] * 2)
+"""Which entries of a state change with its scale."""
 
 # Columns are for boxes and for poses. A pose is exact enough to show every jolt of the camera.
 # Each is the change of a rate within one second: of speed in depths a second, or in rad/s.
@@ -112,27 +114,39 @@ def predict(
     covariances[:, 6:, :6] += density * (dt**2 / 2)
     covariances[:, 6:, 6:] += density * dt
     drift = _SCALE_DRIFT**2 + (_GROWTH_BIAS * means[:, 8] / means[:, 2]) ** 2
-    return means, covariances + outer(means, drift * durations_s * has_pixels)
+    return means, loosened(means, covariances, drift * durations_s * has_pixels)
+
+
+def loosened(means: Floats, covariances: Floats, relative_variances: Floats) -> Floats:
+    """The covariances with (n,) more variance of scale, which all lengths and speeds share."""
+    return covariances + outer(means * _LENGTHS, relative_variances)
 
 
 def correct(means: Floats, covariances: Floats, measured: Measurements) -> tuple[Floats, Floats]:
-    """The states after a frame."""
-    poses, posed, depths = measured.poses, measured.posed, means[:, 2]
-    count = len(means)
-    observe, noise = np.zeros((count, 7, 12)), np.zeros((count, 7, 7))
-    observe[:, :6, :6], observe[:, 6, 8], observe[:, 6, 2] = np.eye(6), 1, -measured.rates
-    noise[:, :6, :6], noise[:, 6, 6] = measured.covariances, measured.rate_variances * depths**2
-    errors = np.empty((count, 7))
-    errors[:, :6], errors[:, 6] = poses - means[:, :6], measured.rates * depths - means[:, 8]
+    """The states after a frame.
+
+    Bearings and rates say nothing of scale. For the linearised filter to know that too, every
+    covariance is carried to the ray of the present estimate. Otherwise noise shrinks the depth.
+    """
+    poses, boxed, depths, count = measured.poses, ~measured.posed, means[:, 2], len(means)
+    rays, seen = means / depths[:, None], poses[:, :3] / poses[:, 2:3]
+    observe, noise, errors = np.zeros((count, 7, 12)), np.zeros((count, 7, 7)), np.empty((count, 7))
+    observe[:, :6, :6], observe[:, 6, 8], observe[:, 6, 2] = np.eye(6), 1, -rays[:, 8]
+    noise[:, :6, :6] = _carried(measured.covariances, poses, means[:, :6])
+    noise[:, 6, 6] = measured.rate_variances * depths**2
+    across = (seen - rays[:, :3]) * depths[:, None]
+    along = means[:, :3] * np.log(poses[:, 2] / depths)[:, None]
+    errors[:, :3], errors[:, 3:6] = across + along, poses[:, 3:] - means[:, 3:6]
+    errors[:, 6] = measured.rates * depths - means[:, 8]
 
     spread = observe @ covariances @ observe.transpose(0, 2, 1) + noise
     excess = np.maximum(errors[:, (2, 6)] ** 2 / _OUTLIER_GATE - spread[:, (2, 6), (2, 6)], 0)
-    noise[:, :3, :3] += outer(poses[:, :3], excess[:, 0] / poses[:, 2] ** 2 * ~posed)
+    noise[:, :3, :3] += outer(rays[:, :3], excess[:, 0] * boxed)
     noise[:, 6, 6] += excess[:, 1]
     # A jump, as when another template takes over, is put down to the pose and not to its rate.
     # A box can jump only across its ray.
     jumps = errors[:, :6].copy()
-    jumps[:, :3] -= poses[:, :3] * (errors[:, 2] / poses[:, 2] * ~posed)[:, None]
+    jumps[:, :3] -= along * boxed[:, None]
     surprises = (jumps * np.linalg.solve(spread[:, :6, :6], jumps[..., None])[..., 0]).sum(1)
     covariances = covariances.copy()
     covariances[:, :6, :6] += outer(jumps, 1 / _JUMP_GATE - 1 / np.maximum(surprises, _JUMP_GATE))
@@ -140,8 +154,21 @@ def correct(means: Floats, covariances: Floats, measured: Measurements) -> tuple
     cross = observe @ covariances
     gains = np.linalg.solve(cross @ observe.transpose(0, 2, 1) + noise, cross).transpose(0, 2, 1)
     covariances -= gains @ cross
-    means = means + (gains @ errors[..., None])[..., 0]
-    return means, (covariances + covariances.transpose(0, 2, 1)) / 2
+    steps = (gains @ errors[..., None])[..., 0]
+    log_scales = steps[:, 2:3] / means[:, 2:3]
+    corrected = (means + steps - means * _LENGTHS * log_scales) * np.exp(log_scales * _LENGTHS)
+    covariances = _carried(covariances, means, corrected)
+    return corrected, (covariances + covariances.transpose(0, 2, 1)) / 2
+
+
+def _carried(covariances: Floats, before: Floats, after: Floats) -> Floats:
+    """Covariances (n, k, k) about points (n, k), for other points: equal in log depth, and in all
+    lengths as shares of the depth."""
+    size = before.shape[1]
+    lengths, ratios = _LENGTHS[:size], after[:, 2:3] / before[:, 2:3]
+    transform = np.eye(size) * (ratios**lengths)[:, None]
+    transform[:, :, 2] += (after - ratios * before) / before[:, 2:3] * lengths
+    return transform @ covariances @ transform.transpose(0, 2, 1)
 
 
 def outer(vectors: Floats, factors: Floats) -> Floats:

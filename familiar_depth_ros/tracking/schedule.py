@@ -100,8 +100,8 @@ class Schedule:
         if area := self._area(frame):
             self._begin(frame, whole=area == Box(0, 0, *frame.size_px))
             # The copy is for callers who read each frame into one buffer.
-            own = replace(search, image=search.image.copy())
-            self._running = _Running(Future(lambda: own.everywhere()), own, frame)
+            own = replace(search, image=search.image.copy(), area=area)
+            self._running = _Running(Future(own.everywhere), own, frame)
 
     def _begin(self, frame: IntegralImage, whole: bool) -> None:
         self._searched = frame.thumbnail(_THUMBNAIL_COLUMNS)
