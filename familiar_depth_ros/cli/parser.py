@@ -25,9 +25,18 @@ def build_parser() -> ArgumentParser:
         *teaching.COMMANDS,
         *searching.COMMANDS,
         ("demo", _demo, "run the nodes on a rendered scene"),
+        ("compile", _compile, "compile everything now, as for a system image"),
     ):
         declare(commands.add_parser(name, help=summary, description=f"{summary.capitalize()}."))
     return parser
+
+
+def _compile(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--cpu",
+        metavar="NAME",
+        help="the robot's processor, such as cortex-a72 or x86-64-v3 (default: this machine's)",
+    )
 
 
 def _demo(parser: ArgumentParser) -> None:

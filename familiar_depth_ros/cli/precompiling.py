@@ -1,0 +1,71 @@
+"""Runs every feature once on the rendered scene, so that all kernels get compiled.
+
+It is the process behind `familiar-depth compile`. Numba compiles a kernel for the types that it is
+called with, so there is no shorter way to know them.
+"""
+
+import sys
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+
+from ..demo.files import write_templates
+from ..demo.scene import Shot, demo_camera, demo_items, demo_shots, render
+from ..detection import Detection
+from ..errors import FamiliarDepthError
+from ..support.kernel_cache import KernelCache, precompiled_folders
+
+
+def use_every_feature(folder: Path) -> None:
+    """Train, detect, track, rescore and range, with `folder` for the files."""
+    from .. import Detector, DetectorSettings, Model, Rescorer, train
+    from ..ranger import Ranger
+    from ..settings import RangerSettings
+
+    templates = write_templates(folder / "templates")
+    with (templates / "cat_food" / "object.yaml").open("a", encoding="utf-8") as description:
+        description.write("category: true\n")
+    train(templates).save(folder / "model.npz")
+    model = Model.load(folder / "model.npz")
+
+    shots = list(demo_shots(3))
+    lens = render(demo_items(), replace(demo_camera(), distortion=(-0.1,)))
+    grey = replace(shots[0], image=cv2.cvtColor(shots[0].image, cv2.COLOR_BGR2GRAY))
+    shots += [lens, grey]
+    for settings in DetectorSettings(track=True), DetectorSettings(method="votes"):
+        detector = Detector(model, settings)
+        detector.warm_up()
+        for number, shot in enumerate(shots, start=1):
+            detector.detect(shot.image, shot.camera, number / 10)
+        detector.detect(shots[0].image)
+
+    rescorer, ranger = Rescorer(model), Ranger(RangerSettings(track=True), model)
+    rescorer.warm_up()
+    ranger.warm_up()
+    for number, shot in enumerate(shots, start=1):
+        rescorer.refine(shot.image, _boxes(shot), shot.camera)
+        ranger.range(_boxes(shot), shot.camera, shot.image, number / 10)
+
+
+def _boxes(shot: Shot) -> list[Detection]:
+    return [Detection(each.name, 0.9, each.box) for each in shot.truth]
+
+
+def main() -> None:
+    """Fill the precompiled folder of the processor that Numba has been set to."""
+    KernelCache.precompiling = True
+    folder = precompiled_folders()[0]
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        print(f"Compiling into {folder}", flush=True)
+        with tempfile.TemporaryDirectory() as scratch:
+            use_every_feature(Path(scratch))
+    except (FamiliarDepthError, OSError) as error:
+        sys.exit(f"familiar-depth: error: {error}")
+    print(f"{len(list(folder.glob('*.kernel')))} kernels are ready")
+
+
+if __name__ == "__main__":
+    main()
