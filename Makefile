@@ -14,6 +14,7 @@ unexport PYTHONPATH LD_LIBRARY_PATH AMENT_PREFIX_PATH
 .NOTPARALLEL:
 
 demo: env
+	@rm -f out/demo.gif
 	$(VENV)/bin/familiar-depth demo
 
 env: $(READY)

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 from setuptools import find_packages, setup
 
 NAME = "familiar_depth_ros"
-NODES = ("detector", "player", "rescoring", "training", "visualizer")
+NODES = ("detector", "player", "ranging", "rescoring", "training", "visualizer")
 manifest = ElementTree.parse("package.xml")
 
 
@@ -25,7 +25,7 @@ setup(
     license=manifest.findtext("license"),
     python_requires=">=3.10",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
-    package_data={f"{NAME}.nodes.support": ["*.xml"]},
+    package_data={f"{NAME}.drawing": ["report.*"], f"{NAME}.nodes.support": ["*.xml"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml", "resource/command_on_path.dsv"]),
@@ -35,6 +35,7 @@ setup(
     install_requires=[
         "matplotlib",
         "numba>=0.55",
+        "numba>=0.59; platform_machine == 'aarch64'",
         "numpy>=1.21",
         "opencv-python-headless>=4.5.4",
         "pillow",
@@ -43,7 +44,11 @@ setup(
         "scipy>=1.8",
         "tqdm",
     ],
-    extras_require={"bags": ["rosbags>=0.11.9"], "test": ["pytest"]},
+    extras_require={
+        "bags": ["rosbags>=0.11.9"],
+        "cluster": ["distributed>=2024.1"],
+        "test": ["pytest"],
+    },
     entry_points={
         "console_scripts": [
             f"familiar-depth = {NAME}.cli.main:main",

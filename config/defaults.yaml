@@ -5,6 +5,10 @@
   ros__parameters:
     # The model file.
     # model: "~/.ros/familiar_depth/model.npz"
+    # Height of the camera above level ground; 0 if it is not known. (0 to 1000)
+    camera_height_m: 0.0
+    # How far the camera looks down from the horizontal. (-90 to 90)
+    camera_pitch_deg: 0.0
     # Lowest score that is reported. (0 to 1)
     threshold: 0.5
     # Frames are consecutive: follow objects and keep their ids.
@@ -27,6 +31,15 @@
     area_right: 1.0
     # Bottom limit, likewise. (0 to 1)
     area_bottom: 1.0
+    # The object of which `target_pose` follows one instance.
+    # target: ""
+    # The target's frame in TF; empty for none.
+    target_frame: "target"
+    # How long a lost target is awaited before another takes its place. (0 to 3600)
+    target_hold_s: 2.0
+    # A target whose orientation is less certain is withheld; 180 passes an unknown one too. (0 to
+    # 180)
+    target_max_sd_deg: 90.0
     # `compressed` subscribes to `<image>/compressed`. An `image` that is remapped to a compressed
     # topic needs no setting. (raw, compressed)
     image_transport: "raw"
@@ -56,6 +69,48 @@
     same_object_overlap: 0.5
     # Boxes of a frame that get a silhouette; weaker ones are not rescored. (1 to 2000)
     max_silhouettes: 200
+    # `compressed` subscribes to `<image>/compressed`. An `image` that is remapped to a compressed
+    # topic needs no setting. (raw, compressed)
+    image_transport: "raw"
+    # `raw` images use the calibration's K and D, `rectified` ones its P. `auto` takes a topic with
+    # `rect` in its name for rectified. (auto, raw, rectified)
+    image_kind: "auto"
+    # A calibration file to use in place of `camera_info`.
+    # calibration: ""
+    # Of the image subscription; `auto` matches the publisher's. (auto, reliable, best_effort)
+    reliability: "auto"
+    # An input that is silent this long is reported. (0.1 to 3600)
+    silence_s: 3.0
+    # Memory for frames that wait for their turn or their partner. (1 to 65536)
+    buffer_mb: 256
+    # For bags: let frames wait, up to `buffer_mb`, instead of skipping to the newest.
+    # every_frame: false
+    # How long a message waits for the image with its stamp. (0 to 60)
+    pairing_timeout_s: 1.0
+    # Configure and activate at start, without a lifecycle call.
+    autostart: true
+
+/**/ranger:
+  ros__parameters:
+    # Height of the camera above level ground; 0 if it is not known. (0 to 1000)
+    camera_height_m: 0.0
+    # How far the camera looks down from the horizontal. (-90 to 90)
+    camera_pitch_deg: 0.0
+    # What a class that is a number means: `coco80` counts from 0 for a person, as YOLO does;
+    # `coco91` from 1, with gaps, as torchvision and DETR do; `voc` is MobileNet-SSD's list.
+    # (coco80, coco91, voc)
+    # class_ids: "coco80"
+    # Width of the picture that the boxes are in; 0 if that is the image. (0 to 100000)
+    # network_width_px: 0
+    # Its height, likewise. (0 to 100000)
+    # network_height_px: 0
+    # How the image became that picture: `stretch`; `letterbox`, padded on both sides; `pad`, padded
+    # at the right or the bottom; `crop`, cut to its middle. (stretch, letterbox, pad, crop)
+    # network_fit: "stretch"
+    # Frames are consecutive: follow objects and give their speeds.
+    track: true
+    # A YAML file that overrides and extends the built-in sizes.
+    # sizes: ""
     # `compressed` subscribes to `<image>/compressed`. An `image` that is remapped to a compressed
     # topic needs no setting. (raw, compressed)
     image_transport: "raw"

@@ -19,11 +19,17 @@ DEFAULTS_HEAD = """\
 """
 SET_BY_LAUNCH = {
     "calibration",
+    "class_ids",
     "demo",
     "every_frame",
     "loop",
     "model",
+    "network_fit",
+    "network_height_px",
+    "network_width_px",
     "rate_hz",
+    "sizes",
+    "target",
     "templates",
     "train_on_start",
 }

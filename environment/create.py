@@ -122,7 +122,7 @@ def main() -> None:
         environment.install("--no-deps", "-e", HERE.parent)
     else:
         environment.run(*create, environment.folder)
-        environment.install(*ros, "-e", f"{HERE.parent}[bags]")
+        environment.install(*ros, "-e", f"{HERE.parent}[bags,cluster]")
     environment.repoint_headers()
     for package in GENERATED:
         print(f"Generating {package}", flush=True)

@@ -2,8 +2,10 @@
 
 from argparse import Namespace
 
+from ..nodes.clients.processes import stay_on_this_host
 from .ros import nodes_module
 
 
 def run(arguments: Namespace) -> int:
+    stay_on_this_host()
     return nodes_module("demo", "the demo").run_demo(arguments.output)

@@ -1,11 +1,12 @@
 """`Detection` to and from vision_msgs, for rclpy's message classes and for rosbags' alike.
 
-A coordinate or variance that is unknown is NaN on the wire too.
+An unknown coordinate, and its variance, are NaN on the wire too. An unknown orientation is the
+identity, which displays need, with a variance that says that it means nothing.
 """
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from math import inf, nan, sqrt
+from math import hypot, inf, isfinite, nan
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,9 @@ from ..geometry.boxes import Box
 MessageClass = Callable[[str], Any]
 """Gives the class of a type's full name, such as `vision_msgs/msg/Detection2D`."""
 
-_POSITION_VARIANCES = [0, 7, 14]  # in the flat 6 × 6 covariance of position and orientation
+UNKNOWN_ANGLE_VARIANCE = 10.0
+"""In rad²: a standard deviation of just over half a turn."""
+_IDENTITY = (0.0, 0.0, 0.0, 1.0)
 
 
 def stamp_ns(header: Any) -> int:
@@ -49,22 +52,42 @@ def to_detection_2d(detection: Detection, header: Any, message_class: MessageCla
 
 
 def to_hypothesis(detection: Detection, message_class: MessageClass) -> Any:
-    """An `ObjectHypothesisWithPose` with the name, score, position and its variances."""
-    x, y, z = map(float, detection.position_m)
-    pose = message_class("geometry_msgs/msg/Pose")(
-        position=message_class("geometry_msgs/msg/Point")(x=x, y=y, z=z),
-        orientation=message_class("geometry_msgs/msg/Quaternion")(x=0.0, y=0.0, z=0.0, w=1.0),
-    )
-    covariance = np.zeros(36)
-    covariance[_POSITION_VARIANCES] = np.square(detection.position_sd_m)
+    """An `ObjectHypothesisWithPose` with the name, the score, the pose and its covariance."""
     return message_class("vision_msgs/msg/ObjectHypothesisWithPose")(
         hypothesis=message_class("vision_msgs/msg/ObjectHypothesis")(
             class_id=detection.name, score=float(detection.score)
         ),
-        pose=message_class("geometry_msgs/msg/PoseWithCovariance")(
-            pose=pose, covariance=covariance
-        ),
+        pose=to_pose_with_covariance(detection, message_class),
     )
+
+
+def to_pose_with_covariance(detection: Detection, message_class: MessageClass) -> Any:
+    """A `PoseWithCovariance`, in which an unknown is correlated with nothing."""
+    given = detection.covariance
+    covariance = np.where(np.isfinite(given), given, 0.0)
+    variances = given.diagonal().copy()
+    if not (is_oriented(detection) and isfinite(detection.angle_sd_rad)):
+        covariance[3:] = covariance[:, 3:] = 0
+        variances[3:] = UNKNOWN_ANGLE_VARIANCE
+    np.fill_diagonal(covariance, variances)
+    return message_class("geometry_msgs/msg/PoseWithCovariance")(
+        pose=to_pose(detection, message_class), covariance=covariance.ravel()
+    )
+
+
+def to_pose(detection: Detection, message_class: MessageClass) -> Any:
+    """A `Pose`."""
+    x, y, z = map(float, detection.position_m)
+    qx, qy, qz, qw = map(float, detection.orientation if is_oriented(detection) else _IDENTITY)
+    return message_class("geometry_msgs/msg/Pose")(
+        position=message_class("geometry_msgs/msg/Point")(x=x, y=y, z=z),
+        orientation=message_class("geometry_msgs/msg/Quaternion")(x=qx, y=qy, z=qz, w=qw),
+    )
+
+
+def is_oriented(detection: Detection) -> bool:
+    """Whether its orientation is known."""
+    return all(map(isfinite, detection.orientation))
 
 
 def from_message(message: Any) -> list[Detection]:
@@ -85,14 +108,26 @@ def from_detection_2d(message: Any) -> Detection:
 
 def _from_hypothesis(result: Any, box: Box) -> Detection:
     detection = Detection(result.hypothesis.class_id, result.hypothesis.score, box)
-    position = result.pose.pose.position
-    # A 2-D detector leaves the pose and its covariance at zero.
-    if not 0 < position.z < inf:
-        return detection
-    variances = (result.pose.covariance[index] for index in _POSITION_VARIANCES)
-    sd_x, sd_y, sd_z = (sqrt(variance) if variance > 0 else nan for variance in variances)
-    return replace(
-        detection,
-        position_m=(position.x, position.y, position.z),
-        position_sd_m=(sd_x, sd_y, sd_z),
+    position, turn = result.pose.pose.position, result.pose.pose.orientation
+    covariance = np.array(result.pose.covariance, float).reshape(6, 6)
+    # Other detectors leave what they do not know at zero: a 2-D detector, the whole pose.
+    variances = np.where(covariance.diagonal() > 0, covariance.diagonal(), nan)
+    is_placed = 0 < position.z < inf
+    length = hypot(turn.x, turn.y, turn.z, turn.w)
+    is_placeholder = turn.x == turn.y == turn.z == 0 and not any(
+        variances[3:] < UNKNOWN_ANGLE_VARIANCE
     )
+    is_turned = 0 < length < inf and not is_placeholder
+    if not (is_placed or is_turned):
+        return detection
+    if is_placed:
+        detection = replace(detection, position_m=(position.x, position.y, position.z))
+    else:
+        variances[:3] = nan
+    if is_turned:
+        unit = turn.x / length, turn.y / length, turn.z / length, turn.w / length
+        detection = replace(detection, orientation=unit)
+    else:
+        variances[3:] = nan
+    np.fill_diagonal(covariance, variances)
+    return detection.with_covariance(covariance)

@@ -1,49 +1,60 @@
-"""`detector_node`: images in, `Detection2DArray` with depth out."""
+"""`detector_node`: images in, detections with poses and speeds out."""
 
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 from std_msgs.msg import Header
-from vision_msgs.msg import Detection2DArray, LabelInfo, VisionClass, VisionInfo
+from vision_msgs.msg import Detection2DArray, Detection3DArray, LabelInfo, VisionClass, VisionInfo
 
 from ..detector import Detector
 from ..media.frames import Frame
 from ..messages.detections import to_message
 from ..model import Model
 from ..settings import DetectorSettings
-from .settings import BacklogSettings, CameraSettings, ModelSettings
+from .settings import BacklogSettings, CameraSettings, ModelSettings, TargetSettings
 from .support.camera import CameraInput
 from .support.managed import ManagedNode, is_heard
 from .support.messages import LATCHED, RESULTS, message_class
 from .support.model_file import ModelFile
-
-_LONGEST_GAP_NS = 5 * 10**9
+from .support.shapes import shapes_message
+from .support.target import TargetOutput
+from .support.tracks import TracksOutput
 
 
 class DetectorNode(ManagedNode):
     """Finds the model's objects in the newest frame, for as long as anyone subscribes."""
 
     NAME = "detector"
-    SETTINGS = (ModelSettings(), DetectorSettings(track=True), CameraSettings(), BacklogSettings())
+    SETTINGS = (
+        ModelSettings(),
+        DetectorSettings(track=True),
+        TargetSettings(),
+        CameraSettings(),
+        BacklogSettings(),
+    )
 
     def __init__(self) -> None:
         super().__init__()
         self._detections = self.create_lifecycle_publisher(Detection2DArray, "detections", RESULTS)
         self._label_info = self.create_lifecycle_publisher(LabelInfo, "label_info", LATCHED)
         self._vision_info = self.create_lifecycle_publisher(VisionInfo, "vision_info", LATCHED)
+        self._shapes = self.create_lifecycle_publisher(Detection3DArray, "shapes", LATCHED)
+        self._tracks, self._target = TracksOutput(self), TargetOutput(self)
         self._camera = CameraInput(self, self._on_image)
         self._file = ModelFile(self, self._warm_up)
         self._announced: object = None
         self._detector: Detector | None = None
-        self._last: Frame | None = None
+        self._frame_id = ""
 
     def tick(self) -> None:
         self._file.update()
         model = self._file.model if self.active else None
         if model:
             self._announce(model, self.settings[DetectorSettings])
-        wanted = model is not None and is_heard(self._detections)
+            self._target.check_name(model.names)
+        heard = is_heard(self._detections, self._tracks.publisher) or self._target.is_wanted
+        wanted = model is not None and heard
         self._camera.update(wanted)
         if not wanted:
             self.worker.clear()
@@ -63,6 +74,7 @@ class DetectorNode(ManagedNode):
         self._label_info.publish(
             LabelInfo(header=header, class_map=classes, threshold=settings.threshold)
         )
+        self._shapes.publish(shapes_message(model.objects, header))
         self._vision_info.publish(
             VisionInfo(
                 header=header,
@@ -80,20 +92,21 @@ class DetectorNode(ManagedNode):
         model, frame = self._file.model, read()
         if model is None:
             return
-        detections = self._detector_for(model, frame).detect(frame.image, frame.camera)
-        self._detections.publish(to_message(detections, header, message_class))
+        detector = self._detector_for(model, frame)
+        detections = detector.detect(frame.image, frame.camera, frame.stamp_ns / 1e9)
+        self._target.publish(detections, header)
+        self._tracks.publish(detections, header)
+        if is_heard(self._detections):
+            self._detections.publish(to_message(detections, header, message_class))
         self.count_result(header)
         self._camera.calibration.report_lack(model, frame)
 
     def _detector_for(self, model: Model, frame: Frame) -> Detector:
-        """One with the present model and settings, and no tracks that cannot go on."""
+        """One with the present model and settings, and without another camera's tracks."""
         detector, settings = self._detector, self.settings[DetectorSettings]
         if detector is None or detector.model is not model or detector.settings != settings:
             detector = self._detector = Detector(model, settings, previous=detector)
-        last, self._last = self._last, frame
-        if last and not (
-            0 <= frame.stamp_ns - last.stamp_ns <= _LONGEST_GAP_NS
-            and (frame.size_px, frame.frame_id) == (last.size_px, last.frame_id)
-        ):
+        if frame.frame_id != self._frame_id:
+            self._frame_id = frame.frame_id
             detector.reset()
         return detector

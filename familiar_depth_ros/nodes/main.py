@@ -12,7 +12,7 @@ from ..support.libraries import configure_libraries
 if TYPE_CHECKING:
     from .support.managed import ManagedNode
 
-NODES = ("detector", "rescorer", "trainer", "visualizer", "player")
+NODES = ("detector", "rescorer", "ranger", "trainer", "visualizer", "player")
 
 
 def detector() -> NoReturn:
@@ -21,6 +21,10 @@ def detector() -> NoReturn:
 
 def player() -> NoReturn:
     run("player")
+
+
+def ranging() -> NoReturn:
+    run("ranger")
 
 
 def rescoring() -> NoReturn:
@@ -56,7 +60,10 @@ def run(name: str) -> NoReturn:
 
     if name in ("player", "visualizer"):
         make_room_for_images()
-    make_node = node_class(name)
+    try:
+        make_node = node_class(name)
+    except FamiliarDepthError as error:
+        sys.exit(f"{name}: {error}")
     # From here on there are peers to take leave of, which the loop does within one tick.
     for number in signal.SIGINT, signal.SIGTERM:
         signal.signal(number, lambda number, _: signals.append(number))

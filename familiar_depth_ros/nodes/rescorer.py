@@ -1,6 +1,6 @@
 """`rescoring_node`: any detector's boxes in; better scores, settled names and a depth out."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import lru_cache, partial
 from math import inf
 from typing import Any
@@ -18,11 +18,19 @@ from .settings import BacklogSettings, CameraSettings, ModelSettings, PairingSet
 from .support.camera import PairedCamera
 from .support.inputs import Input
 from .support.managed import ManagedNode, is_heard
-from .support.messages import DETECTIONS_TYPES, IMAGES, RESULTS, image_message, message_class
+from .support.messages import (
+    DETECTIONS_TYPES,
+    IMAGES,
+    RESULTS,
+    image_message,
+    mark_unknown_poses,
+    message_class,
+)
 from .support.model_file import ModelFile
 
 # Pairing releases messages in bursts, which is no sign of falling behind.
 _PATIENCE_S = 0.25
+_MOST_UNKNOWN_NAMES = 100
 
 
 class RescorerNode(ManagedNode):
@@ -47,6 +55,7 @@ class RescorerNode(ManagedNode):
         self._rescorer = lru_cache(maxsize=2)(Rescorer)
         self._file = ModelFile(self, lambda model: self._rescorer_for(model).warm_up())
         self._unpaired = 0
+        self._unknown_names: set[str] = set()
 
     def tick(self) -> None:
         self._file.update()
@@ -82,7 +91,7 @@ class RescorerNode(ManagedNode):
         if model and read and (message.detections or is_heard(self._silhouettes)):
             with self.problems.survived():
                 message = self._rescore(message, model, read())
-        self._rescored.publish(message)
+        self._rescored.publish(mark_unknown_poses(message))
         self.count_result(message.header)
 
     def _rescore(self, message: Detection2DArray, model: Model, frame: Frame) -> Detection2DArray:
@@ -95,7 +104,19 @@ class RescorerNode(ManagedNode):
             message.detections[i] if found is before[i] else _revised(message.detections[i], found)
             for found, i in zip(after.detections, after.sources, strict=True)
         ]
+        self._mention_unknown(after.detections, model)
         return Detection2DArray(header=message.header, detections=entries)
+
+    def _mention_unknown(self, detections: Iterable[Detection], model: Model) -> None:
+        """Once for each class. It is no lasting problem: most detectors know more than a model."""
+        names = {each.name for each in detections if each.name and not each.depth_m > 0}
+        names -= {*model.names, *self._unknown_names}
+        if names and len(self._unknown_names) < _MOST_UNKNOWN_NAMES:
+            self._unknown_names |= names
+            self.get_logger().warning(
+                f"the model does not know {', '.join(map(repr, sorted(names)[:10]))}: such boxes "
+                f"pass without a new score or a depth. It knows {', '.join(model.names)}"
+            )
 
     def _rescorer_for(self, model: Model) -> Rescorer:
         return self._rescorer(model, self.settings[RescorerSettings])

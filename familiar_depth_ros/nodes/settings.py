@@ -66,6 +66,29 @@ class PairingSettings(Settings):
 
 
 @dataclass(frozen=True)
+class TargetSettings(Settings):
+    """Of the detector, for a robot that drives to one object."""
+
+    target: str = setting("", "The object of which `target_pose` follows one instance.")
+    target_frame: str = setting("target", "The target's frame in TF; empty for none.")
+    target_hold_s: float = setting(
+        2.0, "How long a lost target is awaited before another takes its place.", (0.0, 3600.0)
+    )
+    target_max_sd_deg: float = setting(
+        90.0,
+        "A target whose orientation is less certain is withheld; 180 passes an unknown one too.",
+        (0.0, 180.0),
+    )
+
+
+@dataclass(frozen=True)
+class SizesSettings(Settings):
+    """Of the ranger."""
+
+    sizes: str = setting("", "A YAML file that overrides and extends the built-in sizes.")
+
+
+@dataclass(frozen=True)
 class TrainerSettings(Settings):
     """Of the trainer."""
 

@@ -12,15 +12,18 @@ from tf2_msgs.msg import TFMessage
 from vision_msgs.msg import Detection2DArray, Detection3DArray
 from visualization_msgs.msg import MarkerArray
 
+from ..detection import Detection
 from ..drawing.overlay import draw_detections
 from ..media.frames import Frame
 from ..messages.detections import from_message, stamp_ns
 from .settings import BacklogSettings, CameraSettings, PairingSettings, VisualizerSettings
-from .support import displays
+from .support import displays, frames
 from .support.camera import PairedCamera
 from .support.inputs import Input
 from .support.managed import ManagedNode, is_heard
 from .support.messages import DETECTIONS_TYPES, IMAGES, LATCHED, RESULTS, image_message
+from .support.shapes import ShapesInput, outlined
+from .support.tracks import TracksInput
 
 _PATIENCE_S = 0.1
 _LIFETIME_IN_FRAMES = 3
@@ -44,8 +47,9 @@ class VisualizerNode(ManagedNode):
         self._tf_static = publisher(TFMessage, "/tf_static", LATCHED)
         self._camera = PairedCamera(self, self._on_pair)
         self._input = Input(self, "detections", DETECTIONS_TYPES, self._on_detections)
+        self._shapes, self._tracks = ShapesInput(self), TracksInput(self)
         self._painter = self.create_worker()
-        self._frame_prefix = f"{self.get_namespace().strip('/')}/".lstrip("/")
+        self._frame_prefix = frames.prefix_of(self.get_namespace())
         self._stamps_ns: deque[int] = deque(maxlen=10)
         self._markers_shown = 0
         self._view_parent = ""
@@ -57,6 +61,8 @@ class VisualizerNode(ManagedNode):
         self._camera.update(drawing, calibration_wanted=placing)
         self._input.update(drawing or placing, RESULTS.depth)
         self._input.report_silence()
+        self._shapes.update(self.active)
+        self._tracks.update(drawing or placing)
         # Before the first object is taught, the user still needs to see what the camera sees.
         if self._input.is_silent and (image := self._camera.pairing.newest_image):
             self._on_pair(Detection2DArray(header=image.header), image)
@@ -82,14 +88,18 @@ class VisualizerNode(ManagedNode):
         lifetime_s = _LIFETIME_IN_FRAMES * max(intervals_s, default=_FIRST_INTERVAL_S)
         return min(max(lifetime_s, shortest_s), longest_s)
 
+    def _completed(self, message: Detection2DArray) -> list[Detection]:
+        """The detections with their sizes and speeds, for which the message has no fields."""
+        return self._tracks.add_to(self._shapes.add_to(from_message(message)), message.header)
+
     def _place(self, message: Detection2DArray, lifetime_s: float) -> None:
         # Some drivers leave the frame empty, and RViz shows nothing without one.
         header = Header(stamp=message.header.stamp, frame_id=message.header.frame_id or "camera")
-        shown = displays.solids(from_message(message), self._camera.calibration.camera())
+        shown = displays.solids(self._completed(message), self._camera.calibration.camera())
         if is_heard(self._markers):
             if header.frame_id != self._view_parent:
                 self._view_parent = header.frame_id
-                view = displays.view_transform(header, self._frame_prefix)
+                view = frames.view_transform(header, self._frame_prefix)
                 self._tf_static.publish(TFMessage(transforms=[view]))
             markers = displays.markers(shown, header, lifetime_s, self._markers_shown)
             self._markers.publish(MarkerArray(markers=markers))
@@ -97,8 +107,11 @@ class VisualizerNode(ManagedNode):
         if is_heard(self._detections_3d):
             self._detections_3d.publish(displays.detections_3d(shown, header))
         if self.settings[VisualizerSettings].publish_tf and shown:
-            frames = displays.transforms(shown, header, self._frame_prefix)
-            self._tf.publish(TFMessage(transforms=frames))
+            transforms = [
+                frames.transform(found, header, self._frame_prefix + name)
+                for name, found in frames.by_frame_name(each.detection for each in shown).items()
+            ]
+            self._tf.publish(TFMessage(transforms=transforms))
         self.count_result(header)
 
     def _on_pair(self, message: Detection2DArray, image: Any) -> None:
@@ -113,6 +126,7 @@ class VisualizerNode(ManagedNode):
         self._painter.submit(job, *self._camera.backlog(image))
 
     def _draw(self, message: Detection2DArray, read: Callable[[], Frame], header: Header) -> None:
-        depth_map = self.settings[VisualizerSettings].depth_map
-        picture = draw_detections(read().image, from_message(message), depth_map)
+        frame, depth_map = read(), self.settings[VisualizerSettings].depth_map
+        detections = [outlined(each, frame.camera) for each in self._completed(message)]
+        picture = draw_detections(frame.image, detections, depth_map, camera=frame.camera)
         self._overlay.publish(image_message(picture, header))

@@ -1,6 +1,7 @@
 """How a program of ours sets up the numerical libraries. The Python API leaves them as they are."""
 
 import os
+import warnings
 
 _DEFAULTS = {
     # BLAS threads only compete with OpenCV's on matrices of our size.
@@ -17,3 +18,5 @@ def configure_libraries() -> None:
     """Set what the user has not set. It takes effect only before NumPy and OpenCV are imported."""
     for name, value in _DEFAULTS.items():
         os.environ.setdefault(name, value)
+    # Pillow warns of huge images, which we refuse in one line, and of flawed EXIF tags.
+    warnings.filterwarnings("ignore", module=r"PIL\.(Image|TiffImagePlugin)$")

@@ -37,6 +37,34 @@ def test_fields_and_round_trip():
     assert from_message(message) == [MUG]
 
 
+def test_the_orientation_and_the_whole_covariance_travel():
+    factor = np.random.default_rng(0).normal(0, 0.1, (6, 6))
+    posed = replace(MUG, orientation=(0, 0.6, 0, 0.8)).with_covariance(factor @ factor.T)
+    message = through_the_wire([posed])
+    pose = message.detections[0].results[0].pose
+    assert (pose.pose.orientation.y, pose.pose.orientation.w) == (0.6, 0.8)
+    assert pose.covariance.reshape(6, 6) == pytest.approx(factor @ factor.T)
+    (back,) = from_message(message)
+    assert back.orientation == pytest.approx(posed.orientation)
+    assert back.covariance == pytest.approx(posed.covariance)
+
+
+def test_an_unknown_orientation_is_the_identity_with_a_huge_variance():
+    pose = through_the_wire([MUG]).detections[0].results[0].pose
+    turn = pose.pose.orientation
+    assert (turn.x, turn.y, turn.z, turn.w) == (0, 0, 0, 1)
+    assert np.array_equal(pose.covariance.reshape(6, 6)[3:], 10 * np.eye(6)[3:])
+
+
+def test_a_measured_identity_is_known_but_another_detectors_default_is_not():
+    facing = replace(MUG, orientation=(0, 0, 0, 1), orientation_sd_rad=(0.5, 0.5, 0.25))
+    message = through_the_wire([facing, facing, facing])
+    _, default, zeroed = (entry.results[0].pose for entry in message.detections)
+    default.covariance = np.diag([*default.covariance[:15:7], 0, 0, 0]).ravel()
+    zeroed.pose.orientation.w = 0.0
+    assert from_message(message) == [facing, MUG, MUG]
+
+
 def test_an_unknown_position_is_nan_on_the_wire():
     (entry,) = through_the_wire([Detection("mug", 1, BOX)]).detections
     assert isnan(entry.results[0].pose.pose.position.z)

@@ -7,11 +7,16 @@ from math import isnan
 import cv2
 import numpy as np
 import pytest
-from rig import CameraDriver, assert_depths, header_at
+from geometry_msgs.msg import PoseStamped
+from nav_msgs.msg import Odometry
+from rig import CameraDriver, assert_depths, header_at, with_stamp
+from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import CameraInfo, Image, RegionOfInterest
 from std_msgs.msg import Header
-from vision_msgs.msg import LabelInfo, VisionInfo
+from tf2_msgs.msg import TFMessage
+from vision_msgs.msg import Detection3DArray, LabelInfo, VisionInfo
 
+from familiar_depth_ros.demo.props import demo_props
 from familiar_depth_ros.demo.scene import demo_camera, demo_items, demo_shot, placed, render
 from familiar_depth_ros.messages.detections import from_message
 from familiar_depth_ros.nodes.support.messages import LATCHED, camera_info_message, image_message
@@ -30,7 +35,7 @@ def driver(shared_rig, detector):
 @pytest.fixture
 def camera(driver, detector, shot):
     """Calibrated for the demo, and with each frame on its own."""
-    detector.set(track=False, image_kind="auto", calibration="")
+    detector.set(track=False, image_kind="auto", calibration="", target="")
     driver.calibrate(shot.camera)
     yield driver
     assert "internal error" not in detector.log
@@ -214,3 +219,62 @@ def test_tracks_start_afresh_when_time_runs_backwards(camera, detector, shot):
     assert first == second
     assert len(looped) == len(demo_items())
     assert not looped & first
+
+
+def rotation_of(turn):
+    return Rotation.from_quat([turn.x, turn.y, turn.z, turn.w])
+
+
+def test_a_turned_object_has_its_orientation_its_size_and_its_velocity_along_its_own_axes(
+    camera, detector
+):
+    detector.set(track=True)
+    rig, turn = camera.rig, Rotation.from_euler("y", 30, degrees=True)
+    tracks, shapes = rig.listen(Odometry, "tracks"), rig.listen(Detection3DArray, "shapes", LATCHED)
+    rig.until(lambda: camera.ask(demo_shot(0).image) and tracks and shapes)
+    for step in range(11):
+        scene = render([placed("space_book", (0, 0, 1 - 0.03 * step), yaw_deg=30)], seed=step)
+        (entry,) = camera.ask(scene.image, header_at(1 + step / 10)).detections
+    pose = entry.results[0].pose
+    assert (rotation_of(pose.pose.orientation) * turn.inv()).magnitude() < np.radians(1)
+    assert np.linalg.eigvalsh(np.reshape(pose.covariance, (6, 6))).min() > 0
+
+    track = rig.until(lambda: with_stamp(tracks, entry.header))
+    assert (track.child_frame_id, track.pose) == (f"space_book_{entry.id}", pose)
+    linear = track.twist.twist.linear
+    assert turn.apply([linear.x, linear.y, linear.z]) == pytest.approx((0, 0, -0.3), abs=0.02)
+
+    sizes = {e.results[0].hypothesis.class_id: e.bbox.size for e in shapes[-1].detections}
+    size_m = sizes["space_book"].x, sizes["space_book"].y
+    assert size_m == pytest.approx(demo_props()["space_book"].size_m[:2], rel=0.02)
+
+
+def test_the_target_stays_one_instance_when_another_comes_nearer(camera, detector):
+    rig = camera.rig
+    detector.set(track=True, target="space_book")
+    poses, frames = rig.listen(PoseStamped, "target_pose"), rig.listen(TFMessage, "/tf")
+
+    def see(right_m, header=None):
+        places = (-0.2, 0, 0.9), (0.2, 0, right_m)
+        return camera.ask(render([placed("space_book", at) for at in places]).image, header)
+
+    rig.until(lambda: see(1.0) and poses and frames)
+    for step in range(6):
+        header = see(1.0 - 0.04 * step, header_at(1 + step / 10)).header
+        pose = rig.until(lambda header=header: with_stamp(poses, header)).pose
+        assert (pose.position.x, pose.position.z) == pytest.approx((-0.2, 0.9), abs=0.01)
+    frame = rig.until(lambda: with_stamp([each.transforms[0] for each in frames], header))
+    assert frame.child_frame_id == f"{rig.namespace[1:]}/target"
+    assert frame.transform.rotation == pose.orientation
+    assert frame.transform.translation.z == pose.position.z
+
+
+def test_a_target_that_is_misspelt_or_uncertain_is_withheld_with_the_reason(camera, detector, shot):
+    poses = camera.rig.listen(PoseStamped, "target_pose")
+    detector.set(target="Space book")
+    detector.says("'Space book' is not among the model's objects")
+    detector.set(target="space_book", target_max_sd_deg=0.0)
+    camera.ask(shot.image)
+    detector.set(target_max_sd_deg=90.0)
+    detector.says("the target is withheld")
+    assert poses == []

@@ -2,15 +2,15 @@
 
 import re
 import runpy
+from importlib.util import find_spec
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 import yaml
-from rclpy.topic_endpoint_info import TopicEndpointInfo
 
 from familiar_depth_ros.nodes import main
-from familiar_depth_ros.nodes.support.displays import VIEW_FRAME
+from familiar_depth_ros.nodes.support.frames import VIEW_FRAME
 from familiar_depth_ros.nodes.support.messages import message_class
 
 ROOT = Path(__file__).parents[2]
@@ -29,7 +29,7 @@ OF_EVERY_NODE = ("rcl_interfaces/", "lifecycle_msgs/", "type_description_", "dia
 
 @pytest.fixture(scope="module")
 def nodes(shared_rig, demo_model_path):
-    """All five, with a subscriber to every output."""
+    """All of them, with a subscriber to every output."""
     started = {
         name: shared_rig.start(name, model=demo_model_path, demo=True, loop=True, rate_hz=1)
         for name in main.NODES
@@ -69,9 +69,7 @@ def test_the_page_lists_the_topics_and_services(shared_rig, nodes, node):
     assert graph_of(shared_rig, node) == documented
 
 
-@pytest.mark.skipif(
-    not hasattr(TopicEndpointInfo, "topic_type_hash"), reason="Humble has no type hashes"
-)
+@pytest.mark.skipif(not find_spec("rclpy.type_hash"), reason="Humble has no type hashes")
 @pytest.mark.parametrize("topic", OFFICIAL_HASHES)
 def test_the_messages_have_the_official_type_hashes(shared_rig, nodes, topic):
     name = shared_rig.topic(topic)
@@ -88,6 +86,8 @@ def test_the_parameters_on_the_page_and_in_the_defaults_are_up_to_date():
 @pytest.mark.parametrize("path", sorted((ROOT / "config").glob("*.yaml")), ids=lambda p: p.name)
 def test_parameter_files_set_existing_parameters_to_allowed_values(path):
     for pattern, section in yaml.safe_load(path.read_bytes()).items():
+        if pattern == "docking_server":  # Nav2's, which test_docking.py drives with.
+            continue
         settings = settings_of(pattern.removeprefix("/**/"))
         for name, value in section["ros__parameters"].items():
             if name != "autostart":
@@ -98,9 +98,11 @@ def test_parameter_files_set_existing_parameters_to_allowed_values(path):
 @pytest.mark.parametrize("path", LAUNCH_FILES, ids=lambda path: path.name)
 def test_launch_files_use_only_what_exists(path):
     launch = ElementTree.parse(path).getroot()
-    for argument in launch.findall("arg"):
+    assert [element.tag for element in launch] == ["group"], "defaults would leak to the includer"
+    for argument in launch.findall("group/arg"):
         assert argument.get("description")
-        assert f"| `{argument.get('name')}` |" in PAGE
+        assert f"`{argument.get('name')}`" in PAGE.partition("## Topics")[0]
+        assert argument.get("name") != "namespace" or argument.get("default") == ""
 
     text = path.read_text(encoding="utf-8")
     for shared in re.findall(r"\$\(find-pkg-share familiar_depth_ros\)/([\w./]+)", text):
@@ -108,7 +110,7 @@ def test_launch_files_use_only_what_exists(path):
     included = [ROOT / each.get("file").partition(")/")[2] for each in launch.iter("include")]
     declarations = "".join(each.read_text(encoding="utf-8") for each in (path, *included))
     declared = set(re.findall(r'<(?:arg|let) name="(\w+)"', declarations))
-    assert set(re.findall(r"\$\(var (\w+)\)", text)) <= declared
+    assert set(re.findall(r"\$\(var (\w+)\)", text)) <= {*declared, "ros_namespace"}
 
     for element in launch.findall(".//node[@pkg='familiar_depth_ros']"):
         node = EXECUTABLES[element.get("exec")]

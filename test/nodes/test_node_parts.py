@@ -1,13 +1,19 @@
-"""The queue, the pairing and the log's filter, which need no DDS."""
+"""The nodes' parts that need no DDS."""
 
+import os
 import threading
 from types import SimpleNamespace
 
+import pytest
 from rig import header_at
 
+from familiar_depth_ros.detection import Detection
 from familiar_depth_ros.errors import MediaError
+from familiar_depth_ros.geometry.boxes import Box
 from familiar_depth_ros.nodes.support.pairing import Pairing
 from familiar_depth_ros.nodes.support.problems import Problems
+from familiar_depth_ros.nodes.support.target import TargetChoice
+from familiar_depth_ros.nodes.support.transport import make_room_for_images
 from familiar_depth_ros.nodes.support.worker import Worker
 
 
@@ -82,3 +88,25 @@ def test_endless_kinds_of_problem_do_not_flood_the_log():
     for length in range(1000):
         problems.report("x" * length)
     assert len(log) < 50
+
+
+def dock(x_m, identity=""):
+    return Detection("dock", 1.0, Box(0, 0, 9, 9), (x_m, 0, 2.0), id=identity)
+
+
+@pytest.mark.parametrize("ids", ["abc", ["", "", ""]])
+def test_a_lost_target_is_awaited_and_not_swapped_for_its_neighbour(ids):
+    choice, target, neighbour, returned = TargetChoice(), *map(dock, (0.1, 0.3, 0.15), ids)
+    assert choice.choose([neighbour, target], 0.0, hold_s=2) is target
+    assert choice.choose([neighbour], 0.5, hold_s=2) is None
+    assert choice.choose([neighbour, dock(-1.5)], 1.0, hold_s=2) is None
+    assert choice.choose([neighbour, returned], 1.5, hold_s=2) is returned
+    assert choice.choose([neighbour], 3.0, hold_s=2) is None
+    assert choice.choose([neighbour], 4.0, hold_s=2) is neighbour
+
+
+@pytest.mark.parametrize(("transports", "has_profile"), [("UDPv4", False), ("DEFAULT", True)])
+def test_shared_memory_is_not_added_to_the_users_transports(monkeypatch, transports, has_profile):
+    monkeypatch.setattr(os, "environ", {"FASTDDS_BUILTIN_TRANSPORTS": transports})
+    make_room_for_images()
+    assert any(value.endswith("large_images.xml") for value in os.environ.values()) == has_profile

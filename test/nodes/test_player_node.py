@@ -13,9 +13,9 @@ from rig import header_at
 from sensor_msgs.msg import CameraInfo, Image
 
 from familiar_depth_ros.geometry.camera import Camera
-from familiar_depth_ros.media.calibration import camera_from_info
 from familiar_depth_ros.media.outputs import open_output
 from familiar_depth_ros.media.sources import open_source
+from familiar_depth_ros.messages.cameras import camera_from_info
 from familiar_depth_ros.messages.detections import stamp_ns
 from familiar_depth_ros.nodes.support.messages import decode, image_message
 

@@ -1,7 +1,7 @@
 """The rescorer's process, fed by a 2-D detector that knows nothing of this package."""
 
 from dataclasses import replace
-from math import inf, nan
+from math import inf, isnan, nan
 
 import numpy as np
 import pytest
@@ -39,6 +39,15 @@ class Yolo(CameraDriver):
         self.rig.spin(0.1)
         self.boxes.publish(message)
         return self.answer(message)
+
+
+def assert_passed_on(answer, message):
+    """Unchanged, but for a depth of NaN in place of the detector's 0."""
+    assert answer.header == message.header
+    assert from_message(answer) == from_message(message)
+    for after, before in zip(answer.detections, message.detections, strict=True):
+        assert (after.header, after.bbox) == (before.header, before.bbox)
+        assert all(isnan(result.pose.pose.position.z) for result in after.results)
 
 
 @pytest.fixture(scope="module")
@@ -99,11 +108,12 @@ def test_a_pose_that_the_detector_gave_is_kept_whole(yolo, shot, proposals):
     assert yolo.rescore(shot.image, message).detections[0].results[0].pose == given
 
 
-def test_unknown_classes_pass_unchanged(yolo, shot):
+def test_unknown_classes_pass_without_a_depth_and_are_named(yolo, rescorer, shot):
     message = yolo.message([Detection("zebra", 0.01, Box(5, 5, 90, 90), id="z")])
     message.detections[0].bbox.center.theta = 0.3
     message.detections.append(Detection2D(id="no results"))
-    assert yolo.rescore(shot.image, message) == message
+    assert_passed_on(yolo.rescore(shot.image, message), message)
+    rescorer.says("zebra")
 
 
 def test_unpaired_messages_pass_unchanged_and_in_order(yolo, rescorer, shot, proposals):
@@ -112,13 +122,14 @@ def test_unpaired_messages_pass_unchanged_and_in_order(yolo, rescorer, shot, pro
     for message in messages:
         yolo.boxes.publish(message)
     yolo.answer(messages[-1])
-    assert yolo.answers == messages
+    for answer, message in zip(yolo.answers, messages, strict=True):
+        assert_passed_on(answer, message)
     assert rescorer.log.count("so they pass unchanged") == 1
 
 
 def test_boxes_pass_unchanged_if_their_frame_is_bad(yolo, proposals):
     message = yolo.message(proposals)
-    assert yolo.rescore(Image(width=640, height=480, encoding="bgr8"), message) == message
+    assert_passed_on(yolo.rescore(Image(width=640, height=480, encoding="bgr8"), message), message)
 
 
 def test_senseless_boxes_spoil_no_others(yolo, shot, proposals):
@@ -158,7 +169,7 @@ def test_a_height_alone_ranges_another_detectors_boxes_once_it_is_trained(rig, t
     yolo = Yolo(rig).ready(shot.camera)
     person = [Detection("person", 0.9, Box(300, 140, 340, 340))]
     message = yolo.message(person)
-    assert yolo.rescore(shot.image, message) == message
+    assert_passed_on(yolo.rescore(shot.image, message), message)
 
     folder = tmp_path / "templates" / "person"
     folder.mkdir(parents=True)

@@ -6,6 +6,7 @@ from math import inf, nan
 
 import numpy as np
 import pytest
+from nav_msgs.msg import Odometry
 from rig import CameraDriver, boxes_message, header_at, with_stamp
 from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import Image
@@ -17,6 +18,9 @@ from familiar_depth_ros.detection import Detection
 from familiar_depth_ros.drawing.overlay import draw_detections
 from familiar_depth_ros.geometry.boxes import Box
 from familiar_depth_ros.nodes.support.messages import LATCHED, decode
+from familiar_depth_ros.nodes.support.shapes import shapes_message
+from familiar_depth_ros.nodes.support.tracks import to_odometry
+from familiar_depth_ros.objects import FamiliarObject
 
 MUG = Detection("my mug", 0.9, Box(267.5, 135, 372.5, 345), (0, 0, 2.0), (0.01, 0.01, 0.05), id="3")
 
@@ -115,7 +119,7 @@ def test_no_display_gets_a_nan_or_an_entry_without_a_hypothesis(screen):
         replace(MUG, position_m=(inf, 0, 2.0)),
         replace(MUG, position_sd_m=(nan, inf, nan), score=nan, rivals=(unranged,)),
         replace(MUG, box=Box(nan, nan, nan, nan)),
-        replace(MUG, box=Box(5, 5, 5, 5)),
+        replace(MUG, box=Box(5, 5, 5, 5), orientation=(0, 1, 0, 0), correlations=(nan,) * 36),
         replace(MUG, box=Box(-1e300, 0, 1e300, 9)),
     ]
     _, markers, solids = screen.show(odd, extra=[Detection2D()])
@@ -138,6 +142,56 @@ def test_a_frame_for_each_tracked_object(screen):
     (frame,) = messages[0].transforms
     assert frame.child_frame_id == f"{screen.rig.namespace[1:]}/my_mug_3"
     assert xyz(frame.transform.translation) == MUG.position_m
+
+
+def test_detections_that_share_an_id_get_frames_of_their_own(screen):
+    screen.node.set(publish_tf=True)
+    messages = screen.rig.listen(TFMessage, "/tf")
+    crowd = [replace(MUG, position_m=(x, 0, 2.0)) for x in range(3)]
+    screen.rig.until(lambda: screen.show(crowd) and messages)
+    names = [frame.child_frame_id.rpartition("/")[2] for frame in messages[0].transforms]
+    assert names == ["my_mug_3", "my_mug_3-2", "my_mug_3-3"]
+
+
+def test_a_posed_object_is_shown_turned_with_its_size_outline_and_speed(screen, shot):
+    rig, turn = screen.rig, Rotation.from_euler("y", 30, degrees=True)
+    bounds_m = (-0.2, -0.1, 0.0), (0.2, 0.1, 0.06)
+    front_m = turn.apply([[-0.2, -0.1, 0], [0.2, -0.1, 0], [0.2, 0.1, 0], [-0.2, 0.1, 0]])
+    front_m += MUG.position_m
+    crate = replace(
+        MUG,
+        name="crate",
+        orientation=tuple(turn.as_quat()),
+        orientation_sd_rad=(0.01, 0.01, 0.01),
+        corners_px=tuple(map(tuple, shot.camera.pixels(front_m[:, :2] / front_m[:, 2:]))),
+        bounds_m=bounds_m,
+        velocity_mps=(0, 0, -0.5),
+        velocity_sd_mps=(0.01, 0.01, 0.01),
+        ttc_s=4.0,
+    )
+    screen.node.set(publish_tf=True)
+    frames = rig.listen(TFMessage, "/tf")
+    shapes = shapes_message([FamiliarObject("crate", (), bounds_m=bounds_m)], rig.header())
+    rig.publisher(Detection3DArray, "shapes", LATCHED).publish(shapes)
+    tracks = rig.publisher(Odometry, "tracks")
+    expected = draw_detections(screen.image, [crate], camera=shot.camera)
+
+    def show():
+        header = rig.header()
+        tracks.publish(to_odometry(crate, header, "crate_3"))
+        overlay, *placed = screen.show([crate], header)
+        return frames and np.array_equal(overlay, expected) and placed
+
+    markers, (solid,) = rig.until(show)
+    box, label = added(markers)
+    assert (box.pose, box.scale) == (solid.bbox.center, solid.bbox.size)
+    assert xyz(box.scale) == pytest.approx((0.4, 0.2, 0.06))
+    assert xyz(box.pose.position) == pytest.approx((0.015, 0, 2.026), abs=1e-4)
+    (frame,) = frames[-1].transforms
+    assert xyz(frame.transform.translation) == MUG.position_m
+    for rotation in box.pose.orientation, frame.transform.rotation:
+        assert (*xyz(rotation), rotation.w) == pytest.approx(crate.orientation)
+    assert label.text.endswith("0.50 m/s  TTC 4.0 s")
 
 
 def test_rviz_gets_an_upright_frame_below_the_cameras(screen):

@@ -8,9 +8,28 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+# What makes a node look for its peers through a server, or only on some network.
+_NETWORK_VARIABLES = (
+    "CYCLONEDDS_URI",
+    "FASTDDS_DEFAULT_PROFILES_FILE",
+    "FASTDDS_ENVIRONMENT_FILE",
+    "FASTRTPS_DEFAULT_PROFILES_FILE",
+    "ROS2_EASY_MODE",
+    "ROS_DISCOVERY_SERVER",
+    "ROS_STATIC_PEERS",
+    "ROS_SUPER_CLIENT",
+)
+
 
 def stay_on_this_host() -> None:
-    """Keep the ROS traffic of this process and its children off the network."""
+    """Have this process and its children find each other directly, and keep off the network.
+
+    Call it before rclpy is imported, which chooses the middleware.
+    """
+    for name in _NETWORK_VARIABLES:
+        os.environ.pop(name, None)
+    if "zenoh" in os.environ.get("RMW_IMPLEMENTATION", ""):  # Needs a router.
+        del os.environ["RMW_IMPLEMENTATION"]
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
     if os.environ.get("ROS_DISTRO") == "humble":
         os.environ["ROS_LOCALHOST_ONLY"] = "1"

@@ -7,38 +7,47 @@ from dataclasses import dataclass, replace
 from math import isfinite
 
 import numpy as np
-from geometry_msgs.msg import Point, Pose, Quaternion, Transform, TransformStamped, Vector3
+from geometry_msgs.msg import Point, Pose
 from rclpy.duration import Duration
 from std_msgs.msg import ColorRGBA, Header
 from vision_msgs.msg import BoundingBox3D, Detection3D, Detection3DArray
 from visualization_msgs.msg import Marker
 
 from ...detection import Detection
-from ...drawing.labels import colour_of, depth_of, title_of
+from ...drawing.labels import colour_of, depth_of, motion_of, title_of
 from ...geometry.camera import Camera
-from ...messages.detections import to_hypothesis
-from .messages import message_class
+from ...geometry.rotations import from_quaternion
+from ...messages.detections import is_oriented, to_hypothesis, to_pose
+from .messages import message_class, vector_message
 
-VIEW_FRAME = "familiar_depth_view"
 _NAMESPACES = ("boxes", "labels")
 _UNKNOWN_SIZE_IN_DEPTHS = 0.05
 _THINNEST_IN_DEPTHS = 0.01
+_THINNEST_FACE_M = 0.002
 _TEXT_IN_DEPTHS = 0.03
 _FURTHEST_M = 1e6
 
 
 @dataclass(frozen=True)
 class Solid:
-    """A detection with a place: a box of its apparent size, as thick as ±2 sd of its depth."""
+    """A detection with a place, and its 3-D box.
+
+    The box is the object's own where its size and orientation are known. Otherwise it faces the
+    camera, has the apparent size, and is as thick as ±2 sd of the depth.
+    """
 
     detection: Detection
+    centre: Pose
     size_m: tuple[float, float, float]
 
 
 def solids(detections: Iterable[Detection], camera: Camera | None) -> list[Solid]:
     """Those of the detections whose position is known."""
-    placed = (_finite(each) for each in detections if _is_placed(each))
-    return [Solid(each, _size_m(each, camera)) for each in placed]
+    placed = (_finite(each) for each in detections if is_placed(each))
+    return [
+        _true_box(each) if each.bounds_m and is_oriented(each) else _apparent_box(each, camera)
+        for each in placed
+    ]
 
 
 def markers(shown: Sequence[Solid], header: Header, lifetime_s: float, before: int) -> list[Marker]:
@@ -66,9 +75,7 @@ def detections_3d(shown: Iterable[Solid], header: Header) -> Detection3DArray:
                 to_hypothesis(each, message_class)
                 for each in (solid.detection, *solid.detection.rivals)
             ],
-            bbox=BoundingBox3D(
-                center=_pose(*solid.detection.position_m), size=_vector(solid.size_m)
-            ),
+            bbox=BoundingBox3D(center=solid.centre, size=vector_message(solid.size_m)),
             id=solid.detection.id,
         )
         for solid in shown
@@ -76,29 +83,8 @@ def detections_3d(shown: Iterable[Solid], header: Header) -> Detection3DArray:
     return Detection3DArray(header=header, detections=entries)
 
 
-def transforms(shown: Iterable[Solid], header: Header, prefix: str) -> list[TransformStamped]:
-    """A frame for each solid that has an id."""
-    return [
-        TransformStamped(
-            header=header,
-            child_frame_id=prefix + re.sub(r"\W", "_", f"{found.name}_{found.id}"),
-            transform=Transform(translation=_vector(found.position_m)),
-        )
-        for found in (solid.detection for solid in shown)
-        if found.id
-    ]
-
-
-def view_transform(header: Header, prefix: str) -> TransformStamped:
-    """An upright frame at the camera, x ahead and z up, which RViz can always take as fixed.
-
-    It is the optical frame's child, so it disturbs no TF tree and needs none.
-    """
-    upright = Transform(rotation=Quaternion(x=0.5, y=-0.5, z=0.5, w=0.5))
-    return TransformStamped(header=header, child_frame_id=prefix + VIEW_FRAME, transform=upright)
-
-
-def _is_placed(detection: Detection) -> bool:
+def is_placed(detection: Detection) -> bool:
+    """Whether it has a position that can be shown."""
     return all(abs(coordinate) < _FURTHEST_M for coordinate in detection.position_m)
 
 
@@ -108,11 +94,20 @@ def _finite(detection: Detection) -> Detection:
         detection,
         score=detection.score if isfinite(detection.score) else 0.0,
         position_sd_m=(x, y, z),
-        rivals=tuple(_finite(rival) for rival in detection.rivals if _is_placed(rival)),
+        rivals=tuple(_finite(rival) for rival in detection.rivals if is_placed(rival)),
     )
 
 
-def _size_m(detection: Detection, camera: Camera | None) -> tuple[float, float, float]:
+def _true_box(detection: Detection) -> Solid:
+    least, greatest = np.array(detection.bounds_m)
+    middle_m = from_quaternion(detection.orientation) @ (least + greatest) / 2
+    centre = replace(detection, position_m=tuple(middle_m + detection.position_m))
+    # A flat face has no thickness, and RViz refuses such a box.
+    x, y, z = np.maximum(greatest - least, _THINNEST_FACE_M).tolist()
+    return Solid(detection, to_pose(centre, message_class), (x, y, z))
+
+
+def _apparent_box(detection: Detection, camera: Camera | None) -> Solid:
     box, depth_m = detection.box, detection.depth_m
     width = height = _UNKNOWN_SIZE_IN_DEPTHS
     if camera and 0 < box.area < _FURTHEST_M**2:
@@ -121,14 +116,15 @@ def _size_m(detection: Detection, camera: Camera | None) -> tuple[float, float, 
         if np.isfinite([left, top, right, bottom]).all():
             width, height = float(right[0] - left[0]), float(bottom[1] - top[1])
     thickness_m = max(4 * detection.depth_sd_m, _THINNEST_IN_DEPTHS * depth_m)
-    return width * depth_m, height * depth_m, thickness_m
+    size_m = width * depth_m, height * depth_m, thickness_m
+    return Solid(detection, _pose(*detection.position_m), size_m)
 
 
 def _box(solid: Solid) -> Marker:
     return Marker(
         type=Marker.CUBE,
-        pose=_pose(*solid.detection.position_m),
-        scale=_vector(solid.size_m),
+        pose=solid.centre,
+        scale=vector_message(solid.size_m),
         color=_colour(solid.detection, alpha=0.6),
     )
 
@@ -137,13 +133,14 @@ def _label(solid: Solid) -> Marker:
     found = solid.detection
     x, y, z = found.position_m
     text_m = _TEXT_IN_DEPTHS * z
+    lines = title_of(found), depth_of(found).replace("±", "+/-"), motion_of(found)
     return Marker(
         type=Marker.TEXT_VIEW_FACING,
         pose=_pose(x, y - solid.size_m[1] / 2 - 1.5 * text_m, z),
         # RViz reads the width of a space from x.
-        scale=_vector((0.3 * text_m, 0.0, text_m)),
+        scale=vector_message((0.3 * text_m, 0.0, text_m)),
         color=_colour(found, alpha=1.0),
-        text=f"{_ascii(title_of(found))}\n{depth_of(found).replace('±', '+/-')}",
+        text="\n".join(_ascii(line) for line in lines if line),
     )
 
 
@@ -160,7 +157,3 @@ def _colour(detection: Detection, alpha: float) -> ColorRGBA:
 
 def _pose(x: float, y: float, z: float) -> Pose:
     return Pose(position=Point(x=x, y=y, z=z))
-
-
-def _vector(values: tuple[float, float, float]) -> Vector3:
-    return Vector3(x=values[0], y=values[1], z=values[2])

@@ -6,11 +6,13 @@ from typing import Any
 
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription, SubscriptionEventCallbacks
-from rclpy.topic_endpoint_info import TopicEndpointInfo
 
 from ..settings import CameraSettings
 from .managed import ManagedNode
 from .messages import message_class
+
+# rclpy's `TopicEndpointInfo`, whose module differs between distributions.
+_Endpoint = Any
 
 _RELIABILITIES = {
     "reliable": ReliabilityPolicy.RELIABLE,
@@ -35,7 +37,7 @@ class Input:
         self, node: ManagedNode, topic: str, types: tuple[str, ...], callback: Callable[[Any], None]
     ) -> None:
         self.topic = topic
-        self.publishers: list[TopicEndpointInfo] = []
+        self.publishers: list[_Endpoint] = []
         self._node, self._types, self._callback = node, types, callback
         self._subscription: Subscription | None = None
         self._form: tuple[str, str, QoSProfile] | None = None
@@ -87,7 +89,7 @@ class Input:
             self._node.get_logger().info(f"messages arrive on {self.name}")
         self._callback(message)
 
-    def _usable_publishers(self) -> list[TopicEndpointInfo]:
+    def _usable_publishers(self) -> list[_Endpoint]:
         return [each for each in self.publishers if each.topic_type in self._types]
 
     def _fitting_form(self, depth: int, reliability: str) -> tuple[str, str, QoSProfile]:
@@ -131,5 +133,5 @@ class Input:
         return f"Remap it, perhaps to {' or '.join(others[:_MOST_TOPICS_SUGGESTED])}"
 
 
-def _node_name(endpoint: TopicEndpointInfo) -> str:
+def _node_name(endpoint: _Endpoint) -> str:
     return f"{endpoint.node_namespace.rstrip('/')}/{endpoint.node_name}"

@@ -97,7 +97,10 @@ class ManagedNode(LifecycleNode):
         """End the DDS participant too, or peers would count on this node for another 20 s, and
         its shared memory would stay taken until the next boot."""
         super().destroy_node()
-        self._state_machine.destroy_when_not_in_use()  # rclpy forgets this.
+        # rclpy forgets the lifecycle's handle, which holds on to the participant.
+        for member in vars(self).values():
+            if hasattr(member, "destroy_when_not_in_use"):
+                member.destroy_when_not_in_use()
         # What a worker is publishing on is destroyed only when the worker lets go of it.
         for worker in self._workers:
             worker.finish(_LAST_JOB_S)

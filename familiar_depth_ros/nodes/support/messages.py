@@ -1,17 +1,22 @@
 """Images and cameras as rclpy's messages, and the QoS of what a node publishes."""
 
 import array
+from collections.abc import Iterable
 from functools import cache
 from importlib import import_module
+from math import nan
 from typing import Any
 
 import numpy as np
+from geometry_msgs.msg import Point, Pose, PoseWithCovariance, Vector3
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import CameraInfo, CompressedImage
 from sensor_msgs.msg import Image as ImageMessage
 from std_msgs.msg import Header
+from vision_msgs.msg import Detection2DArray
 
 from ...geometry.camera import Camera
+from ...messages.detections import UNKNOWN_ANGLE_VARIANCE
 from ...messages.images import decode_compressed, decode_image
 from ...support.arrays import Image
 
@@ -21,6 +26,10 @@ IMAGES = QoSProfile(depth=5)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 DETECTIONS_TYPES = ("vision_msgs/msg/Detection2DArray",)
+_UNKNOWN_POSE = PoseWithCovariance(
+    pose=Pose(position=Point(x=nan, y=nan, z=nan)),
+    covariance=np.diag([nan] * 3 + [UNKNOWN_ANGLE_VARIANCE] * 3).ravel(),
+)
 _DISTORTION_LENGTHS = {"plumb_bob": 5, "rational_polynomial": 8, "equidistant": 4}
 
 
@@ -29,6 +38,21 @@ def message_class(name: str) -> Any:
     """The class of a type's full name, such as `sensor_msgs/msg/Image`."""
     module, _, kind = name.rpartition("/")
     return getattr(import_module(module.replace("/", ".")), kind)
+
+
+def vector_message(values: Iterable[float]) -> Vector3:
+    """From x, y and z."""
+    x, y, z = map(float, values)
+    return Vector3(x=x, y=y, z=z)
+
+
+def mark_unknown_poses(message: Detection2DArray) -> Detection2DArray:
+    """Write NaN, in place, over the zeros that a 2-D detector leaves, which read as 0 m away."""
+    for entry in message.detections:
+        for result in entry.results:
+            if result.pose.pose.position.z <= 0:
+                result.pose = _UNKNOWN_POSE
+    return message
 
 
 def decode(message: ImageMessage | CompressedImage) -> Image:
@@ -62,5 +86,6 @@ def camera_info_message(
         missing = _DISTORTION_LENGTHS.get(camera.distortion_model, 0) - len(camera.distortion)
         info.distortion_model = camera.distortion_model
         info.d = [*camera.distortion, *[0.0] * missing]
-        info.k, info.r, info.p = k.ravel(), np.eye(3).ravel(), (k @ np.eye(3, 4)).ravel()
+        p = k @ np.column_stack([np.eye(3), np.negative(camera.origin_m)])
+        info.k, info.r, info.p = k.ravel(), np.eye(3).ravel(), p.ravel()
     return info

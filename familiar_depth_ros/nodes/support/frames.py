@@ -1,0 +1,56 @@
+"""TF frames: their names, and the transforms to them from the camera's optical frame."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+from geometry_msgs.msg import Quaternion, Transform, TransformStamped
+from std_msgs.msg import Header
+
+from ...detection import Detection
+from ...messages.detections import to_pose
+from .messages import message_class, vector_message
+
+VIEW_FRAME = "familiar_depth_view"
+
+
+def prefix_of(namespace: str) -> str:
+    """What keeps the frames of two cameras apart, since TF has no namespaces."""
+    return f"{namespace.strip('/')}/".lstrip("/")
+
+
+def frame_name(detection: Detection) -> str:
+    """`<name>_<id>`."""
+    return re.sub(r"\W", "_", f"{detection.name}_{detection.id}")
+
+
+def by_frame_name(detections: Iterable[Detection]) -> dict[str, Detection]:
+    """Those that have an id, each under a name of its own.
+
+    Some detectors give every box of a class the same id. The second of them gets `-2`, and so on;
+    no `frame_name` has a hyphen.
+    """
+    counts: Counter[str] = Counter()
+    named = {}
+    for found in detections:
+        if found.id:
+            name = frame_name(found)
+            counts[name] += 1
+            named[name if counts[name] == 1 else f"{name}-{counts[name]}"] = found
+    return named
+
+
+def transform(detection: Detection, header: Header, name: str) -> TransformStamped:
+    """To the object's frame."""
+    rotation = to_pose(detection, message_class).orientation
+    pose = Transform(translation=vector_message(detection.position_m), rotation=rotation)
+    return TransformStamped(header=header, child_frame_id=name, transform=pose)
+
+
+def view_transform(header: Header, prefix: str) -> TransformStamped:
+    """To an upright frame at the camera, x ahead and z up, which RViz can always take as fixed.
+
+    It is the optical frame's child, so it disturbs no TF tree and needs none.
+    """
+    upright = Transform(rotation=Quaternion(x=0.5, y=-0.5, z=0.5, w=0.5))
+    return TransformStamped(header=header, child_frame_id=prefix + VIEW_FRAME, transform=upright)

@@ -1,0 +1,114 @@
+"""One steady instance of one object, as `target_pose` and as a TF frame with a fixed name."""
+
+from collections.abc import Sequence
+from math import degrees, dist, hypot, inf
+
+from geometry_msgs.msg import PoseStamped
+from std_msgs.msg import Header
+from tf2_msgs.msg import TFMessage
+
+from ...detection import Detection
+from ...messages.detections import is_oriented, stamp_ns, to_pose
+from ..settings import TargetSettings
+from . import frames
+from .displays import is_placed
+from .managed import ManagedNode, is_heard
+from .messages import RESULTS, message_class
+
+# A lost target is known again this near to where it was, in its distances: a turn of 14°.
+_FURTHEST_JUMP = 0.25
+
+
+class TargetChoice:
+    """Takes the nearest instance, and stays with it: a robot must not swerve between two docks."""
+
+    def __init__(self) -> None:
+        self._last: Detection | None = None
+        self._others: list[Detection] = []
+        self._seen_s = -inf
+
+    def choose(
+        self, instances: Sequence[Detection], stamp_s: float, hold_s: float
+    ) -> Detection | None:
+        """The target among one frame's instances of its object, all with a position.
+
+        None if it is not among them, until it has been missing for `hold_s`.
+        """
+        last = self._last
+        chosen = last and next((each for each in instances if each.id and each.id == last.id), None)
+        if not chosen and last and 0 <= stamp_s - self._seen_s <= hold_s:
+            chosen = self._returned(last, instances)
+        elif not chosen:
+            chosen = min(instances, key=lambda each: hypot(*each.position_m), default=None)
+        if chosen:
+            self._last, self._seen_s = chosen, stamp_s
+            self._others = [each for each in instances if each is not chosen]
+        return chosen
+
+    def _returned(self, last: Detection, instances: Sequence[Detection]) -> Detection | None:
+        """The target under a new id or none: near its last place, and none of its neighbours."""
+        neighbours = {other.id for other in self._others if other.id}
+        reach_m = _FURTHEST_JUMP * hypot(*last.position_m)
+        candidates = [
+            each
+            for each in instances
+            if each.id not in neighbours
+            and _apart_m(each, last) < min([reach_m, *(_apart_m(each, o) for o in self._others)])
+        ]
+        return min(candidates, key=lambda each: _apart_m(each, last), default=None)
+
+
+class TargetOutput:
+    """Publishes the pose of the node's `target`, in the frames in which it is seen."""
+
+    def __init__(self, node: ManagedNode) -> None:
+        self._node = node
+        self._poses = node.create_lifecycle_publisher(PoseStamped, "target_pose", RESULTS)
+        self._tf = node.create_lifecycle_publisher(TFMessage, "/tf", RESULTS)
+        self._frame_prefix = frames.prefix_of(node.get_namespace())
+        self._name, self._choice = "", TargetChoice()
+
+    @property
+    def is_wanted(self) -> bool:
+        """Whether there is a target, and anyone who listens for it."""
+        settings = self._node.settings[TargetSettings]
+        in_tf = bool(settings.target_frame) and is_heard(self._tf)
+        return bool(settings.target) and (in_tf or is_heard(self._poses))
+
+    def check_name(self, names: Sequence[str]) -> None:
+        """Warn if `target` is not among the model's names, so that nothing will be published."""
+        target = self._node.settings[TargetSettings].target
+        if target and target not in names:
+            self._node.problems.report(
+                f"the target {target!r} is not among the model's objects: {', '.join(names)}"
+            )
+        elif not target and is_heard(self._poses):
+            self._node.problems.report("target_pose is subscribed to: set the parameter target")
+
+    def publish(self, detections: Sequence[Detection], header: Header) -> None:
+        """From all of one frame's detections."""
+        settings = self._node.settings[TargetSettings]
+        if settings.target != self._name:
+            self._name, self._choice = settings.target, TargetChoice()
+        instances = [each for each in detections if each.name == self._name and is_placed(each)]
+        target = self._choice.choose(instances, stamp_ns(header) / 1e9, settings.target_hold_s)
+        if target and self._is_certain(target, settings.target_max_sd_deg):
+            self._poses.publish(PoseStamped(header=header, pose=to_pose(target, message_class)))
+            if settings.target_frame:
+                name = self._frame_prefix + settings.target_frame
+                self._tf.publish(TFMessage(transforms=[frames.transform(target, header, name)]))
+
+    def _is_certain(self, target: Detection, max_sd_deg: float) -> bool:
+        """Neither output has a covariance, so whoever reads them takes them as true."""
+        sd_deg = degrees(target.angle_sd_rad) if is_oriented(target) else inf
+        if sd_deg <= max_sd_deg or max_sd_deg == 180:
+            return True
+        state = f"uncertain by {sd_deg:.0f}°" if sd_deg < inf else "unknown"
+        self._node.problems.report(
+            f"the target is withheld, since its orientation is {state} (see target_max_sd_deg)"
+        )
+        return False
+
+
+def _apart_m(first: Detection, second: Detection) -> float:
+    return dist(first.position_m, second.position_m)
