@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from ..alignment.patterns import Shapes
+from ..geometry.rotations import from_rotation_vector
 from ..geometry.warps import jacobians, warp_between, warp_points
 from ..objects import Face, FamiliarObject, Template
 from ..support.arrays import Floats
@@ -82,7 +83,7 @@ def _joined_faces(
         warps, chances = stated.to_template[None], np.ones(1)
     else:
         warps, chances = rectifications(templates, group, middles_px)
-        warps = warps @ _upright(warps[0], outlines_px[group[0].template])
+        warps = warps @ _upright(first, warps[0])
     log_scale, scale_variance = _common_scale(templates, group, middles_px, warps[0])
     warps = warps @ np.diag([np.exp(-log_scale), np.exp(-log_scale), 1])
     best, faces = warps[0], []
@@ -110,13 +111,18 @@ def _outer(motion: Floats) -> Floats:
     return np.outer(motion, motion)
 
 
-def _upright(to_template: Floats, outline_px: Floats) -> Floats:
-    """(3, 3): the least roll that lays a face's x along a side of the rectangle around it."""
-    outline_m = warp_points(np.linalg.inv(to_template), outline_px)
-    angle = np.radians((cv2.minAreaRect(np.float32(outline_m))[2] + 45) % 90 - 45)
-    return np.array(
-        [[np.cos(angle), -np.sin(angle), 0], [np.sin(angle), np.cos(angle), 0], [0, 0, 1]]
-    )
+def _upright(template: Template, to_template: Floats) -> Floats:
+    """(3, 3): the least roll that lays a face's x along its straight edges, its silhouette's
+    sides, or else the photo's rows."""
+    to_face = np.linalg.inv(to_template)
+    if template.right_angle and template.right_angle.odds > 1:
+        x, y, _ = to_face @ template.right_angle.vanishing_points[0]
+        angle = np.arctan2(y, x)
+    elif template.mask is not None:
+        angle = np.radians(cv2.minAreaRect(np.float32(warp_points(to_face, template.outline)))[2])
+    else:
+        angle = np.arctan2(to_face[1, 0], to_face[0, 0])
+    return from_rotation_vector((0, 0, (angle + np.pi / 4) % (np.pi / 2) - np.pi / 4))
 
 
 def _common_scale(

@@ -68,14 +68,14 @@ class FlatLocator:
             sd = _ROUGH_SD[0] + _ROUGH_SD[1] * fit_error**2
             seen = Corners(rays, np.eye(8) * (sd**2 * ((rays[:2] - rays[2:]) ** 2).sum() / 16))
         poses = plane_poses(self.face.corners_m, *seen, self.face.covariance)
-        chosen = _choose(poses, prior)
+        chosen = choose_pose(poses, prior)
         if not (chosen.pose[2, 3] > 0 and np.isfinite(chosen.covariance).all()):
             return None
         chosen.covariance[3:, 3:] += self._turn_covariance
         return chosen, camera.pixels(seen.rays)
 
 
-def _choose(poses: list[PlanePose], prior: Detection | None) -> PlanePose:
+def choose_pose(poses: list[PlanePose], prior: Detection | None) -> PlanePose:
     """The likelier of a plane's two poses, whose covariance allows for the other."""
     costs = [each.cost for each in poses]
     if prior and not isnan(prior.angle_sd_rad):
