@@ -12,6 +12,20 @@ from ..support.arrays import Image
 from .rendering import Pose
 from .scene import FRAME_COUNT, SIZE_PX, demo_camera, demo_shots, placed, render
 
+_TRUTH_COLUMNS = (
+    "image",
+    "object",
+    "x0",
+    "y0",
+    "x1",
+    "y1",
+    "depth_m",
+    "ignore",
+    "qx",
+    "qy",
+    "qz",
+    "qw",
+)
 _README = """\
 # The demo's template folder
 
@@ -98,13 +112,14 @@ def write_set(folder: Path, count: int = FRAME_COUNT, size_px: tuple[int, int] =
     (folder / "camera.yaml").write_text(_calibration(demo_camera(size_px)), encoding="utf-8")
     with (folder / "truth.csv").open("w", newline="", encoding="utf-8") as file:
         table = csv.writer(file)
-        table.writerow(["image", "object", "x0", "y0", "x1", "y1", "depth_m", "ignore"])
+        table.writerow(_TRUTH_COLUMNS)
         for index, shot in enumerate(demo_shots(count, size_px)):
             name = f"{index:04d}.jpg"
             write_image(folder / "frames" / name, shot.image)
             for true in shot.truth:
                 edges = (f"{edge:.2f}" for edge in true.box)
-                table.writerow([name, true.name, *edges, f"{true.depth_m:.4f}", 0])
+                turn = (f"{part:.8f}" for part in true.orientation)
+                table.writerow([name, true.name, *edges, f"{true.depth_m:.4f}", 0, *turn])
     return folder
 
 
