@@ -48,39 +48,27 @@ class Video(Source):
         return self.length and self.length / self._own_rate_hz
 
     def entries(self, on_damage: OnFault = ignore_fault) -> Iterator[Entry]:
-        capture, last, last_s = self._seek()
-        framing, faults, lost = self._framing, 0, 0
-        step_s = period_s = 1 / self._own_rate_hz
-        intact = max(framing.track_lengths.values(), default=0)
-        while (failures := self._grab(capture, last + 1)) is not None:
-            faults += failures
+        capture, clock = self._seek()
+        framing, reported = self._framing, False
+        # With a sound track's packets among them, it is unknown which frames precede a hole.
+        intact = sum(framing.track_lengths.values()) if len(framing.track_lengths) == 1 else 0
+        while (failures := self._grab(capture, clock.count)) is not None:
             if (time_s := self._time_s(capture)) is None:
                 continue
-            # A bare stream has no stamps, and some versions give none to the last few frames.
-            time_s = time_s if time_s > last_s else last_s + step_s
-            number = last + 1
-            # Only in a damaged file does a pause stand for lost frames.
-            if faults or (framing.holed and (number >= intact or len(framing.track_lengths) > 1)):
-                period_s = (
-                    last_s / last if last > 0 and not self._on_grid(last, last_s) else period_s
-                )
-                number = max(number, last + round((time_s - last_s) / period_s))
-            if self._on_grid(number, time_s):
-                time_s = number / self._own_rate_hz
-            if number == last + 1:
-                step_s = time_s - last_s
-            elif time_s > self.start_s:
-                lost += 1
-                on_damage(self._damage(f"frames {last + 1} to {number - 1} are lost"))
-            if (stamp_ns := round(time_s * 1e9)) / 1e9 >= self.end_s:
+            lost = clock.advance(time_s, failures, framing.holed and clock.count >= intact)
+            stamp_ns = round(clock.time_s * 1e9)
+            if stamp_ns / 1e9 < self.start_s:
+                continue
+            if lost:
+                reported = True
+                on_damage(self._damage(f"frames {lost[0]} to {lost[-1]} are lost"))
+            if stamp_ns / 1e9 >= self.end_s:
                 return
-            if stamp_ns / 1e9 >= self.start_s:
-                yield str(number), partial(self._retrieve, capture, number, stamp_ns)
-            last, last_s = number, time_s
-        if self._ends_early(last + 1, last_s):
-            stated = f" of its {self.length}" if (self.length or 0) > last + 1 else ""
-            on_damage(DamageError(f"{self.path}: cut short after {last + 1}{stated} frames"))
-        elif (faults or framing.holed) and not lost:
+            yield str(clock.count - 1), partial(self._retrieve, capture, clock.count - 1, stamp_ns)
+        if self._ends_early(clock):
+            stated = f" of its {self.length}" if (self.length or 0) > clock.count else ""
+            on_damage(DamageError(f"{self.path}: cut short after {clock.count}{stated} frames"))
+        elif (clock.failures or framing.holed) and not reported:
             on_damage(self._damage("some frames are lost or spoilt"))
 
     @cached_property
@@ -115,33 +103,30 @@ class Video(Source):
             return None
         return time_s + (self.length - sum(runs)) / self._own_rate_hz
 
-    def _on_grid(self, number: int, time_s: float) -> bool:
-        return abs(number / self._own_rate_hz - time_s) <= _STAMP_PRECISION_S
+    def _seek(self) -> tuple["cv2.VideoCapture", "_Clock"]:
+        """A capture and its clock, shortly before `start_s`.
 
-    def _seek(self) -> tuple["cv2.VideoCapture", int, float]:
-        """A capture shortly before `start_s`, and the number and time of the frame that it holds.
-
-        Only at a constant rate is the number known without decoding from the start.
+        Only at a constant rate is a frame's number known without decoding from the start.
         """
         framing, capture = self._framing, self._capture()
-        last = int(self.start_s * self._own_rate_hz) - 1
-        first = last - _FRAMES_BEFORE_START + 1
+        clock = _Clock(self._own_rate_hz, int(self.start_s * self._own_rate_hz))
+        first = clock.count - _FRAMES_BEFORE_START
         is_counted = framing.kind == "mp4" or self.length in framing.track_lengths.values()
         if first > 0 and is_counted and not framing.holed:
             capture.set(cv2.CAP_PROP_POS_FRAMES, first)
             if all(
-                capture.grab() and self._on_grid(number, self._time_s(capture) or 0.0)
-                for number in range(first, last + 1)
+                capture.grab() and clock.is_regular(number, self._time_s(capture) or 0.0)
+                for number in range(first, clock.count)
             ):
-                return capture, last, last / self._own_rate_hz
+                return capture, clock
             capture = self._capture()
-        return capture, -1, -1 / self._own_rate_hz
+        return capture, _Clock(self._own_rate_hz)
 
-    def _ends_early(self, count: int, last_s: float) -> bool:
+    def _ends_early(self, clock: "_Clock") -> bool:
         framing = self._framing
         if not framing.kind:  # The stated duration is then the only sign, and a rough one.
-            return last_s < 0.9 * (self.duration_s or 0) - 1
-        return framing.cut or (framing.blank_tail and count < (self.length or 0))
+            return clock.time_s < 0.9 * (self.duration_s or 0) - 1
+        return framing.cut or (framing.blank_tail and clock.count < (self.length or 0))
 
     def _damage(self, loss: str) -> DamageError:
         return DamageError(f"{self.path}: the video is damaged: {loss}")
@@ -153,6 +138,44 @@ class Video(Source):
         if self._quarter_turns:
             image = cv2.rotate(image, _ROTATIONS[self._quarter_turns])
         return Frame(str(number), image, stamp_ns, quarter_turns=self._quarter_turns)
+
+
+class _Clock:
+    """Numbers frames by their times.
+
+    Attributes:
+        count: The frames so far, lost ones included.
+        time_s: The last one's time.
+        failures: The packets that could not be decoded.
+    """
+
+    def __init__(self, rate_hz: float, count: int = 0) -> None:
+        self.count, self.time_s, self.failures = count, (count - 1) / rate_hz, 0
+        self._rate_hz, self._step_s, self._lost = rate_hz, 1 / rate_hz, 0
+
+    def is_regular(self, number: int, time_s: float) -> bool:
+        """Whether a constant rate puts that frame at that time."""
+        return abs(number / self._rate_hz - time_s) <= _STAMP_PRECISION_S
+
+    def advance(self, time_s: float, failures: int, past_hole: bool) -> range:
+        """Take the next frame, and return the numbers of those that were lost before it.
+
+        Only in a damaged file does a pause stand for lost frames; elsewhere the rate has changed.
+        """
+        # A bare stream has no stamps, and some versions give none to the last few frames.
+        time_s = time_s if time_s > self.time_s else self.time_s + self._step_s
+        self.failures += failures
+        lost = max(round((time_s - self.time_s) / self._step_s) - 1, 0)
+        if (past_hole or self.failures) and self.is_regular(self.count - 1, self.time_s):
+            lost = max(round(time_s * self._rate_hz) - self.count, 0)
+        elif not past_hole and lost:  # The decoder's delay puts the pause after the failures.
+            lost = max(self.failures - self._lost, 0)
+        number, self._lost = self.count + lost, self._lost + lost
+        if self.is_regular(number, time_s):
+            time_s = number / self._rate_hz
+        self._step_s = max((time_s - self.time_s) / (lost + 1), _STAMP_PRECISION_S)
+        self.count, self.time_s = number + 1, time_s
+        return range(number - lost, number)
 
 
 def _position_s(capture: "cv2.VideoCapture") -> float:

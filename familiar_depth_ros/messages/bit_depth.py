@@ -37,9 +37,9 @@ def to_8_bits(values: Any) -> Bytes:
 def _usual_range(values: Any) -> tuple[int, int] | None:
     """The least and the greatest value but for outliers; None if there are too few to tell."""
     step = isqrt(values.shape[0] * values.shape[1] // _SAMPLE_PIXELS) or 1
-    sample = values[::step, ::step].ravel()
-    if not (outliers := int(_OUTLIER_SHARE * len(sample))):
+    sample = values[::step, ::step]
+    if not (outliers := int(_OUTLIER_SHARE * sample.shape[0] * sample.shape[1])):
         return None
-    ranks = [outliers, len(sample) - 1 - outliers]
-    low, high = np.partition(sample, ranks)[ranks].tolist()
+    ranks = [outliers, sample.size - 1 - outliers]
+    low, high = np.partition(sample.ravel(), ranks)[ranks].tolist()
     return low, high

@@ -48,7 +48,7 @@ class Recorder:
         data = cv2.imencode(".png", image)[1].ravel()
         self._add(topic, "CompressedImage", index, {"format": "png", "data": data})
 
-    def info(self, topic, index, camera, rectified_focal_px=1.0, **header):
+    def info(self, topic, index, camera, rectified_focal_px=1.0, model="plumb_bob", **header):
         k = np.array(
             [[camera.fx_px, 0, camera.cx_px], [0, camera.fy_px, camera.cy_px], [0, 0, 1.0]]
         )
@@ -59,7 +59,7 @@ class Recorder:
             **{name.upper() if self._ros1 else name: m.ravel() for name, m in matrices.items()},
             "width": camera.width_px,
             "height": camera.height_px,
-            "distortion_model": "plumb_bob",
+            "distortion_model": model,
             "binning_x": 0,
             "binning_y": 0,
             "roi": self._store.types["sensor_msgs/msg/RegionOfInterest"](0, 0, 0, 0, False),
@@ -69,7 +69,7 @@ class Recorder:
     def damaged(self, topic, index):
         self._writer.write(self._connections[topic], START_NS + index * PERIOD_NS, b"\0\1\0\0cut")
 
-    def _add(self, topic, kind, index, fields, frame_id="optical", stamp_ns=None):
+    def _add(self, topic, kind, index, fields, frame_id="optical", stamp_ns=None, tail=b""):
         store, name, time_ns = self._store, f"sensor_msgs/msg/{kind}", START_NS + index * PERIOD_NS
         if topic not in self._connections:
             self._connections[topic] = self._writer.add_connection(topic, name, typestore=store)
@@ -79,4 +79,4 @@ class Recorder:
         )
         serialise = store.serialize_ros1 if self._ros1 else store.serialize_cdr
         data = serialise(store.types[name](header=header, **fields), name)
-        self._writer.write(self._connections[topic], time_ns, data)
+        self._writer.write(self._connections[topic], time_ns, bytes(data) + tail)

@@ -1,8 +1,10 @@
+import pickle
 import sqlite3
 import sys
 import tracemalloc
 from contextlib import closing
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,6 +14,7 @@ from made_bags import PERIOD_NS, START_NS, recording
 from familiar_depth_ros.cli.main import main
 from familiar_depth_ros.errors import MediaError
 from familiar_depth_ros.geometry.camera import Camera
+from familiar_depth_ros.media.formats import is_bag
 from familiar_depth_ros.media.sources import open_source
 from familiar_depth_ros.media.tables import read_detections
 from familiar_depth_ros.messages.cameras import is_rectified
@@ -174,6 +177,50 @@ def test_a_truncated_bag_gets_one_line(tmp_path, name):
     path.write_bytes(path.read_bytes()[:100])
     with pytest.raises(MediaError, match=rf"{name}: cannot read the bag: [^\n]*$"):
         list(open_source(path))
+
+
+def test_a_bag_of_the_realsense_sdk(tmp_path):
+    colour, depth = "/device_0/sensor_1/Color_0", "/device_0/sensor_0/Depth_0"
+    with recording(tmp_path / "run.bag") as bag:
+        bag.info(f"{depth}/info/camera_info", 0, replace(CAMERA, fx_px=30), frame_id="")
+        bag.info(f"{colour}/info/camera_info", 0, CAMERA, 0, "Inverse Brown Conrady", frame_id="")
+        bag.image(f"{depth}/image/data", 0, np.ones((24, 32), np.uint16), "mono16", tail=bytes(4))
+        for index, tail in enumerate([b"", bytes(4)]):  # Later versions append the depth's unit.
+            bag.image(f"{colour}/image/data", index, IMAGES[index], frame_id="1", tail=tail)
+    frames = list(open_source(tmp_path / "run.bag"))
+    assert np.array_equal([frame.image for frame in frames], IMAGES[:2])
+    assert [frame.camera for frame in frames] == [CAMERA] * 2
+
+
+@pytest.mark.parametrize(("name", "storage"), [("a", "MCAP"), ("b", "SQLITE3"), ("c.bag", None)])
+@pytest.mark.parametrize("pace", [0.5, 1, 4])
+def test_a_stretch_goes_by_the_stamps_at_any_pace_of_their_clock(tmp_path, name, storage, pace):
+    with recording(tmp_path / name, storage) as bag:
+        bag.info("/camera_info", 0, CAMERA)
+        for second in range(20):
+            stamp_ns = round((100 + second * pace) * 10**9)
+            bag.image("/image", 25 * second, IMAGES[0], stamp_ns=stamp_ns)
+    source = open_source(tmp_path / name)
+    assert source.has_calibration and source.duration_s == pytest.approx(19)
+    source = pickle.loads(pickle.dumps(source))
+    source.start_s, source.end_s = 10 * pace, 12 * pace
+    assert [(f.time_s, f.camera) for f in source] == [(10 * pace, CAMERA), (11 * pace, CAMERA)]
+    assert (source._seek()[1] > 0) == (pace <= 1)
+
+
+def test_a_bag_of_an_uncalibrated_camera_has_no_calibration(tmp_path):
+    with recording(tmp_path / "run") as bag:
+        bag.info("/camera_info", 0, SimpleNamespace(**vars(CAMERA) | {"fx_px": 0.0}))
+        bag.image("/image", 0, IMAGES[0])
+    assert not open_source(tmp_path / "run").has_calibration
+
+
+def test_several_loose_bags_are_not_taken_for_one(tmp_path):
+    for name in "hall.bag", "yard.bag":
+        record(tmp_path / name)
+    assert not is_bag(tmp_path)
+    with pytest.raises(MediaError, match="not the parts of one bag"):
+        open_source(tmp_path)
 
 
 def test_a_bag_without_images_lists_what_it_has(tmp_path):
