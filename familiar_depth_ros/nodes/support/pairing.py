@@ -33,6 +33,7 @@ class Pairing:
         self.budget_bytes = 0
         self._deliver = deliver
         self._images: OrderedDict[int, _Arrival] = OrderedDict()
+        self._newest: _Arrival | None = None
         self._bytes = 0
         self._waiting: deque[_Arrival] = deque()
 
@@ -41,11 +42,17 @@ class Pairing:
         """The last to arrive, or None."""
         return next(reversed(self._images.values())).message if self._images else None
 
+    def fresh_image(self, max_age_s: float) -> Any:
+        """The last to arrive if that was no longer ago, or None. Any thread may call this."""
+        newest = self._newest
+        is_fresh = newest and time.monotonic() - newest.moment_s <= max_age_s
+        return newest.message if newest and is_fresh else None
+
     def add_image(self, image: Any) -> None:
         stamp = stamp_ns(image.header)
         if stamp in self._images:
             self._forget(stamp)
-        self._images[stamp] = _Arrival(image, time.monotonic())
+        self._images[stamp] = self._newest = _Arrival(image, time.monotonic())
         self._bytes += len(image.data)
         while len(self._images) > (1 if self._bytes > self.budget_bytes else _MOST_IMAGES):
             self._forget(next(iter(self._images)))
@@ -79,6 +86,7 @@ class Pairing:
 
     def clear_images(self) -> None:
         self._images.clear()
+        self._newest = None
         self._bytes = 0
 
     def _forget(self, stamp: int) -> None:
