@@ -1,6 +1,6 @@
 """A frame in, boxes of the categories' members out."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -41,7 +41,7 @@ class _Scored(NamedTuple):
     shares: Floats
 
 
-class CategorySearch:
+class CategoryFinder:
     """Finds the members of a model's categories."""
 
     def __init__(self, model: CategoryModel) -> None:
@@ -100,10 +100,3 @@ def _merge(scored: _Scored) -> _Scored:
     votes = (pairwise_iou(boxes[winners], boxes) > _VOTER_IOU) * odds
     totals = votes.sum(axis=1, keepdims=True)
     return _Scored(votes @ boxes / totals, totals[:, 0] / len(_NEARBY), votes @ shares / totals)
-
-
-def CategoryFinder(model: CategoryModel, objects: Any) -> Any:  # noqa: N802
-    """The former name of `pose.members.MemberFinder`, until the catalogue has moved to it."""
-    from ..pose.members import MemberFinder
-
-    return MemberFinder(model, objects)

@@ -232,15 +232,3 @@ def _placed(
             detections, *(column.tolist() for column in columns), strict=True
         )
     ]
-
-
-class FamiliarSize:
-    """Ranges the boxes of one object, one at a time."""
-
-    def __init__(self, familiar: FamiliarObject) -> None:
-        self._sizes = FamiliarSizes([familiar])
-
-    def locate(
-        self, found: Detection, size_px: tuple[int, int], camera: Camera | None
-    ) -> Detection:
-        return self._sizes.locate([found], Box(0, 0, *size_px), camera)[0]
