@@ -69,6 +69,21 @@
     same_object_overlap: 0.5
     # Boxes of a frame that get a silhouette; weaker ones are not rescored. (1 to 2000)
     max_silhouettes: 200
+    # Height of the camera above level ground; 0 if it is not known. (0 to 1000)
+    camera_height_m: 0.0
+    # How far the camera looks down from the horizontal. (-90 to 90)
+    camera_pitch_deg: 0.0
+    # What a class that is a number means: `coco80` counts from 0 for a person, as YOLO does;
+    # `coco91` from 1, with gaps, as torchvision and DETR do; `voc` is MobileNet-SSD's list.
+    # (coco80, coco91, voc)
+    # class_ids: "coco80"
+    # Width of the picture that the boxes are in; 0 if that is the image. (0 to 100000)
+    # network_width_px: 0
+    # Its height, likewise. (0 to 100000)
+    # network_height_px: 0
+    # How the image became that picture: `stretch`; `letterbox`, padded on both sides; `pad`, padded
+    # at the right or the bottom; `crop`, cut to its middle. (stretch, letterbox, pad, crop)
+    # network_fit: "stretch"
     # `compressed` subscribes to `<image>/compressed`. An `image` that is remapped to a compressed
     # topic needs no setting. (raw, compressed)
     image_transport: "raw"

@@ -5,19 +5,19 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from vision_msgs.msg import Detection2D, Detection2DArray, LabelInfo
+from vision_msgs.msg import Detection2DArray
 
-from ..detection import Detection
 from ..media.frames import Frame
 from ..media.sizes import read_sizes
-from ..messages.detections import from_message, stamp_ns, to_detection_2d
+from ..messages.detections import from_message, stamp_ns
 from ..ranger import Ranger
 from ..settings import RangerSettings
 from .settings import BacklogSettings, CameraSettings, PairingSettings, SizesSettings
+from .support.boxes import LabelsInput, mark_unknown_poses, revised
 from .support.camera import PairedCamera
 from .support.inputs import Input
 from .support.managed import ManagedNode, is_heard
-from .support.messages import DETECTIONS_TYPES, RESULTS, mark_unknown_poses, message_class
+from .support.messages import DETECTIONS_TYPES, RESULTS
 from .support.tracks import TracksOutput
 from .support.versions import file_version
 
@@ -44,11 +44,7 @@ class RangerNode(ManagedNode):
         self._tracks = TracksOutput(self)
         self._camera = PairedCamera(self, self._on_pair)
         self._input = Input(self, "detections", DETECTIONS_TYPES, self._on_detections)
-        self._label_info = Input(
-            self, "label_info", ("vision_msgs/msg/LabelInfo",), self._on_labels
-        )
-        self._labels: dict[int, str] = {}
-        self._labels_in_use: dict[int, str] | None = None
+        self._labels = LabelsInput(self)
         self._ranger: Ranger | None = None
         self._made_from: object = None
         self._unpaired = 0
@@ -61,7 +57,7 @@ class RangerNode(ManagedNode):
         wanted = self.active and is_heard(self._ranged, self._tracks.publisher)
         has_camera = self.count_publishers(self._camera.images.name) > 0
         self._camera.update(wanted and has_camera, calibration_wanted=wanted)
-        self._label_info.update(self.active, depth=1)
+        self._labels.update(self.active)
         self._input.update(wanted, RESULTS.depth)
         self._input.report_silence()
 
@@ -70,9 +66,6 @@ class RangerNode(ManagedNode):
             "calibration": self._camera.calibration.state,
             "unpaired_messages": str(self._unpaired),
         }
-
-    def _on_labels(self, info: LabelInfo) -> None:
-        self._labels = {entry.class_id: entry.class_name for entry in info.class_map}
 
     def _on_detections(self, message: Detection2DArray) -> None:
         images = self._camera.images
@@ -118,7 +111,7 @@ class RangerNode(ManagedNode):
         if ranger.warning:
             self.problems.report(ranger.warning)
         self._tracks.publish(after, message.header)
-        entries = list(map(_revised, message.detections, before, after))
+        entries = list(map(revised, message.detections, before, after))
         return Detection2DArray(header=message.header, detections=entries)
 
     def _current_ranger(self) -> Ranger:
@@ -128,18 +121,6 @@ class RangerNode(ManagedNode):
         made_from = settings, path, path and file_version(path)
         if self._ranger is None or made_from != self._made_from:
             self._ranger = Ranger(settings, sizes=read_sizes(path) if path else None)
-            self._made_from, self._labels_in_use = made_from, None
-        if (labels := self._labels) and labels != self._labels_in_use:
-            self._ranger.set_labels(labels)
-            self._labels_in_use = labels
+            self._made_from = made_from
+        self._labels.tell(self._ranger)
         return self._ranger
-
-
-def _revised(entry: Detection2D, before: Detection, after: Detection) -> Detection2D:
-    """`entry` with the ranger's name, pose and id, and its box in the image's pixels."""
-    revised = to_detection_2d(after, entry.header, message_class)
-    if not entry.results:
-        revised.results = []
-    if after.box == before.box:
-        revised.bbox = entry.bbox
-    return revised

@@ -2,19 +2,19 @@
 
 from collections.abc import Callable, Iterable
 from functools import lru_cache, partial
-from math import inf
 from typing import Any
 
 from sensor_msgs.msg import Image as ImageMessage
-from vision_msgs.msg import Detection2D, Detection2DArray
+from vision_msgs.msg import Detection2DArray
 
 from ..detection import Detection
 from ..media.frames import Frame
-from ..messages.detections import from_message, to_hypothesis
+from ..messages.detections import from_message
 from ..model import Model
 from ..rescorer import Rescorer
-from ..settings import RescorerSettings
+from ..settings import BoxSettings, RescorerSettings
 from .settings import BacklogSettings, CameraSettings, ModelSettings, PairingSettings
+from .support.boxes import LabelsInput, mark_unknown_poses, revised
 from .support.camera import PairedCamera
 from .support.inputs import Input
 from .support.managed import ManagedNode, is_heard
@@ -23,8 +23,6 @@ from .support.messages import (
     IMAGES,
     RESULTS,
     image_message,
-    mark_unknown_poses,
-    message_class,
 )
 from .support.model_file import ModelFile
 
@@ -40,6 +38,7 @@ class RescorerNode(ManagedNode):
     SETTINGS = (
         ModelSettings(),
         RescorerSettings(),
+        BoxSettings(),
         CameraSettings(),
         BacklogSettings(),
         PairingSettings(),
@@ -52,6 +51,7 @@ class RescorerNode(ManagedNode):
         self._silhouettes = publisher(ImageMessage, "silhouettes", IMAGES)
         self._camera = PairedCamera(self, self._on_pair)
         self._input = Input(self, "detections", DETECTIONS_TYPES, self._camera.pairing.add_message)
+        self._labels = LabelsInput(self)
         self._rescorer = lru_cache(maxsize=2)(Rescorer)
         self._file = ModelFile(self, lambda model: self._rescorer_for(model).warm_up())
         self._unpaired = 0
@@ -62,6 +62,7 @@ class RescorerNode(ManagedNode):
         ready = self.active and not self._file.is_starting
         wanted = ready and is_heard(self._rescored, self._silhouettes)
         self._camera.update(wanted)
+        self._labels.update(self.active)
         self._input.update(wanted, RESULTS.depth)
         self._input.report_silence()
         if not wanted:
@@ -95,13 +96,16 @@ class RescorerNode(ManagedNode):
         self.count_result(message.header)
 
     def _rescore(self, message: Detection2DArray, model: Model, frame: Frame) -> Detection2DArray:
-        before = from_message(message)
-        after = self._rescorer_for(model).refine(frame.image, before, frame.camera)
+        rescorer, before = self._rescorer_for(model), from_message(message)
+        self._labels.tell(rescorer)
+        after = rescorer.refine(frame.image, before, frame.camera)
+        if rescorer.warning:
+            self.problems.report(rescorer.warning)
         if is_heard(self._silhouettes):
             self._silhouettes.publish(image_message(after.mask(frame.size_px), message.header))
         self._camera.calibration.report_lack(model, frame)
         entries = [
-            message.detections[i] if found is before[i] else _revised(message.detections[i], found)
+            revised(message.detections[i], before[i], found)
             for found, i in zip(after.detections, after.sources, strict=True)
         ]
         self._mention_unknown(after.detections, model)
@@ -119,17 +123,4 @@ class RescorerNode(ManagedNode):
             )
 
     def _rescorer_for(self, model: Model) -> Rescorer:
-        return self._rescorer(model, self.settings[RescorerSettings])
-
-
-def _revised(entry: Detection2D, detection: Detection) -> Detection2D:
-    """`entry` with new results, which keep the whole pose that its detector gave for a name."""
-    poses = {
-        result.hypothesis.class_id: result.pose
-        for result in reversed(entry.results)
-        if 0 < result.pose.pose.position.z < inf
-    }
-    results = [to_hypothesis(each, message_class) for each in (detection, *detection.rivals)]
-    for result in results:
-        result.pose = poses.get(result.hypothesis.class_id, result.pose)
-    return Detection2D(header=entry.header, results=results, bbox=entry.bbox, id=entry.id)
+        return self._rescorer(model, self.settings[RescorerSettings], self.settings[BoxSettings])

@@ -10,7 +10,7 @@ import pytest
 from diagnostic_msgs.msg import DiagnosticArray
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
-from rcl_interfaces.srv import SetParameters
+from rcl_interfaces.srv import SetParametersAtomically
 from rclpy.parameter import Parameter
 from rclpy.time import Time
 from sensor_msgs.msg import CameraInfo, Image
@@ -156,8 +156,8 @@ class NodeProcess:
         parameters = [
             Parameter(key, value=value).to_parameter_msg() for key, value in values.items()
         ]
-        answer = self.rig.call(SetParameters, f"{self.name}/set_parameters", parameters=parameters)
-        return answer.results[0]
+        service = f"{self.name}/set_parameters_atomically"
+        return self.rig.call(SetParametersAtomically, service, parameters=parameters).result
 
     def change(self, label):
         transition = Transition(label=label)

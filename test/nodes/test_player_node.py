@@ -1,7 +1,9 @@
 """The player's process, and the demo that is built on it."""
 
+import os
 import re
 import shutil
+import socket
 import subprocess
 import sys
 
@@ -82,7 +84,15 @@ def test_a_missing_input_is_one_line(rig, tmp_path):
 
 def test_the_demo_prints_true_depths_and_leaves_an_animation(tmp_path):
     command = [sys.executable, "-m", "familiar_depth_ros.cli", "demo", "-o", tmp_path / "demo.gif"]
-    output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    with socket.socket(type=socket.SOCK_DGRAM) as mute:
+        mute.bind(("127.0.0.1", 0))
+        robots = {  # Neither may hold the demo up.
+            "ROS_DISCOVERY_SERVER": "{}:{}".format(*mute.getsockname()),
+            "RMW_IMPLEMENTATION": "rmw_zenoh_cpp",
+        }
+        output = subprocess.check_output(command, text=True, env=os.environ | robots)
+    angles_deg = re.findall(r"median angle error ([\d.]+)°", output)
+    assert np.median(np.array(angles_deg, float)) < 1
     depths = np.array(re.findall(r"([\d.]+) ± [\d.]+ m +([\d.]+) m", output), float)
     assert len(depths) == 24
     assert depths[:, 0] == pytest.approx(depths[:, 1], rel=0.03)

@@ -116,6 +116,15 @@ def test_a_broken_file_of_sizes_is_named_and_the_boxes_still_pass(network, range
     ranger.says("missing.yaml")
 
 
+def test_a_letterboxed_networks_boxes_come_back_in_the_images_pixels(rig):
+    rig.start("ranger", network_width_px=320, network_height_px=320, network_fit="letterbox")
+    network, true = Network(rig), person_at(5)
+    network.calibrate(CAMERA)
+    box = Box(true.x0 / 2, true.y0 / 2 + 40, true.x1 / 2, true.y1 / 2 + 40)
+    (found,) = from_message(network.see([entry("person", box)]))
+    assert (found.box, found.depth_m) == (pytest.approx(true), pytest.approx(5, rel=0.05))
+
+
 def test_with_images_labels_and_sizes_of_the_users_own(rig, tmp_path):
     sizes = tmp_path / "sizes.yaml"
     sizes.write_text(f"space_book: {{height_m: {demo_props()['space_book'].size_m[1]}}}\n")

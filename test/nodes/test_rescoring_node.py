@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 from rig import CameraDriver, assert_depths, boxes_message, with_stamp
 from sensor_msgs.msg import Image
-from vision_msgs.msg import Detection2D, Detection2DArray
+from vision_msgs.msg import Detection2D, Detection2DArray, LabelInfo, VisionClass
 
 from familiar_depth_ros import Rescorer, train
 from familiar_depth_ros.detection import Detection
 from familiar_depth_ros.geometry.boxes import Box
 from familiar_depth_ros.messages.detections import from_message
-from familiar_depth_ros.nodes.support.messages import decode
+from familiar_depth_ros.nodes.support.messages import LATCHED, decode
 
 
 class Yolo(CameraDriver):
@@ -91,6 +91,29 @@ def test_boxes_gain_a_depth_and_keep_headers_and_ids(
         assert (after.header, after.id, after.bbox) == (before.header, before.id, before.bbox)
         assert 0 <= after.results[0].hypothesis.score <= 1
         assert after.results[0].hypothesis.score != 0.7
+
+
+def test_class_numbers_other_spellings_and_a_networks_own_pixels_are_read(
+    yolo, rescorer, shot, proposals
+):
+    labels = yolo.rig.publisher(LabelInfo, "label_info", LATCHED)
+    labels.publish(LabelInfo(class_map=[VisionClass(class_id=0, class_name=proposals[0].name)]))
+    names = "0", proposals[1].name.upper()
+    halved = [
+        replace(each, name=name, box=Box(*(edge / 2 for edge in each.box)))
+        for each, name in zip(proposals, names, strict=False)
+    ]
+
+    def ranged():
+        found = from_message(yolo.rescore(shot.image, yolo.message(halved)))
+        return all(each.depth_m > 0 for each in found) and found
+
+    rescorer.set(network_width_px=320, network_height_px=240)
+    found = yolo.rig.until(ranged)
+    rescorer.set(network_width_px=0, network_height_px=0)
+    for each, true in zip(found, shot.truth[:2], strict=True):
+        assert (each.name, each.box) == (true.name, pytest.approx(true.box))
+        assert each.depth_m == pytest.approx(true.depth_m, rel=0.15)
 
 
 def test_a_place_gets_one_name_the_right_one(yolo, shot):

@@ -4,19 +4,16 @@ import array
 from collections.abc import Iterable
 from functools import cache
 from importlib import import_module
-from math import nan
 from typing import Any
 
 import numpy as np
-from geometry_msgs.msg import Point, Pose, PoseWithCovariance, Vector3
+from geometry_msgs.msg import Vector3
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import CameraInfo, CompressedImage
 from sensor_msgs.msg import Image as ImageMessage
 from std_msgs.msg import Header
-from vision_msgs.msg import Detection2DArray
 
 from ...geometry.camera import Camera
-from ...messages.detections import UNKNOWN_ANGLE_VARIANCE
 from ...messages.images import decode_compressed, decode_image
 from ...support.arrays import Image
 
@@ -26,10 +23,6 @@ IMAGES = QoSProfile(depth=5)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 DETECTIONS_TYPES = ("vision_msgs/msg/Detection2DArray",)
-_UNKNOWN_POSE = PoseWithCovariance(
-    pose=Pose(position=Point(x=nan, y=nan, z=nan)),
-    covariance=np.diag([nan] * 3 + [UNKNOWN_ANGLE_VARIANCE] * 3).ravel(),
-)
 _DISTORTION_LENGTHS = {"plumb_bob": 5, "rational_polynomial": 8, "equidistant": 4}
 
 
@@ -44,15 +37,6 @@ def vector_message(values: Iterable[float]) -> Vector3:
     """From x, y and z."""
     x, y, z = map(float, values)
     return Vector3(x=x, y=y, z=z)
-
-
-def mark_unknown_poses(message: Detection2DArray) -> Detection2DArray:
-    """Write NaN, in place, over the zeros that a 2-D detector leaves, which read as 0 m away."""
-    for entry in message.detections:
-        for result in entry.results:
-            if result.pose.pose.position.z <= 0:
-                result.pose = _UNKNOWN_POSE
-    return message
 
 
 def decode(message: ImageMessage | CompressedImage) -> Image:

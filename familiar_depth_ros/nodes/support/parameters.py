@@ -25,14 +25,17 @@ class Parameters:
     """`parameters[SomeSettings]` is that group's present value, which any thread may read."""
 
     def __init__(self, node: Node, *defaults: Settings) -> None:
-        self._groups = {type(group): group for group in defaults}
-        node.add_on_set_parameters_callback(self._on_set)
+        values = {}
         for group in defaults:
             for name, declared in group.declared():
+                default, descriptor = getattr(group, name), _describe(declared)
                 try:
-                    node.declare_parameter(name, getattr(group, name), _describe(declared))
+                    values[name] = node.declare_parameter(name, default, descriptor).value
                 except ParameterException as error:
                     raise SettingError(f"the parameter {name} is wrong: {error}") from error
+        # All at once, since some are right only together, such as a width and a height.
+        self._groups = {type(group): _changed(group, values) for group in defaults}
+        node.add_on_set_parameters_callback(self._on_set)
 
     def __getitem__(self, group: type[Group]) -> Group:
         return cast(Group, self._groups[group])
