@@ -1,239 +1,235 @@
-"""From single frames' detections to filtered poses, speeds and times to collision.
+"""From single frames' detections to a track's pose, velocity and time to collision.
+
+The filtered coordinates are the ray x/z and y/z, the log depth, and the orientation as seen along
+the ray. In these, a camera's errors are nearly independent, a jolt of the camera moves only the
+ray, and the closing rate v_z / z needs no unit of length. Noise is relative, so that one set of
+constants serves a desk and a motorway.
 
 Most of a frame's error stays from frame to frame: an object's true size, a template's slant, the
-calibration. Only the rest goes through the Kalman filter, so the covariance that is reported never
-falls much below a single frame's.
-
-A fitted pose is measured afresh in each frame, and the filter only steadies it. A box's depth is
-carried by the growth of its pixels, and the familiar size settles the one factor that is left.
+calibration. Only the rest is filtered, and the covariance that is reported is never less than the
+best single frame's.
 """
 
-from collections.abc import Sequence
-from dataclasses import replace
-from math import isfinite, nan
-
-import numpy as np
+from math import exp, hypot, inf, isfinite, log, nan, sqrt
+from typing import Any, NamedTuple
 
 from ..detection import Detection
-from ..geometry.rotations import from_quaternion, from_rotation_vector, to_quaternion, turn_between
-from ..support.arrays import Flags, Floats
 from .collision import time_to_collision_s
-from .kalman import UNMEASURED, Measurements, State, correct, first_states, loosened, outer, predict
-from .track import Track
-from .views import Views
+from .kalman import Axis
+from .orientation import FRESH_SHARE, OrientationFilter
 
-_FRESH_SHARE = 0.1
-"""Of a frame's variance, the part that is independent of the last frame's."""
+
+class Agility(NamedTuple):
+    """By how much rates change within one second: in depths a second, and the camera's in rad/s."""
+
+    acceleration: float
+    turning: float
+
+
+# A pose is exact enough to show every jolt of a hand-held camera, and a box is not.
+_POSED, _BOXED = Agility(0.3, 1.0), Agility(0.04, 0.05)
+_FIRST_RATE_VARIANCE = 1.0
+"""Before the second frame, an object may move by its own depth in a second."""
+_LEAST_RECESSION = 0.2
+"""Keeps a prediction in front of the camera."""
+_SCALE_DRIFT = 0.01
+"""The relative error that following the growth alone adds to the depth within one second."""
+_GROWTH_BIAS = 0.1
+"""The share by which the growth may be off throughout, since an object has depth of its own."""
+
 _USUAL_SD = 0.1
 """Relative, for a depth that comes without a deviation."""
-_LEAST_VARIANCE = 1e-10
-_BOX_JITTER = 0.03
-"""Of a box's size and of its middle, as a share of its size."""
-_POOR_FRAME_FACTOR = 4.0
-"""What a frame's variance has beyond the best frame's is a bias that lasts for some frames."""
+_LEAST_VARIANCE, _UNKNOWN_VARIANCE = 1e-10, 1e4
+_LARGEST_SD = 100.0
+"""In depths. Another detector's numbers may be anything."""
+_NONE = (0.0, 0.0, 0.0)
+_NO_TURN = tuple(float(row == column) for row in range(3, 6) for column in range(6))
+"""The lower rows of the correlations."""
+_POSE_JITTER, _BOX_JITTER = 0.003, 0.03
+"""Of the middle, and of a box's size, as a share of that size."""
 _CUT_VARIANCE = 0.05
 """Relative, in the depth of a box that shows only a part of its object."""
+_POOR_FRAME_FACTOR = 4.0
+"""What a frame's variance has beyond the best frame's is a bias, and recurs in the next ones."""
 _BIAS_LASTS_S = 1.0
 """Where pixels give the growth, this long a run of boxes counts as one measurement of the size."""
 
 
-def estimate(
-    tracks: Sequence[Track], found: Sequence[Detection], views: Views, timed: bool
-) -> list[Detection]:
-    """Filter each track with its detection; the detections with the results and the tracks' ids."""
-    stated = np.array([(*each.position_m, *each.position_sd_m) for each in found], float)
-    posed = np.array([_is_posed(*pair) for pair in zip(tracks, found, strict=True)])
-    positions, variances, kinds = _positions(found, stated, views, posed)
-    old = [
-        t.state if t.state and t.state.kind == k else None
-        for t, k in zip(tracks, kinds, strict=True)
-    ]
-    going = np.array([state is not None for state in old])
-    states = [o or State(np.empty(0), np.empty(0), k) for o, k in zip(old, kinds, strict=True)]
-    durations_s = np.array([track.unseen_s for track in tracks])
+class View(NamedTuple):
+    """What a frame's box and pixels say of one track, in units of x/z and y/z.
 
-    whole = np.array([each.whole for each in found]) * views.whole(kinds)
-    gains, noises = _weigh_sizes(states, variances, whole, durations_s, views.has_pixels)
-    covariances = _along_rays(
-        positions, np.where(posed, variances, noises), _BOX_JITTER * views.sizes
-    )
-    poses = np.hstack([positions, np.zeros_like(positions)])
-    lasting = {
-        i: _measure_pose(found[i], states[i], poses[i], covariances[i])
-        for i in np.flatnonzero(posed).tolist()
-    }
-    measured = Measurements(poses, covariances, views.rates, views.rate_variances, posed)
-
-    means, spreads = first_states(measured)
-    if going.any():
-        before = np.array([o.mean for o in old if o]), np.array([o.covariance for o in old if o])
-        expected, uncertainty = predict(*before, durations_s[going], posed[going], views.has_pixels)
-        uncertainty = loosened(expected, uncertainty, (gains * ~posed)[going])
-        after = correct(expected, uncertainty, Measurements(*(part[going] for part in measured)))
-        # A track that has been predicted past the camera begins again.
-        valid = np.isfinite(after[0]).all(1) & (after[0][:, 2] > 0) & (expected[:, 2] > 0)
-        going[going] = valid
-        means[going], spreads[going] = after[0][valid], after[1][valid]
-    differences = (positions[:, 2] / means[:, 2] - 1) * whole
-    for index, (track, state) in enumerate(zip(tracks, states, strict=True)):
-        if state.rotation is not None:
-            state.rotation = from_rotation_vector(means[index, 3:6]) @ state.rotation
-        share = min(track.unseen_s / _BIAS_LASTS_S, 1.0)
-        state.disagreement += share * (differences[index] - state.disagreement)
-        state.mean, state.covariance, track.state = means[index], spreads[index], state
-    means[:, 3:6] = 0
-
-    size_variances = np.array([state.size_variance + state.disagreement**2 for state in states])
-    size_variances = np.where(posed, variances, size_variances)
-    speeds = _speeds(means, spreads, size_variances, going & timed)
-    speeds[:, :6][np.isnan(np.tile(stated[:, :3], 2))] = nan
-    totals = _box_covariances(
-        stated, means[:, 2], np.maximum(size_variances, spreads[:, 2, 2] / means[:, 2] ** 2)
-    )
-    for index, covariance in lasting.items():
-        totals[index] = covariance + spreads[index, :6, :6]
-    return _detections(tracks, found, means[:, 2] / positions[:, 2], totals, speeds)
-
-
-def _is_posed(track: Track, found: Detection) -> bool:
-    return track.fits is not None or isfinite(found.orientation[3])
-
-
-def _positions(
-    found: Sequence[Detection], stated: Floats, views: Views, posed: Flags
-) -> tuple[Floats, Floats, list[tuple[str, str]]]:
-    """Positions (n, 3) in the best unit that each has, their relative variances, and that unit.
-
-    A pose's unit also names the object, because a look-alike has another frame and size.
+    Attributes:
+        is_cut: Whether the box ends at the top or the bottom of the image.
+        rate: v_z / z in 1/s, from the growth of the pixels; NaN if that is unknown.
+        has_pixels: Whether the frame came with an image.
     """
-    relative = np.array([each.relative_depth for each in found], float)
-    metric = (stated[:, 2] > 0) & np.isfinite(stated[:, 2])
-    scaled = posed & (relative > 0)
-    depths = np.where(metric, stated[:, 2], np.where(scaled, relative, 1 / views.heights))
-    positions = np.column_stack([views.rays * depths[:, None], depths])
-    np.copyto(positions, stated[:, :3], where=np.isfinite(stated[:, :3]) & metric[:, None])
-    variances = (stated[:, 5] / depths) ** 2
-    variances = np.where(metric & np.isfinite(variances), variances + _LEAST_VARIANCE, _USUAL_SD**2)
-    units = np.where(metric, "m", np.where(scaled, "template", "box")).tolist()
-    names = [each.name if is_posed else "" for each, is_posed in zip(found, posed, strict=True)]
-    return positions, variances, list(zip(units, names, strict=True))
+
+    x: float
+    y: float
+    width: float
+    height: float
+    is_cut: bool
+    rate: float
+    rate_variance: float
+    has_pixels: bool
 
 
-def _weigh_sizes(
-    states: Sequence[State], variances: Floats, whole: Floats, durations_s: Floats, has_pixels: bool
-) -> tuple[Floats, Floats]:
-    """Compare each frame with its track's best so far, and remember the better.
+class _Reading(NamedTuple):
+    """A frame's ray, and its log depth in the best unit that it has."""
 
-    Returns the relative variance (n,) by which the frame is better, so that the filter lets go of
-    its old scale, and the relative variance (n,) with which the frame's depth enters it.
+    x: float
+    y: float
+    log_depth: float
+    variance: float
+    whole: float
+    kind: tuple[str, str]
+
+
+class Estimate:
+    """One track's filters.
+
+    A pose is measured afresh in each frame, and is only steadied. A box's depth is carried by the
+    growth of its pixels, and the familiar size of its best frames settles the factor that is left.
     """
-    penalties = variances + _CUT_VARIANCE * (1 - whole)
-    before = np.array([state.size_penalty for state in states])
-    best = np.minimum(before, penalties)
-    for index in np.flatnonzero(penalties < before).tolist():
-        states[index].size_penalty, states[index].size_variance = best[index], variances[index]
-    noises = np.maximum(_FRESH_SHARE * best, _BOX_JITTER**2) + _POOR_FRAME_FACTOR * (
-        penalties - best
-    )
-    if has_pixels:
-        noises *= _BIAS_LASTS_S / np.clip(durations_s, _BIAS_LASTS_S / 30, _BIAS_LASTS_S)
-    return _POOR_FRAME_FACTOR * np.where(np.isfinite(before), before - best, 0.0), noises
 
+    def __init__(self) -> None:
+        self.restart()
 
-def _along_rays(positions: Floats, variances: Floats, bearing_sds: Floats) -> Floats:
-    """(n, 6, 6) without a turn, from relative variances (n,) and errors (n,) of x/z and y/z."""
-    covariances = np.zeros((len(positions), 6, 6))
-    covariances[:, :3, :3] = outer(positions, variances)
-    covariances[:, (0, 1), (0, 1)] += (bearing_sds * positions[:, 2])[:, None] ** 2
-    covariances[:, (3, 4, 5), (3, 4, 5)] = UNMEASURED
-    return covariances
+    def restart(self) -> None:
+        """Let the next frame be the first."""
+        self._kind: tuple[str, str] | None = None
 
+    def update(
+        self, found: Detection, view: View, elapsed_s: float, is_posed: bool, is_timed: bool
+    ) -> dict[str, Any]:
+        """Take in a frame; the fields of its detection that the track knows better."""
+        reading = _read(found, view, is_posed)
+        jitter = _POSE_JITTER if is_posed else _BOX_JITTER
+        ray_variances = (jitter * view.width) ** 2, (jitter * view.height) ** 2
+        is_first = reading.kind != self._kind
+        if is_first:
+            self._begin(reading, ray_variances)
+        else:
+            self._predict(elapsed_s, _POSED if is_posed else _BOXED, view.has_pixels)
+            self._x.follow(reading.x, ray_variances[0])
+            self._y.follow(reading.y, ray_variances[1])
+            if isfinite(view.rate):
+                self._depth.measure_rate(view.rate, view.rate_variance)
+        if is_posed:
+            self._depth.follow(reading.log_depth, FRESH_SHARE * reading.variance)
+            variance = reading.variance
+        else:
+            variance = self._weigh_box(reading, elapsed_s, view.has_pixels)
 
-def _measure_pose(found: Detection, state: State, pose: Floats, covariance: Floats) -> Floats:
-    """Write the turn into `pose` and the fresh part into `covariance`; the part that lasts."""
-    stated = found.covariance
-    known = np.isfinite(stated)
-    if isfinite(found.orientation[3]) and known[3:, 3:].all():
-        rotation = from_quaternion(found.orientation)
-        if state.rotation is None:
-            state.rotation = rotation
-        pose[3:] = turn_between(state.rotation, rotation)
-    else:
-        state.rotation = None
-        known[3:], known[:, 3:] = False, False
-    if not known[:3, :3].all():
-        known[:3], known[:, :3] = False, False
-    np.copyto(covariance, stated, where=known)
-    covariance *= _FRESH_SHARE
-    covariance += _LEAST_VARIANCE * np.eye(6)
-    return (1 - _FRESH_SHARE) * stated
+        # It is moved along this frame's ray only, so that its bearing never lags.
+        scale = exp(self._depth.value - reading.log_depth)
+        x, y, z = found.position_m
+        fields = {
+            "position_m": (x * scale, y * scale, z * scale),
+            "relative_depth": found.relative_depth * scale,
+        }
+        if is_posed:
+            fields["orientation"] = self._orientation.update(found, reading[:2], elapsed_s)
+        elif reading.kind[0] == "m":
+            fields |= _covariance_along_ray(found, z * scale, variance)
+        if is_timed and not is_first:
+            fields |= self._speeds(found, variance)
+        return fields
 
+    def _begin(self, reading: _Reading, ray_variances: tuple[float, float]) -> None:
+        self._kind, self._orientation = reading.kind, OrientationFilter()
+        self._x = Axis(reading.x, ray_variances[0], _FIRST_RATE_VARIANCE)
+        self._y = Axis(reading.y, ray_variances[1], _FIRST_RATE_VARIANCE)
+        self._depth = Axis(reading.log_depth, _UNKNOWN_VARIANCE, _FIRST_RATE_VARIANCE)
+        self._best_variance = self._best_penalty = inf
+        self._disagreement = 0.0
 
-def _speeds(means: Floats, covariances: Floats, size_variances: Floats, known: Flags) -> Floats:
-    """(n, 7): the velocity, its standard deviations, and the time to collision."""
-    velocities, depths = means[:, 6:9], means[:, 2]
-    variances = covariances[:, (6, 7, 8), (6, 7, 8)] + velocities**2 * size_variances[:, None]
-    # An error of scale cancels in the closing rate.
-    rates = -velocities[:, 2] / depths
-    spread = covariances[:, 8, 8] + rates * (
-        2 * covariances[:, 2, 8] + rates * covariances[:, 2, 2]
-    )
-    closing = np.column_stack([depths, velocities[:, 2], np.sqrt(abs(spread))]).tolist()
-    times_s = [time_to_collision_s(*row) for row in closing]
-    speeds = np.column_stack([velocities, np.sqrt(variances), times_s])
-    speeds[~known] = nan
-    return speeds
+    def _predict(self, elapsed_s: float, agility: Agility, has_pixels: bool) -> None:
+        depth, off_axis = self._depth, hypot(self._x.value, self._y.value)
+        log_depth, recession = depth.value, max(1 + depth.rate * elapsed_s, _LEAST_RECESSION)
+        for axis in self._x, self._y:
+            axis.predict(elapsed_s, hypot(*agility), recession)
+        # A turn of the camera changes the depth of what is off its axis.
+        depth.predict(elapsed_s, hypot(agility.acceleration, agility.turning * off_axis), recession)
+        depth.value, depth.rate = log_depth + log(recession), depth.rate * recession
+        if has_pixels:
+            depth.variance += (_SCALE_DRIFT**2 + (_GROWTH_BIAS * depth.rate) ** 2) * elapsed_s
 
+    def _weigh_box(self, reading: _Reading, elapsed_s: float, has_pixels: bool) -> float:
+        """Take in a familiar size, by how its frame compares with the best one so far.
 
-def _box_covariances(stated: Floats, depths: Floats, variances: Floats) -> Floats:
-    """(n, 6, 6): each frame's own error across the ray, and the track's along it."""
-    with np.errstate(all="ignore"):  # Another detector's numbers may be anything.
-        rays, sds = stated[:, :3] / stated[:, 2:3], stated[:, 3:] / stated[:, 2:3]
-        covariances = np.full((len(stated), 6, 6), nan)
-        covariances[:, :3, :3] = outer(rays, variances + 0 * sds[:, 2])
-        across = np.maximum(sds[:, :2] ** 2 - (rays[:, :2] * sds[:, 2:]) ** 2, 0)
-        covariances[:, (0, 1), (0, 1)] += across
-        return covariances * depths[:, None, None] ** 2
+        Returns the relative variance of the track's depth.
+        """
+        penalty = reading.variance + _CUT_VARIANCE * (1 - reading.whole)
+        if penalty < self._best_penalty:
+            if isfinite(self._best_penalty):  # The old scale was worse than it seemed.
+                self._depth.variance += _POOR_FRAME_FACTOR * (self._best_penalty - penalty)
+            self._best_penalty, self._best_variance = penalty, reading.variance
+        noise = max(FRESH_SHARE * self._best_penalty, _BOX_JITTER**2)
+        if has_pixels:
+            noise += _POOR_FRAME_FACTOR * (penalty - self._best_penalty)
+            noise *= _BIAS_LASTS_S / min(max(elapsed_s, _BIAS_LASTS_S / 30), _BIAS_LASTS_S)
+        else:
+            noise += penalty - self._best_penalty
+        self._depth.approach(reading.log_depth, noise)
+        difference = (reading.log_depth - self._depth.value) * reading.whole
+        self._disagreement += min(elapsed_s / _BIAS_LASTS_S, 1) * (difference - self._disagreement)
+        unsettled = min(self._depth.variance, reading.variance)
+        return max(self._best_variance + self._disagreement**2, unsettled)
 
-
-def _detections(
-    tracks: Sequence[Track],
-    found: Sequence[Detection],
-    scales: Floats,
-    covariances: Floats,
-    speeds: Floats,
-) -> list[Detection]:
-    """Each detection moved along its ray, so that its bearing never lags."""
-    with np.errstate(all="ignore"):
-        sds = np.sqrt(covariances.diagonal(axis1=1, axis2=2))
-        correlations = covariances / (sds[:, :, None] * sds[:, None])
-    correlations[~np.isfinite(correlations)] = 0
-    correlations[:, range(6), range(6)] = 1
-    rows = zip(
-        tracks,
-        found,
-        scales.tolist(),
-        sds.tolist(),
-        correlations.reshape(-1, 36).tolist(),
-        speeds.tolist(),
-        strict=True,
-    )
-    results = []
-    for track, each, scale, sd, correlation, speed in rows:
-        (x, y, z), rotation = each.position_m, track.state and track.state.rotation
-        results.append(
-            replace(
-                each,
-                id=track.id,
-                position_m=(x * scale, y * scale, z * scale),
-                relative_depth=each.relative_depth * scale,
-                orientation=each.orientation if rotation is None else to_quaternion(rotation),
-                position_sd_m=tuple(sd[:3]),
-                orientation_sd_rad=tuple(sd[3:]),
-                correlations=tuple(correlation),
-                velocity_mps=tuple(speed[:3]),
-                velocity_sd_mps=tuple(speed[3:6]),
-                ttc_s=speed[6],
-            )
+    def _speeds(self, found: Detection, scale_variance: float) -> dict[str, Any]:
+        """From v_x = z (d(x/z)/dt + x/z · v_z/z). The error of scale cancels in the time."""
+        x, y, depth = self._x, self._y, self._depth
+        rates = x.rate + x.value * depth.rate, y.rate + y.value * depth.rate, depth.rate
+        variances = (
+            x.rate_variance + x.value**2 * depth.rate_variance,
+            y.rate_variance + y.value**2 * depth.rate_variance,
+            depth.rate_variance,
         )
-    return results
+        # A speed is unknown along an axis on which the position is.
+        units = [exp(depth.value) if isfinite(each) else nan for each in found.position_m]
+        return {
+            "velocity_mps": tuple([unit * rate for unit, rate in zip(units, rates, strict=True)]),
+            "velocity_sd_mps": tuple(
+                [
+                    unit * sqrt(variance + rate**2 * scale_variance)
+                    for unit, rate, variance in zip(units, rates, variances, strict=True)
+                ]
+            ),
+            "ttc_s": time_to_collision_s(1.0, depth.rate, sqrt(depth.rate_variance)),
+        }
+
+
+def _read(found: Detection, view: View, is_posed: bool) -> _Reading:
+    """A pose's kind also names the object, because a look-alike has another frame and size."""
+    (x, y, z), name, variance = found.position_m, found.name if is_posed else "", _USUAL_SD**2
+    if not 0 < z < inf:
+        if is_posed and 0 < found.relative_depth < inf:
+            variance = _BOX_JITTER**2
+            return _Reading(view.x, view.y, log(found.relative_depth), variance, 1, ("photo", name))
+        whole = 0.0 if view.is_cut else 1.0
+        return _Reading(view.x, view.y, -log(view.height), variance, whole, ("box", name))
+    if found.depth_sd_m < _LARGEST_SD * z:
+        variance = (found.depth_sd_m / z) ** 2 + _LEAST_VARIANCE
+    ray = (x / z, y / z) if hypot(x, y) < _LARGEST_SD * z else (view.x, view.y)
+    return _Reading(*ray, log(z), variance, found.whole, ("m", name))
+
+
+def _covariance_along_ray(found: Detection, depth_m: float, variance: float) -> dict[str, Any]:
+    """The frame's own error across its ray, and the track's relative variance along it."""
+    (x, y, z), (x_sd, y_sd, z_sd) = found.position_m, found.position_sd_m
+    if not 0 <= z_sd < _LARGEST_SD * z:
+        return {}
+    sd = sqrt(variance)
+    sds, correlations = [], []
+    for ray, stated in (x / z, x_sd / z), (y / z, y_sd / z):
+        across = sqrt(max(stated * stated - ray * ray * (z_sd / z) ** 2, _LEAST_VARIANCE))
+        total = hypot(ray * sd, across)
+        sds.append(total * depth_m)
+        correlations.append(ray * sd / total if isfinite(total) else 0.0)
+    xz, yz = correlations
+    rows = (1.0, xz * yz, xz, *_NONE), (xz * yz, 1.0, yz, *_NONE), (xz, yz, 1.0, *_NONE)
+    return {
+        "position_sd_m": (*sds, sd * depth_m),
+        "correlations": rows[0] + rows[1] + rows[2] + _NO_TURN,
+    }

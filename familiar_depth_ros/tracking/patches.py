@@ -25,10 +25,12 @@ _REACH_CELLS = 6
 """Of the coarse search: half a box each way."""
 _DETOUR_COST = 0.15 / _REACH_CELLS**2
 """In correlation for each squared cell: of places that look alike, the expected one wins."""
-_GOOD_CORRELATION = 0.85
+_GOOD_CORRELATION = 0.8
 """Reached from the expected place, it saves the search."""
-_MAX_STEPS = 8
-_SETTLED_CELLS = 0.02
+_MAX_STEPS = 6
+_HOPELESS_CORRELATION, _LEAST_PROGRESS = 0.5, 0.05
+"""An alignment that is below the first, and gains less than the second in a step, is given up."""
+_SETTLED_CELLS = 0.05
 _NOISE = 1.0
 """In grey levels. Keeps a blank patch from correlating with anything."""
 _INDEPENDENT_SHARE = 0.25
@@ -200,12 +202,15 @@ def _align(sums: Ints, patch: Floats, box: Floats) -> tuple[float, float]:
     columns, rows = int(patch[-2]), int(patch[-1])
     known, seen = patch[_FINE_AT : _FINE_AT + columns * rows], np.empty(columns * rows, np.float32)
     terms, travelled = np.zeros((8, columns * rows), np.float32), np.zeros(6)
-    correlation, growth_sd = 0.0, np.inf
+    correlation, growth_sd = -1.0, np.inf
     for _ in range(_MAX_STEPS):
         _sample(sums, box, columns, rows, seen)
+        before = correlation
         count, gain, offset, correlation = _compare(known, seen)
         if 4 * count < len(known):
             return 0.0, np.inf
+        if correlation < min(before + _LEAST_PROGRESS, _HOPELESS_CORRELATION):
+            return correlation, np.inf
         _linearise(known, seen, np.float32(gain), np.float32(offset), columns, terms)
         step, growth_sd = _solve(terms, travelled)
         half_x, half_y = (box[2] - box[0]) / 2, (box[3] - box[1]) / 2

@@ -6,7 +6,7 @@ from math import inf, nan
 from ..alignment.verification import Fits
 from ..detection import Detection
 from ..support.arrays import Floats
-from .kalman import State
+from .estimates import Estimate
 from .names import NameEvidence
 
 _TRUSTED_LOG_ODDS, _TRUST_SHARE, _MAX_TRUST = 3.0, 0.5, 4.5
@@ -40,7 +40,7 @@ class Track:
         growth_sd: The relative error of the size of `box`, if `patch` was found there.
         likeness: The correlation of `anchor` with the newest frame.
         rested_s: For how long `seen` has been reused, because its pixels have not changed.
-        state: Its filtered pose and velocity.
+        estimate: Its filtered pose and velocity.
         reported: Its last detection after filtering.
         names: The evidence on its name.
     """
@@ -61,7 +61,7 @@ class Track:
     unseen_s: float = 0.0
     unseen_frames: int = 0
     rested_s: float = 0.0
-    state: State | None = None
+    estimate: Estimate = field(default_factory=Estimate)
     reported: Detection | None = None
     names: NameEvidence = field(default_factory=NameEvidence)
 

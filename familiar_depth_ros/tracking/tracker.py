@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import count
-from math import inf
+from math import inf, isfinite
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from ..geometry.camera import Camera
 from ..support.arrays import Floats, Image
 from .association import associate
 from .clock import Clock, Step
-from .estimates import estimate
+from .estimates import View
 from .motion import SceneMotion, move, update_drifts
 from .names import NameEvidence
 from .patches import IntegralImage
@@ -92,7 +92,7 @@ class Tracker:
         for track in self.tracks:
             track.age(self.step.duration_s)
             if self.step.timed != before.timed and not before.afresh:
-                track.state = None  # Its velocity is in another unit of time.
+                track.estimate.restart()  # Its velocity is in another unit of time.
         self.tracks = [
             track
             for track in self.tracks
@@ -127,7 +127,7 @@ class Tracker:
                 track.id = each.id or next(n for n in map(str, self._numbers) if n not in taken)
         boxes = _boxes(found)
         views = view(tracks, boxes, camera, self._size_px[1], self.frame is not None)
-        results = estimate(tracks, found, views, self.step.timed)
+        results = list(map(self._filtered, tracks, found, views))
         update_drifts(tracks, boxes)
         patches = self.frame.cut(boxes) if self.frame else [None] * len(found)
         for track, each, box, patch, result in zip(
@@ -141,6 +141,11 @@ class Tracker:
             track.seen, track.box, track.patch, track.reported = each, box, patch, result
             track.unseen_s, track.unseen_frames, track.carried_px = 0.0, 0, (0.0, 0.0)
         return results
+
+    def _filtered(self, track: Track, found: Detection, seen: View) -> Detection:
+        is_posed = track.fits is not None or isfinite(found.orientation[3])
+        fields = track.estimate.update(found, seen, track.unseen_s, is_posed, self.step.timed)
+        return Detection(**{**vars(found), **fields, "id": track.id})  # Thrice as fast as replace.
 
 
 def _boxes(found: Sequence[Detection]) -> Floats:
