@@ -34,8 +34,8 @@ _LEAST_RECESSION = 0.2
 """Keeps a prediction in front of the camera."""
 _SCALE_DRIFT = 0.01
 """The relative error that following the growth alone adds to the depth within one second."""
-_GROWTH_BIAS = 0.1
-"""The share by which the growth may be off throughout, since an object has depth of its own."""
+_GROWTH_BIAS = 0.25
+"""The share by which the growth may be off throughout, from an object's relief and background."""
 
 _USUAL_SD = 0.1
 """Relative, for a depth that comes without a deviation."""
@@ -49,7 +49,7 @@ _POSE_JITTER, _BOX_JITTER = 0.003, 0.03
 """Of the middle, and of a box's size, as a share of that size."""
 _CUT_VARIANCE = 0.05
 """Relative, in the depth of a box that shows only a part of its object."""
-_POOR_FRAME_FACTOR = 4.0
+_POOR_FRAME_FACTOR = 2.0
 """What a frame's variance has beyond the best frame's is a bias, and recurs in the next ones."""
 _BIAS_LASTS_S = 1.0
 """Where pixels give the growth, this long a run of boxes counts as one measurement of the size."""

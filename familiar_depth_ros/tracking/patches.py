@@ -27,10 +27,10 @@ _DETOUR_COST = 0.15 / _REACH_CELLS**2
 """In correlation for each squared cell: of places that look alike, the expected one wins."""
 _GOOD_CORRELATION = 0.8
 """Reached from the expected place, it saves the search."""
-_MAX_STEPS = 6
+_MAX_STEPS = 8
 _HOPELESS_CORRELATION, _LEAST_PROGRESS = 0.5, 0.05
 """An alignment that is below the first, and gains less than the second in a step, is given up."""
-_SETTLED_CELLS = 0.05
+_SETTLED_CELLS = 0.025
 _NOISE = 1.0
 """In grey levels. Keeps a blank patch from correlating with anything."""
 _INDEPENDENT_SHARE = 0.25
