@@ -15,6 +15,7 @@ _ROTATIONS = {1: cv2.ROTATE_90_CLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CO
 _STAMP_PRECISION_S = 0.001  # Matroska rounds to milliseconds.
 _SPARE_GRABS = 8  # OpenCV fails alike at a bad packet and at the end, so it is asked again.
 _MOST_GRABS = 10_000  # Five minutes of bad packets, however many a header promises.
+_MOST_REORDERED = 16  # H.264 may store a frame this far from its place.
 _FRAMES_BEFORE_START = 4  # On which a seek is checked.
 
 
@@ -53,9 +54,13 @@ class Video(Source):
         # With a sound track's packets among them, it is unknown which frames precede a hole.
         intact = sum(framing.track_lengths.values()) if len(framing.track_lengths) == 1 else 0
         while (failures := self._grab(capture, clock.count)) is not None:
-            if (time_s := self._time_s(capture)) is None:
+            clock.failures += failures
+            time_s = self._time_s(capture)
+            past_hole = framing.holed and clock.count >= intact - _MOST_REORDERED
+            # After a hole, a decoder may give out a frame that it had held back.
+            if time_s is None or ((past_hole or clock.failures) and 0 < time_s <= clock.time_s):
                 continue
-            lost = clock.advance(time_s, failures, framing.holed and clock.count >= intact)
+            lost = clock.advance(time_s, past_hole)
             stamp_ns = round(clock.time_s * 1e9)
             if stamp_ns / 1e9 < self.start_s:
                 continue
@@ -99,9 +104,20 @@ class Video(Source):
         index = round(time_s * self._own_rate_hz)
         if index < runs[0] or len(runs) == 1:
             return time_s
-        if self._framing.cut or not self.length or index < sum(runs[:-1]):
+        # After the last hole, frames can be counted back from the end.
+        if self._framing.cut or not self.length or index < self._packets_found - runs[-1]:
             return None
-        return time_s + (self.length - sum(runs)) / self._own_rate_hz
+        return time_s + (self.length - self._packets_found) / self._own_rate_hz
+
+    @cached_property
+    def _packets_found(self) -> int:
+        """FFmpeg's count at the end of a holed AVI, in which remnants of packets may figure."""
+        capture, count = self._capture(), 0
+        while self._grab(capture, count) is not None:
+            count = (
+                max(count, round((_position_s(capture) - self._first_s) * self._own_rate_hz)) + 1
+            )
+        return count
 
     def _seek(self) -> tuple["cv2.VideoCapture", "_Clock"]:
         """A capture and its clock, shortly before `start_s`.
@@ -157,14 +173,13 @@ class _Clock:
         """Whether a constant rate puts that frame at that time."""
         return abs(number / self._rate_hz - time_s) <= _STAMP_PRECISION_S
 
-    def advance(self, time_s: float, failures: int, past_hole: bool) -> range:
+    def advance(self, time_s: float, past_hole: bool) -> range:
         """Take the next frame, and return the numbers of those that were lost before it.
 
         Only in a damaged file does a pause stand for lost frames; elsewhere the rate has changed.
         """
         # A bare stream has no stamps, and some versions give none to the last few frames.
         time_s = time_s if time_s > self.time_s else self.time_s + self._step_s
-        self.failures += failures
         lost = max(round((time_s - self.time_s) / self._step_s) - 1, 0)
         if (past_hole or self.failures) and self.is_regular(self.count - 1, self.time_s):
             lost = max(round(time_s * self._rate_hz) - self.count, 0)

@@ -8,16 +8,21 @@ from familiar_depth_ros.errors import CameraError
 from familiar_depth_ros.geometry.camera import Camera
 
 MODELS = ("plumb_bob", "rational_polynomial", "equidistant")
+LENSES = (*MODELS, "thin_prism", "tilted")
 
 
 def random_camera(rng, model):
     k1, tangential = rng.uniform(-0.35, 0.15), rng.normal(0, 0.002, 2)
     plumb_bob = (k1, k1 * k1 * rng.uniform(0.7, 1.2), *tangential, rng.uniform(0, 0.01))
+    rational = (*plumb_bob, *rng.uniform(0, (0.1, 0.01, 0.001)))
     distortion = {
+        "thin_prism": (*rational, *rng.normal(0, 0.002, 4)),
+        "tilted": (*rational, *rng.normal(0, 0.002, 6)),
         "plumb_bob": plumb_bob,
-        "rational_polynomial": (*plumb_bob, *rng.uniform(0, (0.1, 0.01, 0.001))),
+        "rational_polynomial": rational,
         "equidistant": rng.normal(0, (0.02, 0.005, 0.001, 0.0002)),
     }[model]
+    model = model if model in MODELS else "rational_polynomial"
     focal = rng.uniform(400, 900) * rng.uniform(0.98, 1.02, 2)
     return Camera(640, 480, *focal, *rng.normal((320, 240), 10), model, tuple(distortion))
 
@@ -32,7 +37,7 @@ def project_with_opencv(camera, rays):
     return pixels.reshape(-1, 2) + 0.5
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", LENSES)
 @pytest.mark.parametrize("seed", range(20))
 def test_rays_and_pixels_agree_with_opencv_all_over_the_image(model, seed):
     rng = np.random.default_rng(seed)
@@ -69,6 +74,24 @@ def test_a_resized_camera_sees_the_same_rays(model):
     camera, points = random_camera(rng, model), rng.uniform(0, 480, (20, 2))
     resized = camera.resized((320, 120))
     np.testing.assert_allclose(resized.rays(points / (2, 4)), camera.rays(points), atol=1e-6)
+
+
+@pytest.mark.parametrize("model", LENSES)
+def test_a_turned_camera_sees_the_turned_rays(model):
+    rng = np.random.default_rng(0)
+    camera, (u, v) = random_camera(rng, model), rng.uniform(0, 480, (2, 20))
+    x, y = camera.rays(np.column_stack([u, v])).T
+    rays = camera.turned(1).rays(np.column_stack([480 - v, u]))
+    np.testing.assert_allclose(rays, np.column_stack([-y, x]), atol=1e-5)
+    np.testing.assert_allclose(camera.turned(3).turned(1).matrix, camera.matrix)
+
+
+def test_the_matrix_counts_edges_and_the_field_of_view_goes_through_the_lens():
+    camera = Camera.centred((640, 480), 320)
+    assert camera.matrix.tolist() == [[320, 0, 320], [0, 320, 240], [0, 0, 1]]
+    assert camera.field_of_view_rad == pytest.approx((np.pi / 2, 2 * np.arctan(0.75)))
+    fisheye = Camera(640, 480, 320, 320, 319.5, 239.5, "equidistant")
+    assert fisheye.field_of_view_rad == pytest.approx((2, 1.5))
 
 
 def test_intrinsics_are_never_used_for_another_image_size():

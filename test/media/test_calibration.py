@@ -1,8 +1,10 @@
 """Cameras from messages, files and EXIF."""
 
 import tarfile
+from dataclasses import replace
 from types import SimpleNamespace
 
+import cv2
 import numpy as np
 import PIL.Image
 import pytest
@@ -52,6 +54,47 @@ binning_x: 0
 binning_y: 0
 roi: {x_offset: 0, y_offset: 0, height: 0, width: 0, do_rectify: false}
 ---
+"""
+OST_INI = """\
+# oST version 5.0 parameters
+
+[image]
+
+width
+640
+
+height
+480
+
+[narrow_stereo]
+
+camera matrix
+520.500000 0.000000 318.000000
+0.000000 521.500000 242.000000
+0.000000 0.000000 1.000000
+
+distortion
+-0.200000 0.050000 0.001000 -0.000020 0.000000
+
+rectification
+1 0 0
+0 1 0
+0 0 1
+
+projection
+480 0 317 0
+0 490 243 0
+0 0 1 0
+"""
+CAMCHAIN = """\
+cam0:
+  cam_overlaps: []
+  camera_model: pinhole
+  distortion_coeffs: [-0.2, 0.05, 0.001, -2.0e-05]
+  distortion_model: radtan
+  intrinsics: [520.5, 521.5, 318.0, 242.0]
+  resolution: [640, 480]
+  rostopic: /camera/image_raw
 """
 
 
@@ -120,6 +163,73 @@ def test_the_archive_that_camera_calibration_saves(tmp_path):
     assert Camera.load(tmp_path / "calibrationdata.tar.gz") == RAW
 
 
+@pytest.mark.parametrize("suffix", [".xml", ".yml", ".json"])
+@pytest.mark.parametrize("count", [5, 8, 12, 14])
+def test_a_file_of_opencv(tmp_path, suffix, count):
+    path, distortion = tmp_path / f"camera{suffix}", np.linspace(0.001, 0.002, count)
+    storage = cv2.FileStorage(str(path), cv2.FILE_STORAGE_WRITE)
+    storage.write("calibration_time", "Mon 12:00")
+    storage.write("image_width", 640)
+    storage.write("image_height", 480)
+    storage.write("cameraMatrix", info().k.reshape(3, 3))
+    storage.write("distCoeffs", distortion[:, None])
+    storage.write("extrinsic_parameters", np.ones((20, 6)))
+    storage.release()
+    assert Camera.load(path) == replace(RAW, distortion=distortion)
+    path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n"))
+    assert Camera.load(path) == replace(RAW, distortion=distortion)
+    path.write_bytes(path.read_bytes()[:300])
+    with pytest.raises(CameraError, match=rf"^\S*camera{suffix}[^\n]*$"):
+        Camera.load(path)
+
+
+def test_an_ini_file_of_ros(tmp_path):
+    (tmp_path / "ost.txt").write_text(OST_INI)
+    assert Camera.load(tmp_path / "ost.txt") == RAW
+    assert Camera.load(tmp_path / "ost.txt", rectified=True) == RECTIFIED
+    (tmp_path / "ost.txt").write_text(OST_INI * 2)
+    with pytest.raises(CameraError, match="several cameras"):
+        Camera.load(tmp_path / "ost.txt")
+
+
+def test_a_camchain_of_kalibr(tmp_path):
+    path, second = tmp_path / "camchain.yaml", CAMCHAIN.replace("cam0", "cam1")
+    path.write_text(CAMCHAIN)
+    assert Camera.load(path) == replace(RAW, distortion=RAW.distortion[:4])
+    path.write_text(CAMCHAIN + second.replace("radtan", "equidistant"))
+    assert Camera.load(f"{path}:cam1").distortion_model == "equidistant"
+    with pytest.raises(CameraError, match=r"cam0, cam1: name one, as in camchain\.yaml:cam0"):
+        Camera.load(path)
+    with pytest.raises(CameraError, match="no such camera"):
+        Camera.load(f"{path}:cam2")
+    path.write_text(CAMCHAIN.replace("pinhole", "omni"))
+    with pytest.raises(CameraError, match="'omni' is not supported"):
+        Camera.load(path)
+
+
+@pytest.mark.parametrize("line", ["camera_model: fisheye", "fisheye_model: 1"])
+def test_a_fisheye_under_another_key(tmp_path, line):
+    text = TOPIC_ECHO.replace("distortion_model: plumb_bob", line).replace("05, 0.0]", "05]")
+    (tmp_path / "camera.yaml").write_text(text)
+    assert Camera.load(tmp_path / "camera.yaml").distortion_model == "equidistant"
+
+
+@pytest.mark.parametrize(
+    ("content", "kind"),
+    [
+        (b"%YAML:1.0\nCamera.type: PinHole\nCamera.fx: 500\n", "ORB-SLAM"),
+        (b"1 SIMPLE_RADIAL 640 480 500 320 240 0.1\n", "COLMAP"),
+        (b"P0: 7.2e+02 0 6.0e+02 0\n", "KITTI"),
+        (b"\x93NUMPY\x01", "NumPy"),
+        (b"camera_matrix: !!python/object/apply:numpy.array []", "Python"),
+    ],
+)
+def test_another_format_is_named_with_those_that_are_read(tmp_path, content, kind):
+    (tmp_path / "camera").write_bytes(content)
+    with pytest.raises(CameraError, match=f"this is .*{kind}.*Kalibr's camchain"):
+        Camera.load(tmp_path / "camera")
+
+
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
@@ -131,6 +241,12 @@ def test_the_archive_that_camera_calibration_saves(tmp_path):
         ("520.5 ", "fx ", "camera_matrix must hold a list of plain numbers"),
         ("520.5 ", "0 ", "not calibrated"),
         ("plumb_bob", "fov", "'fov'"),
+        ("distortion_coefficients", "dist", "unknown key 'dist'"),
+        ("distortion_coefficients", "lens", "unknown key 'lens'"),
+        ("distortion_model: plumb_bob", "type: fisheye", "unknown key 'type'"),
+        ("camera_name: narrow_stereo", "camera_model: fisheye", "contradicts"),
+        ("camera_name: narrow_stereo", "width: 320", "image_width is given twice"),
+        ("520.5 ", "3.6 ", "too unlike"),
         ("  rows: 3", "\trows: 3", "line 5: YAML allows no tabs"),
     ],
 )
@@ -147,6 +263,8 @@ def test_a_bad_file_is_named_with_its_cause(tmp_path, old, new, cause):
         ((400, 300), {0xA405: 26, 0xA002: 400, 0xA003: 300}, 300.5),
         ((400, 300), {0xA405: 26, 0xA002: 4000, 0xA003: 3000}, None),
         ((300, 300), {0xA405: 26}, None),
+        ((400, 300), {0xA405: 26, 0xA404: 2.0}, None),
+        ((400, 300), {0xA405: 52, 0xA404: 2.0, 0xA433: "Apple"}, 600.9),
         ((400, 300), {0xA405: 0}, None),
         ((400, 300), {}, None),
     ],

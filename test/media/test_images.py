@@ -1,6 +1,9 @@
 """Image files as people make them."""
 
 import struct
+import subprocess
+import sys
+import tracemalloc
 import zlib
 
 import cv2
@@ -55,11 +58,41 @@ def test_every_colour_mode_gives_bgr_or_grey(tmp_path, mode, suffix):
 
 
 @pytest.mark.parametrize("suffix", [".png", ".tif"])
-@pytest.mark.parametrize(("channels", "largest"), [(0, 65535), (0, 4095), (slice(None), 65535)])
+@pytest.mark.parametrize(
+    ("channels", "largest"), [(0, 65535), (0, 4095), (slice(None), 65535), (slice(None), 4095)]
+)
 def test_sixteen_bits_give_the_same_as_eight(tmp_path, suffix, channels, largest):
     image = RGB[..., channels]
     cv2.imwrite(str(tmp_path / f"a{suffix}"), np.rint(image / 255 * largest).astype(np.uint16))
     np.testing.assert_array_equal(read_image(tmp_path / f"a{suffix}"), image)
+
+
+@pytest.mark.parametrize("largest", [1023, 4095, 65535])
+def test_a_ppm_of_two_bytes_a_value(tmp_path, largest):
+    values = np.rint(RGB / 255 * min(largest, 4095)).astype(">u2")
+    (tmp_path / "a.ppm").write_bytes(f"P6 64 48 {largest}\n".encode() + values.tobytes())
+    np.testing.assert_allclose(read_image(tmp_path / "a.ppm"), RGB[..., ::-1], atol=1)
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".bmp"])
+def test_a_large_image_is_held_about_once(tmp_path, suffix):
+    large = cv2.resize(RGB, (4000, 3000))
+    cv2.imwrite(str(tmp_path / f"a{suffix}"), large)
+    picture = Picture.open(tmp_path / f"a{suffix}")
+    tracemalloc.start()
+    image = picture.pixels()
+    _, peak_bytes = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak_bytes < 1.3 * large.nbytes
+    assert cv2.absdiff(image, large).max() < 10
+
+
+def test_importing_sets_no_warning_filter():
+    code = """import warnings, cv2, numpy, PIL.Image, yaml
+before = warnings.filters[:]
+import familiar_depth_ros.media.sources, familiar_depth_ros.media.bags
+assert warnings.filters == before"""
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 @pytest.mark.parametrize("suffix", [".jpg", ".png", ".bmp", ".webp"])

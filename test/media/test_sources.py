@@ -1,7 +1,10 @@
+import logging
+import pickle
 import threading
 from pathlib import Path
 
 import numpy as np
+import PIL.Image
 import pytest
 
 from familiar_depth_ros.errors import CameraError, MediaError
@@ -33,6 +36,28 @@ def test_a_folder_and_an_image(folder):
         ("frame10.png", 10, 200_000_000),
     ]
     assert [frame.name for frame in open_source(folder / "frame2.png")] == ["frame2.png"]
+
+
+def test_parts_of_a_folder_keep_their_times_in_another_process(folder):
+    source = open_source(folder)
+    source.rate_hz, source.start_s = 2, 0.5
+    parts = [pickle.loads(pickle.dumps(part)) for part in source.split(2)]
+    assert [[frame.time_s for frame in part] for part in parts] == [[0.5], [1.0]]
+    assert source.expected_frames == 2
+
+
+def test_a_photo_has_its_exif_camera_unless_one_is_given(tmp_path, caplog):
+    exif = PIL.Image.Exif()
+    exif[0x0112], exif[0x8769] = 6, {0xA405: 50}
+    PIL.Image.new("RGB", (360, 240)).save(tmp_path / "photo.jpg", exif=exif.tobytes())
+    source = open_source(tmp_path)
+    caplog.set_level(logging.INFO, "familiar_depth_ros")
+    assert next(iter(source)).camera.fx_px == pytest.approx(500)
+    assert "by EXIF" in caplog.text and "focal length 500.0 px" in caplog.text
+    source.focal_px = 400
+    assert next(iter(source)).camera == Camera(240, 360, 400, 400, 119.5, 179.5)
+    source.camera = Camera(360, 240, 300, 301, 170, 110)
+    assert next(iter(source)).camera == Camera(240, 360, 301, 300, 129, 170)
 
 
 def test_only_wanted_frames_are_decoded(folder):

@@ -107,6 +107,21 @@ def test_mono16_keeps_its_contrast_however_many_bits_are_used(bits):
     np.testing.assert_array_equal(decode_image(message), ramp)
 
 
+@pytest.mark.parametrize(
+    ("gain", "offset", "outlier"), [(4, 0, 65535), (16, 0, 65535), (2, 7800, 0), (9, 29000, 65535)]
+)
+def test_mono16_keeps_its_contrast_beside_outliers_and_on_an_offset(gain, offset, outlier):
+    ramp = np.tile(np.arange(256), (120, 1))
+    values = (ramp * gain + offset).astype("<u2")
+    values[:4, :4] = outlier
+    message = SimpleNamespace(
+        height=120, width=256, encoding="mono16", is_bigendian=0, step=512, data=values.tobytes()
+    )
+    row = decode_image(message)[-1].astype(int)
+    assert row[-1] - row[0] >= 170
+    np.testing.assert_allclose(row, np.linspace(row[0], row[-1], 256), atol=1)
+
+
 def test_nv24_whose_step_counts_both_planes():
     message = message_of(smooth_image(np.random.default_rng(0)), "nv24")
     expected = decode_image(message)
