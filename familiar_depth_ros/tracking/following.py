@@ -6,6 +6,7 @@ pose cannot drift, and it is reported only while they fit, so that a lost one is
 
 from collections.abc import Sequence
 from dataclasses import replace
+from math import exp
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from ..alignment.verification import Fits
 from ..detection import Detection
 from ..geometry.boxes import Box
 from ..geometry.warps import jacobians
+from ..recognition.pruning import same_place
 from ..recognition.search import Finds, Search
 from ..recognition.sightings import gather_sightings
 from ..support.arrays import Floats
@@ -23,6 +25,8 @@ _CARRIED_SUPPORT = 0.5
 """Votes were cast in an earlier frame, and must not keep alive what has gone since."""
 _SURE_LOG_ODDS = 5.0
 """A fit below this is tried again at the finest level alone."""
+_FAINT_SHARE = 0.2
+"""Of the threshold: the least score that a member's past can lift above it."""
 _DEFORMATION_SD = 0.07
 """From one frame to the next. A fit that changes much more has latched on to something else."""
 
@@ -66,6 +70,20 @@ def squared_deformations(before: Floats, after: Floats) -> Floats:
 
 
 def _members(tracks: Sequence[Track], search: Search) -> list[Detection]:
+    """The categories' members near these tracks, each with the prior of the track that it fits."""
     if not tracks:
         return []
-    return search.members([replace(t.seen, box=Box(*t.box.tolist())) for t in tracks])
+    near = [replace(track.seen, box=Box(*track.box.tolist())) for track in tracks]
+    settings = replace(search.settings, threshold=search.settings.threshold * _FAINT_SHARE)
+    members = []
+    for found in replace(search, settings=settings).members(near):
+        priors = [
+            track.prior_log_odds
+            for track, expected in zip(tracks, near, strict=True)
+            if same_place(found.box, expected.box)
+        ]
+        total = found.score + sum(rival.score for rival in found.rivals)
+        factor = 1 / (total + max(1 - total, 0.0) * exp(-max(priors, default=0.0)))
+        rivals = tuple(replace(rival, score=rival.score * factor) for rival in found.rivals)
+        members.append(replace(found, score=found.score * factor, rivals=rivals))
+    return members

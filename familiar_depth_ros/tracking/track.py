@@ -11,6 +11,8 @@ from .names import NameEvidence
 
 _TRUSTED_LOG_ODDS, _TRUST_SHARE, _MAX_TRUST = 3.0, 0.5, 4.5
 """An object that was plain to see earns log odds that carry it through blur and glare."""
+_TRUSTED_MEMBER_LOG_ODDS, _MAX_MEMBER_TRUST = 1.5, 2.0
+"""The same for a member of a category, whose odds are lower. Clutter seldom reaches the first."""
 _FADE_LOG_ODDS_PER_S = (0.2, 3.0)
 """While an object looks like its anchor, and while it does not. The second lets a turning object
 take a new anchor, but is slower than the evidence falls while something slides in front."""
@@ -73,10 +75,14 @@ class Track:
         not, it counts against, because a fit that is refined frame after frame can latch on to
         anything.
         """
-        if self.anchor is None or not self.fits:
+        if self.anchor is None:
             return 0.0
         trust = min(max(_TRUST_SHARE * (self.anchor_log_odds - _TRUSTED_LOG_ODDS), 0.0), _MAX_TRUST)
         alike = min(max((self.likeness - _UNLIKE) / (_ALIKE - _UNLIKE), 0.0), 1.0)
+        if not self.fits:
+            return alike * min(
+                max(self.anchor_log_odds - _TRUSTED_MEMBER_LOG_ODDS, 0.0), _MAX_MEMBER_TRUST
+            )
         return alike * trust - (1 - alike) * _TRUSTED_LOG_ODDS
 
     @property
