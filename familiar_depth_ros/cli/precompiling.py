@@ -4,31 +4,37 @@ It is the process behind `familiar-depth compile`. Numba compiles a kernel for t
 called with, so there is no shorter way to know them.
 """
 
+import io
 import sys
 import tempfile
+from contextlib import redirect_stdout
 from dataclasses import replace
 from pathlib import Path
 
 import cv2
 
-from ..demo.files import write_templates
+from ..demo.files import write_set
 from ..demo.scene import Shot, demo_camera, demo_items, demo_shots, render
 from ..detection import Detection
 from ..errors import FamiliarDepthError
 from ..support.kernel_cache import KernelCache, precompiled_folders
+from .main import main as run_command
+
+_FRAMES_TO_TUNE_ON = 12
 
 
 def use_every_feature(folder: Path) -> None:
-    """Train, detect, track, rescore and range, with `folder` for the files."""
+    """Train, tune, detect, track, rescore and range, with `folder` for the files."""
     from .. import Detector, DetectorSettings, Model, Rescorer, train
     from ..ranger import Ranger
     from ..settings import RangerSettings
 
-    templates = write_templates(folder / "templates")
+    templates, path = write_set(folder, _FRAMES_TO_TUNE_ON) / "templates", folder / "model.npz"
     with (templates / "cat_food" / "object.yaml").open("a", encoding="utf-8") as description:
         description.write("category: true\n")
-    train(templates).save(folder / "model.npz")
-    model = Model.load(folder / "model.npz")
+    train(templates).save(path)
+    _command("tune", path, folder / "frames", "--truth", folder / "truth.csv", "-o", path)
+    model = Model.load(path)
 
     shots = list(demo_shots(3))
     lens = render(demo_items(), replace(demo_camera(), distortion=(-0.1,)))
@@ -47,6 +53,12 @@ def use_every_feature(folder: Path) -> None:
     for number, shot in enumerate(shots, start=1):
         rescorer.refine(shot.image, _boxes(shot), shot.camera)
         ranger.range(_boxes(shot), shot.camera, shot.image, number / 10)
+
+
+def _command(*words: object) -> None:
+    with redirect_stdout(io.StringIO()):
+        if status := run_command([str(word) for word in words]):
+            sys.exit(status)
 
 
 def _boxes(shot: Shot) -> list[Detection]:
