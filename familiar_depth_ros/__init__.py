@@ -10,13 +10,15 @@ if TYPE_CHECKING:
     from .geometry.boxes import Box
     from .geometry.camera import Camera
     from .model import Model
+    from .pose.sizes import Size
     from .ranger import Ranger
     from .rescorer import Rescorer
-    from .settings import DetectorSettings, RangerSettings, RescorerSettings
+    from .settings import BoxSettings, DetectorSettings, RangerSettings, RescorerSettings
     from .training.build import train
 
 __all__ = [
     "Box",
+    "BoxSettings",
     "Camera",
     "Detection",
     "Detector",
@@ -27,11 +29,13 @@ __all__ = [
     "RangerSettings",
     "Rescorer",
     "RescorerSettings",
+    "Size",
     "train",
 ]
 
 _HOMES = {
     "Box": ".geometry.boxes",
+    "BoxSettings": ".settings",
     "Camera": ".geometry.camera",
     "Detection": ".detection",
     "Detector": ".detector",
@@ -42,6 +46,7 @@ _HOMES = {
     "RangerSettings": ".settings",
     "Rescorer": ".rescorer",
     "RescorerSettings": ".settings",
+    "Size": ".pose.sizes",
     "train": ".training.build",
 }
 
