@@ -7,7 +7,6 @@ from typing import Any
 from ..errors import CameraError
 from ..geometry.camera import Camera
 from ..messages.cameras import ROI_FIELDS, CameraInfo, checked_camera
-from ..messages.cameras import camera_from_info as camera_from_info
 from ..messages.intrinsics import known_lens_model
 from .calibration_formats import READ_FORMATS, read_fields
 from .exif import camera_from_exif as camera_from_exif

@@ -39,6 +39,7 @@ def read_fields(path: Path) -> dict[Any, Any]:
     for name, sign in _OTHER_FORMATS.items():
         if re.search(sign, content, re.MULTILINE | re.DOTALL):
             raise CameraError(f"{path}: this is {name}; only {READ_FORMATS} are read")
+    content = re.sub(rb"\r\n?", b"\n", content)
     if _OPENCV.search(content):
         return _parse_opencv(content, path)
     if _INI.search(content):

@@ -37,7 +37,7 @@ _TURNS: dict[Any, tuple[bool, int | None]] = {
 }
 _QUARTER_TURNS: dict[Any, int] = {6: 1, 3: 2, 8: 3}
 _TIFF_BITS = 258
-_JPEG_END = b"\xff\xd9"
+_JPEG_SCAN, _JPEG_END = b"\xff\xda", b"\xff\xd9"
 _STRIP_PIXELS = 1 << 20
 
 
@@ -70,7 +70,7 @@ class Picture:
             is_file
             and self._image.format in ("JPEG", "MPO")
             and self._image.mode in ("L", "RGB")
-            and content[-2:] == _JPEG_END
+            and _last_scan_ends(content)
         )
         width, height = self._image.size
         self.size_px = (height, width) if self._transposed else (width, height)
@@ -179,6 +179,11 @@ class Picture:
             ) from error
         except (OSError, SyntaxError, ValueError, EOFError, struct.error) as error:
             raise MediaError(f"{self._name}: the image is truncated or damaged") from error
+
+
+def _last_scan_ends(jpeg: bytes) -> bool:
+    """Whether a JPEG is complete. Phones append data of their own to it."""
+    return jpeg.endswith(_JPEG_END) or jpeg.rfind(_JPEG_END) > jpeg.rfind(_JPEG_SCAN)
 
 
 def _is_deep_colour(image: Any) -> bool:

@@ -67,6 +67,7 @@ def test_sixteen_bits_give_the_same_as_eight(tmp_path, suffix, channels, largest
     np.testing.assert_array_equal(read_image(tmp_path / f"a{suffix}"), image)
 
 
+@pytest.mark.skipif(PIL.__version__.startswith("9.0."), reason="Pillow 9.0 opens no such file")
 @pytest.mark.parametrize("largest", [1023, 4095, 65535])
 def test_a_ppm_of_two_bytes_a_value(tmp_path, largest):
     values = np.rint(RGB / 255 * min(largest, 4095)).astype(">u2")
@@ -75,7 +76,7 @@ def test_a_ppm_of_two_bytes_a_value(tmp_path, largest):
 
 
 @pytest.mark.parametrize("suffix", [".jpg", ".bmp"])
-def test_a_large_image_is_held_about_once(tmp_path, suffix):
+def test_a_large_image_is_not_copied_once_it_is_decoded(tmp_path, suffix):
     large = cv2.resize(RGB, (4000, 3000))
     cv2.imwrite(str(tmp_path / f"a{suffix}"), large)
     picture = Picture.open(tmp_path / f"a{suffix}")
