@@ -125,6 +125,7 @@ class FamiliarObject:
         category: Many individuals of about one size, such as cars, and not one object.
         height_m: Of the real object, or NaN.
         bounds_m: The least and the greatest corner of its box in its own frame, if that is known.
+        hull: (n, 6): points and normals of the surface that its posed views' silhouettes bound.
     """
 
     name: str
@@ -132,3 +133,4 @@ class FamiliarObject:
     category: bool = False
     height_m: float = nan
     bounds_m: tuple[tuple[float, float, float], ...] = ()
+    hull: "Floats | None" = None

@@ -3,8 +3,9 @@
 from ..objects import FamiliarObject
 from .faces import with_faces
 from .right_angles import with_right_angles
+from .solid.hull import with_hull
 
 
 def with_geometry(known: FamiliarObject) -> FamiliarObject:
-    """The object with its templates' right angles and faces, and its box."""
-    return with_faces(with_right_angles(known))
+    """The object with its templates' right angles and faces, its hull and its box."""
+    return with_hull(with_faces(with_right_angles(known)))

@@ -14,6 +14,7 @@ from ..objects import FamiliarObject
 from ..support.arrays import Floats
 from .depth import WarpRanger, depth_at_own_size_m
 from .flat import FlatLocator
+from .solid.locator import SolidLocator
 
 _UNKNOWN_TURN_RAD2 = np.pi**2 / 3
 """The variance about each axis at which one deviation reaches every orientation."""
@@ -34,6 +35,11 @@ class Locator:
             template.face and FlatLocator(template, template.face, from_units)
             for template, from_units in zip(self._templates, shapes.to_template, strict=True)
         ]
+        self._from_templates = np.linalg.inv(shapes.to_template)
+        self._solids: list[SolidLocator | None] = []
+        for known in objects:
+            solid = None if known.hull is None else SolidLocator(known, len(self._solids))
+            self._solids += [solid] * len(known.templates)
         self._head_starts = _SETTLED_HEAD_START * np.array(
             [bool(each and each.face.settled) for each in self._flat]
         )
@@ -54,6 +60,11 @@ class Locator:
         order = np.argsort(fit_errors - self._head_starts[fits.templates])
         fits, fit_errors = fits[order], fit_errors[order]
         template, flat = fits.templates[0], self._flat[fits.templates[0]]
+        if camera and (solid := self._solids[template]) and not (flat and flat.face.settled):
+            warps = fits.warps @ self._from_templates[fits.templates]
+            if posed := solid.locate(found, fits.templates, warps, verifier.pyramid, camera, prior):
+                own_size_m = depth_at_own_size_m(self._templates[template], camera, camera.size_px)
+                return replace(posed, relative_depth=posed.depth_m / own_size_m)
         located = None
         if flat and camera and (flat.face.joined or flat.face.settled):
             located = flat.locate(fits.warps[0], fit_errors[0], verifier.pyramid, camera, prior)
