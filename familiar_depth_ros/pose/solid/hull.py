@@ -1,0 +1,150 @@
+"""The visual hull (Laurentini, 1994): the largest shape that fits an object's silhouettes."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from ...objects import FamiliarObject, Template
+from ...support.arrays import Floats
+from .sides import orbit_axis, viewing_directions
+
+_VOXELS = 40
+"""Along each side. The surface is interpolated, and so is much finer than a voxel."""
+_BALL = 1.1
+"""Where no silhouette bounds the hull, a ball of this many times the widest one's radius does."""
+_VIEWS_PER_VETO = {True: 18, False: 6}
+"""One view in so many may lack a piece of its convex outline, or have a bite, as from a finger."""
+_MAX_ELEVATION_SINE = 0.8
+_MAX_LOPSIDEDNESS = 0.6
+"""The length of the mean direction of views that go halfway round."""
+_TOUCH = 0.15
+"""In voxels: a ray that comes so near to the hull may touch the object there."""
+_CENTRE_PRIOR = 0.02
+"""The weight of the origin, in views, in finding the middle: it counts if the rays are parallel."""
+
+
+def posed_views(known: FamiliarObject) -> list[Template]:
+    """Its templates that have a pose and show all of it, which a face with corners does not."""
+    return [
+        view
+        for view in known.templates
+        if view.pose is not None and view.corners_px is None and view.camera_matrix is not None
+    ]
+
+
+def with_hull(known: FamiliarObject) -> FamiliarObject:
+    """The object with its hull and the box around that, if it has posed views that agree."""
+    views = [] if known.category else posed_views(known)
+    if not views or not len(hull := visual_hull(views)):
+        return known
+    corners = hull[:, :3].min(0).tolist(), hull[:, :3].max(0).tolist()
+    return replace(known, hull=hull, bounds_m=tuple((x, y, z) for x, y, z in corners))
+
+
+def visual_hull(views: Sequence[Template]) -> Floats:
+    """(n, 6): points of the surface, about a voxel apart, and their outward normals.
+
+    The views need a `pose` and a `camera_matrix`. All is in metres in the object's frame.
+    """
+    centre, radius = _bounding_ball(views)
+    voxel = 2.1 * radius / (_VOXELS - 1)
+    offsets = (np.indices((_VOXELS,) * 3).reshape(3, -1).T - (_VOXELS - 1) / 2) * voxel
+    points = (centre + offsets).astype(np.float32)
+    field = np.linalg.norm(offsets, axis=1) - radius
+    for convex, views_per_veto in _VIEWS_PER_VETO.items():
+        distances = (_cone_distances(view, points, convex) for view in views)
+        field = np.maximum(field, _nth_greatest(distances, 1 + len(views) // views_per_veto))
+    field, corner = field.reshape((_VOXELS,) * 3), centre + offsets[0]
+    for axis in _unseen_directions(views):
+        reach = max(_least_reach(view, axis, field, corner, voxel) for view in views)
+        field = np.maximum(field, (points @ axis).reshape(field.shape) - reach)
+    surface = _zero_crossings(field)
+    surface[:, :3] = corner + surface[:, :3] * voxel
+    return surface.astype(np.float32)
+
+
+def _nth_greatest(arrays: Iterable[Floats], n: int) -> Floats:
+    """Of each element, without holding all the arrays."""
+    greatest = np.full((n, _VOXELS**3), -np.inf, np.float32)
+    for values in arrays:
+        for rank in greatest:
+            rank[:], values = np.maximum(rank, values), np.minimum(rank, values)
+    return greatest[-1]
+
+
+def _unseen_directions(views: Sequence[Template]) -> list[Floats]:
+    """Up and down, if the views go round: seen from above, a box's hull has a roof and a keel."""
+    poses = np.array([view.pose for view in views])
+    axis, directions = orbit_axis(poses), viewing_directions(poses)
+    low = directions[abs(directions @ axis) < _MAX_ELEVATION_SINE]
+    level = low - np.outer(low @ axis, axis)
+    surrounded = np.linalg.norm(level.sum(0)) < _MAX_LOPSIDEDNESS * len(level)
+    return [axis, -axis] if surrounded else []
+
+
+def _least_reach(
+    view: Template, axis: Floats, field: Floats, corner: Floats, voxel: float
+) -> float:
+    """How far the object must reach along an axis to touch every ray of the view's outline."""
+    from scipy.ndimage import map_coordinates
+
+    eye, rays = _rays(view, view.outline)
+    middle = np.linalg.norm(corner + voxel * _VOXELS / 2 - eye)
+    points = eye + rays[:, None] * (middle + voxel * np.arange(-_VOXELS, _VOXELS)[:, None] / 2)
+    distances = map_coordinates(field, ((points - corner) / voxel).T, order=1, cval=1e9).T
+    nearest = distances.min(1, keepdims=True)
+    reaches = np.where(distances < np.maximum(nearest, 0) + _TOUCH * voxel, points @ axis, np.inf)
+    return float(reaches.min(1)[nearest[:, 0] < voxel].max(initial=-np.inf)) + voxel / 2
+
+
+def _rays(view: Template, pixels: Floats) -> tuple[Floats, Floats]:
+    """The camera's place, and the (n, 3) unit rays through its pixels, in the object's frame."""
+    assert view.pose is not None and view.camera_matrix is not None
+    rays = np.insert(pixels, 2, 1, axis=1) @ np.linalg.inv(view.camera_matrix).T @ view.pose[:3, :3]
+    return -view.pose[:3, 3] @ view.pose[:3, :3], rays / np.linalg.norm(rays, axis=1, keepdims=True)
+
+
+def _bounding_ball(views: Sequence[Template]) -> tuple[Floats, float]:
+    """Around the point nearest to the rays through the silhouettes' middles."""
+    cones = [_rays(view, np.vstack([view.box.centre, view.outline])) for view in views]
+    eyes, rays = zip(*cones, strict=True)
+    across = np.array([np.eye(3) - np.outer(each[0], each[0]) for each in rays])
+    centre = np.linalg.solve(
+        across.sum(0) + _CENTRE_PRIOR * np.eye(3), np.einsum("nij,nj->i", across, eyes)
+    )
+    reaches = [
+        np.linalg.norm(np.cross(each, centre - eye), axis=1).max()
+        for each, eye in zip(rays, eyes, strict=True)
+    ]
+    return centre, _BALL * float(np.quantile(reaches, 0.9))
+
+
+def _cone_distances(view: Template, points: Floats, convex: bool) -> Floats:
+    """(n,): how far outside the silhouette's cone each point is; negative inside."""
+    assert view.pose is not None and view.camera_matrix is not None
+    inside = view.silhouette.astype(np.uint8)
+    if convex:
+        cv2.fillConvexPoly(inside, cv2.convexHull(cv2.findNonZero(inside)), 1)
+    outward, inward = (cv2.distanceTransform(m, cv2.DIST_L2, 5) for m in (1 - inside, inside))
+    distances_px = np.where(inside, 0.5 - np.minimum(inward, inside.size), outward - 0.5)
+    seen = cv2.transform(points.reshape(_VOXELS, -1, 3), view.camera_matrix @ view.pose[:3])
+    depths = np.maximum(seen[..., 2], 1e-6)
+    x, y = (seen[..., axis] / depths - 0.5 for axis in (0, 1))
+    sampled = cv2.remap(distances_px, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    return (sampled * depths / np.float32(view.camera_matrix[0, 0])).ravel()
+
+
+def _zero_crossings(field: Floats) -> Floats:
+    """(n, 6): where a distance field is 0 on the grid's edges, and its unit gradient there."""
+    slopes, found = np.stack(np.gradient(field), axis=-1), []
+    for step in np.eye(3, dtype=int):
+        starts = np.argwhere(np.diff(field < 0, axis=step.argmax()))
+        here, there = tuple(starts.T), tuple((starts + step).T)
+        share = (field[here] / (field[here] - field[there]))[:, None]
+        normals = slopes[here] + share * (slopes[there] - slopes[here])
+        normals /= np.linalg.norm(normals, axis=1, keepdims=True) + 1e-12
+        # An edge that runs along the surface would only repeat the others' points.
+        found.append(np.hstack([starts + share * step, normals])[abs(normals @ step) > 0.5])
+    return np.vstack(found)

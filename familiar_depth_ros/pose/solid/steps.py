@@ -1,0 +1,78 @@
+"""What both kinds of residual need: projection, sampling and the normal equations.
+
+A pose here is (3, 4), of the solid's centre in a close-up's optical frame. A step is a shift and a
+small turn about the camera's axes through that centre. Pixels are counted by their centres.
+"""
+
+import numpy as np
+
+from ...support.arrays import Floats
+from ...support.compiled import inlined, kernel
+from .closeups import SIDE_PX
+
+MIDDLE_PX = (SIDE_PX - 1) / 2
+MEMBERSHIP = 3
+"""The plane of a picture, after the opponent colours, that says how like the solid a colour is."""
+
+
+@inlined
+def turned(pose: Floats, x: float, y: float, z: float) -> tuple[float, float, float]:
+    return (
+        pose[0, 0] * x + pose[0, 1] * y + pose[0, 2] * z,
+        pose[1, 0] * x + pose[1, 1] * y + pose[1, 2] * z,
+        pose[2, 0] * x + pose[2, 1] * y + pose[2, 2] * z,
+    )
+
+
+@inlined
+def pixel(pose: Floats, focal_px: float, x: float, y: float, z: float) -> tuple[float, float]:
+    """Of a point that has been `turned`."""
+    zoom = focal_px / (z + pose[2, 3])
+    return (x + pose[0, 3]) * zoom + MIDDLE_PX, (y + pose[1, 3]) * zoom + MIDDLE_PX
+
+
+@inlined
+def sample(picture: Floats, u: float, v: float, plane: int) -> tuple[float, float, float]:
+    """The value at a place that is inside the picture, and its slopes across and down."""
+    left, top, one = np.uint32(u), np.uint32(v), np.uint32(1)
+    across, down = u - left, v - top
+    a, b = picture[top, left, plane], picture[top, left + one, plane]
+    c, d = picture[top + one, left, plane], picture[top + one, left + one, plane]
+    upper, lower = a + across * (b - a), c + across * (d - c)
+    return upper + down * (lower - upper), b - a + down * (d - c - b + a), lower - upper
+
+
+@kernel
+def add_equations(terms: Floats, pose: Floats, focal_px: float, system: Floats) -> None:
+    """Add [J e]ᵀ [J e] to the lower half of the (7, 7) `system`.
+
+    `terms` is (6, n) and holds for each residual the `turned` point, and then, each times the root
+    of the weight, its slopes across and down the picture and its value e.
+    """
+    rows, tx, ty, tz = np.empty((7, terms.shape[1])), pose[0, 3], pose[1, 3], pose[2, 3]
+    for k in range(terms.shape[1]):
+        x, y, z, nearness = terms[0, k], terms[1, k], terms[2, k], 1 / (terms[2, k] + tz)
+        a, b = terms[3, k] * focal_px * nearness, terms[4, k] * focal_px * nearness
+        c = -(a * (x + tx) + b * (y + ty)) * nearness
+        rows[0, k], rows[1, k], rows[2, k], rows[6, k] = a, b, c, terms[5, k]
+        rows[3, k], rows[4, k], rows[5, k] = y * c - z * b, z * a - x * c, x * b - y * a
+    for i in range(7):
+        for j in range(i + 1):
+            total = 0.0
+            for k in range(terms.shape[1]):
+                total += rows[i, k] * rows[j, k]
+            system[i, j] += total
+
+
+@inlined
+def take_step(pose: Floats, step: Floats) -> None:
+    """By Cayley's formula, which is Rodrigues' for a small turn and needs no sine."""
+    x, y, z = step[3] / 2, step[4] / 2, step[5] / 2
+    scale = 2 / (1 + x * x + y * y + z * z)
+    for j in range(3):
+        a, b, c = pose[0, j], pose[1, j], pose[2, j]
+        u, v, w = y * c - z * b, z * a - x * c, x * b - y * a
+        pose[0, j] += scale * (u + y * w - z * v)
+        pose[1, j] += scale * (v + z * u - x * w)
+        pose[2, j] += scale * (w + x * v - y * u)
+        pose[j, 3] += step[j]
