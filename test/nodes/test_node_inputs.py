@@ -11,6 +11,7 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from std_msgs.msg import Header, String
 from vision_msgs.msg import Detection2DArray
 
+from familiar_depth_ros.messages.detections import from_message
 from familiar_depth_ros.nodes.support.messages import LATCHED, camera_info_message, image_message
 
 
@@ -86,6 +87,20 @@ def test_a_topic_named_rect_uses_the_projection_matrix(rig, demo_model_path, sho
     info.k = 1.5 * info.k
     camera = CameraDriver(rig, image="image_rect_color").ready(info)
     assert_depths(camera.ask(shot.image), shot.truth)
+
+
+def test_a_wrong_calibration_gives_no_depth_and_a_right_one_is_logged(rig, demo_model_path, shot):
+    detector = rig.start("detector", model=demo_model_path)
+    info = camera_info_message(shot.camera, (640, 480), Header())
+    info.k = info.k.reshape(3, 3).T.ravel()
+    camera = CameraDriver(rig).ready(info)
+    found = from_message(camera.ask(shot.image))
+    assert found and not any(each.depth_m > 0 for each in found)
+    detector.says("the camera matrix is transposed")
+    camera.calibrate(shot.camera)
+    assert_depths(camera.ask_until(shot.image, has_depths), shot.truth)
+    camera.ask(shot.image)
+    assert detector.log.count(f"focal length {shot.camera.fx_px:.1f} px, field of view") == 1
 
 
 def test_a_flood_is_skipped_and_counted_unless_every_frame_is_wanted(rig, demo_model_path, shot):
