@@ -51,6 +51,7 @@ _CUT_VARIANCE = 0.05
 """Relative, in the depth of a box that shows only a part of its object."""
 _POOR_FRAME_FACTOR = 2.0
 """What a frame's variance has beyond the best frame's is a bias, and recurs in the next ones."""
+_HIDDEN_FROM = 2 * _BOX_JITTER
 _BIAS_LASTS_S = 1.0
 """Where pixels give the growth, this long a run of boxes counts as one measurement of the size."""
 
@@ -168,6 +169,8 @@ class Estimate:
         noise = max(FRESH_SHARE * self._best_penalty, _BOX_JITTER**2)
         if has_pixels:
             noise += _POOR_FRAME_FACTOR * (penalty - self._best_penalty)
+            # A box that has shrunk although the pixels have not is partly hidden.
+            noise += max(reading.log_depth - self._depth.value - _HIDDEN_FROM, 0.0) ** 2
             noise *= _BIAS_LASTS_S / min(max(elapsed_s, _BIAS_LASTS_S / 30), _BIAS_LASTS_S)
         else:
             noise += penalty - self._best_penalty

@@ -18,6 +18,7 @@ class Axis:
     rate_variance: float
     rate: float = 0.0
     covariance: float = 0.0
+    _far_error: float = 0.0
 
     def predict(self, duration_s: float, acceleration: float, recession: float = 1.0) -> None:
         """Go on in time.
@@ -47,8 +48,13 @@ class Axis:
         )
 
     def measure_rate(self, rate: float, variance: float) -> None:
-        """Take in a rough measurement of the rate."""
+        """Take in a measurement of the rate. One that is far off moves the filter little, but a
+        second one on the same side shows a manoeuvre, and is followed."""
         error = rate - self.rate
+        is_far = error**2 > _OUTLIER_GATE * (self.rate_variance + variance)
+        if is_far and error * self._far_error > 0:
+            self.rate_variance += min(error**2, self._far_error**2) / _OUTLIER_GATE
+        self._far_error = error * is_far
         spread = max(self.rate_variance + variance, error**2 / _OUTLIER_GATE)
         value_gain, rate_gain = self.covariance / spread, self.rate_variance / spread
         self.value += value_gain * error
