@@ -3,7 +3,6 @@
 import atexit
 import gc
 import io
-import logging
 import os
 import signal
 import sys
@@ -12,8 +11,9 @@ from importlib import import_module
 
 from ..errors import FamiliarDepthError, SettingError
 from ..support.libraries import configure_libraries
+from ..support.signals import exit_on
 from .parser import PROGRAM, build_parser
-from .signals import exit_on
+from .terminal import showing_the_log
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -25,8 +25,9 @@ def main(argv: Sequence[str] | None = None) -> int:
             arguments = build_parser().parse_args(argv)
             configure_libraries()
             _spare_the_garbage_collector()
-            logging.basicConfig(format="warning: %(message)s")
-            status = import_module(f".{arguments.command}", __package__).run(arguments)
+            command = import_module(f".{arguments.command}", __package__)
+            with showing_the_log():
+                status = command.run(arguments)
             sys.stdout.flush()
             return status or 0
     except BrokenPipeError:

@@ -1,5 +1,6 @@
 """Progress bars and remarks. They go to standard error, and bars only to a terminal."""
 
+import logging
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -8,9 +9,11 @@ from typing import Any, TypeVar
 
 from tqdm import tqdm
 
-from ..support.progress import Progress
+from ..support.progress import Progress, silent
 
 _PATIENCE_S = 2.0
+_SLOW_START = "starting; a first run compiles"
+_RATE_SMOOTHING = 0.02  # The time left follows the last fifty updates, and so forgets the start.
 
 Item = TypeVar("Item")
 
@@ -18,6 +21,34 @@ Item = TypeVar("Item")
 def remark(text: str) -> None:
     """Print a line without tearing a bar."""
     tqdm.write(text, sys.stderr)
+
+
+class _Remarks(logging.Handler):
+    """Shows each line once, since a recording may be opened several times."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._shown: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        text = ("warning: " if record.levelno >= logging.WARNING else "") + record.getMessage()
+        if text not in self._shown:
+            self._shown.add(text)
+            remark(text)
+
+
+@contextmanager
+def showing_the_log() -> Iterator[None]:
+    """Show the package's warnings, and its notes such as which calibration is used."""
+    logger, handler = logging.getLogger(__name__.partition(".")[0]), _Remarks()
+    level = logger.level
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)
 
 
 @contextmanager
@@ -33,7 +64,7 @@ def with_bar(items: Iterable[Item], total: int | None, unit: str) -> Iterator[It
             bar.update()
 
     with _bar(total=total, unit=unit) as bar:
-        hint = Timer(_PATIENCE_S, bar.set_description_str, ["starting; a first run compiles"])
+        hint = Timer(_PATIENCE_S, bar.set_description_str, [_SLOW_START])
         hint.start()
         try:
             yield counting()
@@ -51,6 +82,27 @@ def stage_bar() -> Iterator[Progress]:
             bar.set_description_str(stage)
 
         yield show
+
+
+@contextmanager
+def time_left_bar() -> Iterator[Progress]:
+    """A bar that shows the time left and explains a slow start; `silent` without a terminal."""
+    layout = "{desc:<16} {percentage:3.0f}%|{bar}| {elapsed}, {remaining} left"
+    with _bar(total=1.0, bar_format=layout, miniters=0, smoothing=_RATE_SMOOTHING) as bar:
+        hint = Timer(_PATIENCE_S, bar.set_description_str, [_SLOW_START])
+
+        def show(stage: str, done: float) -> None:
+            if done:
+                hint.cancel()
+            bar.set_description_str(stage, refresh=not done)
+            if done > bar.n:
+                bar.update(min(done, 1.0) - bar.n)
+
+        hint.start()
+        try:
+            yield silent if bar.disable else show
+        finally:
+            hint.cancel()
 
 
 def _bar(**options: Any) -> "tqdm[Any]":

@@ -9,6 +9,7 @@ import numpy as np
 from ..detection import Detection
 from ..geometry.boxes import Box
 from ..geometry.camera import Camera
+from ..pose.stereo import in_camera_frame
 from ..support.arrays import Bytes, Image
 from .labels import colour_of, depth_of, label_of, motion_of, title_of
 from .lettering import lettering
@@ -42,6 +43,7 @@ def draw_detections(
     """
     canvas = cv2.cvtColor(image, cv2.COLOR_GRAY2BGR) if image.ndim == 2 else image.copy()
     whole = Box(0, 0, canvas.shape[1], canvas.shape[0])
+    detections = in_camera_frame(detections, camera)
     shown = [
         (detection, box)
         for detection in sorted(detections, key=lambda detection: -detection.score)

@@ -1,21 +1,34 @@
-"""An evaluation as two plots: precision against recall, and depth against truth."""
+"""Plots of an evaluation, and of range and time to collision."""
 
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from math import isfinite
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager, get_font
+from matplotlib.lines import Line2D
 
 from ..errors import MediaError
 from ..evaluation import RIGHT_DEPTH_ERROR, Evaluation
+from ..sightings import Sighting
 from ..support.atomic import writing
 from ..support.ownership import signed_write
+from .lettering import font_files
 
 _SUFFIXES = (".png", ".svg", ".pdf", ".jpg")
 _MOST_LEGEND_ENTRIES = 10  # As many as there are colours.
+_LONGEST_TTC_S = 20.0  # Longer ones would squeeze those that matter.
+_UNDATED: dict[str, Any] = {
+    ".svg": {"metadata": {"Date": None}},
+    ".pdf": {"metadata": {"CreationDate": None}},
+}
 _STYLE = {
+    "svg.hashsalt": "",  # Else its ids are random.
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.grid": True,
@@ -28,18 +41,85 @@ _STYLE = {
 }
 
 
-def save_plots(path: Path, evaluation: Evaluation) -> None:
-    """Write both plots to one file; only the first if no hit has a depth and a true depth."""
+def check_plot_name(path: Path) -> None:
+    """Raise `MediaError` unless a plot can have this file's format."""
     if path.suffix.lower() not in _SUFFIXES:
         raise MediaError(f"{path}: a plot is written as {', '.join(_SUFFIXES)}")
+
+
+def save_plots(path: Path, evaluation: Evaluation) -> None:
+    """Write precision against recall, and depth against truth if any hit has both."""
     has_depths = any(isfinite(found.depth_m + true.depth_m) for found, true in evaluation.hits)
     panels = [_precision_recall, _depths] if has_depths else [_precision_recall]
-    with rc_context(_STYLE):  # type: ignore[arg-type, unused-ignore]
-        figure = Figure(figsize=(4.8 * len(panels), 4.2), constrained_layout=True)
+    with _figure(path, (4.8 * len(panels), 4.2), evaluation.rankings) as figure:
         for index, draw in enumerate(panels):
             draw(figure.add_subplot(1, len(panels), index + 1), evaluation)
+
+
+def save_range_plot(
+    path: Path, sightings: Sequence[Sighting], span: tuple[float, float], timed: bool
+) -> None:
+    """Write depth over time, above the time to collision if the times are seconds.
+
+    The tracks that come closest to a collision get a colour and a name, and the rest are grey.
+    Detections without a track are dots, coloured by their object.
+    """
+    series: dict[str, list[Sighting]] = {}
+    for each in sorted(sightings, key=_urgency):
+        if isfinite(each.min_depth_m) or isfinite(each.min_ttc_s):
+            series.setdefault(f"{each.name} #{each.id}" if each.id else each.name, []).append(each)
+    named = list(series.values())[:_MOST_LEGEND_ENTRIES]
+    labels = list(series)[:_MOST_LEGEND_ENTRIES]
+    others = [each for group in list(series.values())[_MOST_LEGEND_ENTRIES:] for each in group]
+    with _figure(path, (9.6, 6.0 if timed else 3.6), labels) as figure:
+        panels = figure.subplots(2 if timed else 1, sharex=True, squeeze=False)[:, 0]
+        _draw_tracks(panels, others, "0.8")
+        lines = [_draw_tracks(panels, group, f"C{index}") for index, group in enumerate(named)]
+        if lines:
+            panels[0].legend(lines, map(_plain, labels), loc="upper left", bbox_to_anchor=(1, 1))
+        panels[0].set(ylim=0, ylabel="Depth (m)")
+        panels[-1].set(
+            xlim=span if span[0] < span[1] else None, xlabel="Time (s)" if timed else "Frame"
+        )
+        if timed:
+            panels[1].set(ylim=(0, _LONGEST_TTC_S), ylabel="Time to collision (s)")
+
+
+def _urgency(sighting: Sighting) -> tuple[float, ...]:
+    times = min(_LONGEST_TTC_S, sighting.min_ttc_s), sighting.min_depth_m
+    return tuple(np.nan_to_num(times, nan=np.inf))
+
+
+def _draw_tracks(panels: Sequence[Axes], sightings: Sequence[Sighting], colour: str) -> Line2D:
+    """As one broken line in each panel, since thousands of lines would take Matplotlib minutes."""
+    gap = (np.nan,) * 4
+    samples = [gap, *(sample for each in sightings for sample in (*each.samples, gap))]
+    time, depth_m, sd_m, ttc_s = np.array(samples).T
+    style: dict[str, Any] = {"color": colour, "linewidth": 1.5, "marker": ".", "markersize": 3}
+    if len(sightings) == 1:
+        panels[0].fill_between(time, depth_m - sd_m, depth_m + sd_m, color=colour, alpha=0.15, lw=0)
+    if len(panels) > 1:
+        panels[1].plot(time, ttc_s, **style)
+    return panels[0].plot(time, depth_m, **style)[0]
+
+
+@contextmanager
+def _figure(path: Path, size_inches: tuple[float, float], names: Iterable[str]) -> Iterator[Figure]:
+    """A figure in our style, with fonts for `names`, that is then saved without a date."""
+    check_plot_name(path)
+    fonts = font_files("".join(names))
+    for file in fonts[1:]:
+        fontManager.addfont(file)
+    style = {**_STYLE, "font.family": [get_font(file).family_name for file in fonts]}
+    with rc_context(style):  # type: ignore[arg-type, unused-ignore]
+        yield (figure := Figure(figsize=size_inches, constrained_layout=True))
         with writing(path), signed_write(path) as temporary:
-            figure.savefig(temporary, dpi=120)
+            figure.savefig(temporary, dpi=120, **_UNDATED.get(path.suffix.lower(), {}))
+
+
+def _plain(text: str) -> str:
+    """A pair of dollar signs would start a formula, and a legend omits what begins with `_`."""
+    return " " * text.startswith("_") + text.replace("$", r"\$")
 
 
 def _precision_recall(axes: Axes, evaluation: Evaluation) -> None:
@@ -55,8 +135,7 @@ def _precision_recall(axes: Axes, evaluation: Evaluation) -> None:
             marker="o",
             markevery=[-1] if len(recall) else None,
         )
-        # A pair of dollar signs would start a formula.
-        labels.append(f"{name}  {evaluation.ap_by_object[name]:.2f}".replace("$", r"\$"))
+        labels.append(_plain(f"{name}  {evaluation.ap_by_object[name]:.2f}"))
     if len(lines) <= _MOST_LEGEND_ENTRIES:
         axes.legend(lines, labels, title="Average precision", loc="best")
     axes.set(xlim=(0, 1.03), ylim=(0, 1.03), xlabel="Recall", ylabel="Precision")

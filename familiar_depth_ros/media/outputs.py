@@ -4,12 +4,11 @@ Each file appears whole or not at all, and a failure leaves an older one as it w
 output is replaced.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from itertools import count
 from os import PathLike
 from pathlib import Path
-from typing import TextIO
 
 from ..detection import Detection
 from ..errors import MediaError
@@ -19,7 +18,10 @@ from ..support.ownership import not_ours, signed_write
 from .formats import VIDEO_CODECS, is_picture
 from .frames import DEFAULT_RATE_HZ, Frame, Write
 from .images import IMAGE_SUFFIXES, encode_image
-from .tables import TableWriter, is_results
+from .spreadsheets import format_lines
+from .tables import COLUMNS, format_rows, is_results
+
+WriteText = Callable[[str], None]
 
 _FORMATS = ".csv, .mp4, .gif, .png, .jpg, .mcap or .db3, or name a folder"
 
@@ -58,24 +60,41 @@ def open_output(
         yield write
 
 
-@contextmanager
-def table_file(path: Path) -> Iterator[TextIO]:
+def is_table(name: str) -> bool:
+    return name.lower().endswith(".csv")
+
+
+def table_file(path: Path) -> AbstractContextManager[WriteText]:
     """A file for a table of results, which replaces no other kind of file."""
     if path.is_file() and path.stat().st_size and not is_results(path):
         raise not_ours(path)
+    return _text_file(path, atomic_write(path))
+
+
+def report_file(path: Path) -> AbstractContextManager[WriteText]:
+    """A file for an HTML page, which replaces only an earlier one."""
+    return _text_file(path, signed_write(path))
+
+
+@contextmanager
+def _text_file(path: Path, replacing: AbstractContextManager[Path]) -> Iterator[WriteText]:
+    def write(text: str) -> None:
+        with writing(path):  # Several files may be open, and the error is to name this one.
+            file.write(text)
+
     with (
         writing(path),
-        atomic_write(path) as temporary,
+        replacing as temporary,
         temporary.open("w", encoding="utf-8", errors="replace", newline="") as file,
     ):
-        yield file
+        yield write
 
 
 @contextmanager
 def _table(path: Path) -> Iterator[Write]:
-    with table_file(path) as file:
-        table = TableWriter(file)
-        yield lambda frame, detections: table.write(frame.name, detections)
+    with table_file(path) as write_text:
+        write_text(format_lines([COLUMNS]))
+        yield lambda frame, detections: write_text(format_rows(frame.name, detections))
 
 
 @contextmanager

@@ -1,9 +1,10 @@
 """CSV files as programs, people and spreadsheets save them."""
 
 import csv
+import io
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from math import isfinite, nan
@@ -24,6 +25,13 @@ _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 def as_text(name: str) -> str:
     """A cell that no spreadsheet runs as a formula, and that `Row.text` reads back as `name`."""
     return f"'{name}" if _FORMULA.match(name) else name
+
+
+def format_lines(rows: Iterable[Iterable[object]]) -> str:
+    """Rows of cells as CSV."""
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(rows)
+    return text.getvalue()
 
 
 @dataclass(frozen=True)

@@ -1,43 +1,61 @@
 """Detections and truth as CSV tables."""
 
 import csv
+import io
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from math import isfinite, nan, sqrt
 from pathlib import Path
-from typing import TextIO
+from typing import NamedTuple, TextIO
 
 from ..detection import Detection
 from ..evaluation import TruthBox
 from ..geometry.boxes import Box
-from .spreadsheets import Row, as_text, read_rows
+from .spreadsheets import Row, as_text, format_lines, read_rows
 
 _EDGES = ("x0", "y0", "x1", "y1")
 _PLACE = ("depth_m", "depth_sd_m", "x_m", "y_m", "relative_depth")
 _ORIENTATION = ("qx", "qy", "qz", "qw")
 _VELOCITY = ("vx_mps", "vy_mps", "vz_mps")
 _MOTION = (*_ORIENTATION, "angle_sd_rad", *_VELOCITY, "ttc_s")
-COLUMNS = ("image", "object", "score", *_EDGES, *_PLACE, "id", "time_s", *_MOTION)
-COLUMNS += ("rival", "rival_score")
+_RIVAL = ("rival", "rival_score")
+COLUMNS = ("image", "object", "score", *_EDGES, *_PLACE, "id", "time_s", *_MOTION, *_RIVAL)
 # Readers take an angle as the arc cosine of a dot product, where six digits would cost 0.1°.
 _QUATERNION_DIGITS = 10
 _LONGEST_HEADER = 1000  # characters
 _MOST_NAMES = 5  # In a message, which is one line.
 
 
+class Proposals(NamedTuple):
+    """One recording's detections, and the times of the frames that have one, by frame name."""
+
+    boxes: dict[str, list[Detection]]
+    times_s: dict[str, float]
+
+
 def read_detections(path: Path) -> dict[str, list[Detection]]:
     """The detections or proposals of each frame, by the frame's name."""
     detections: dict[str, list[Detection]] = {}
     for row in _detection_rows(path):
-        in_frame = detections.setdefault(row.text("image"), [])
-        if not _is_bare(row):
-            in_frame.append(_detection(row))
+        detections.setdefault(row.text("image"), []).extend(_detections(row))
     return detections
 
 
-def read_times(path: Path) -> dict[str, float]:
-    """The `time_s` of those frames in a table of detections that have one, by the frame's name."""
-    times = ((row.text("image"), row.number("time_s", nan)) for row in _detection_rows(path))
-    return {frame: time_s for frame, time_s in times if isfinite(time_s)}
+def read_proposals(path: Path) -> dict[str, Proposals]:
+    """As `read_detections`, for each name in the column `input`; that is empty if there is none."""
+    by_input: dict[str, Proposals] = {}
+    for row in _detection_rows(path):
+        boxes, times_s = by_input.setdefault(row.text("input", ""), Proposals({}, {}))
+        boxes.setdefault(frame := row.text("image"), []).extend(_detections(row))
+        if isfinite(time_s := row.number("time_s", nan)):
+            times_s[frame] = time_s
+    return by_input
+
+
+def parse_rows(text: str) -> Iterator[tuple[str, str, Detection]]:
+    """The input, the frame and the detection of each row of a table that we have written."""
+    for line, cells in enumerate(csv.DictReader(io.StringIO(text))):
+        row = Row(Path(), line, cells, decimal_comma=False)
+        yield from ((row.text("input", ""), row.text("image"), each) for each in _detections(row))
 
 
 def read_truth(path: Path) -> dict[str, list[TruthBox]]:
@@ -77,6 +95,10 @@ def _detection_rows(path: Path) -> Iterator[Row]:
 
 def _is_bare(row: Row) -> bool:
     return not any(row.cells.get(column) for column in ("object", *_EDGES))
+
+
+def _detections(row: Row) -> list[Detection]:
+    return [] if _is_bare(row) else [_detection(row)]
 
 
 def _detection(row: Row) -> Detection:
@@ -127,38 +149,41 @@ def _box(row: Row) -> Box:
 class TableWriter:
     """Writes the header at once, and then one row for each detection."""
 
-    def __init__(
-        self, file: TextIO, exact_boxes: bool = False, more_columns: Sequence[str] = ()
-    ) -> None:
-        """Boxes are rounded to 0.01 px unless `exact_boxes`."""
-        self._writer = csv.writer(file, lineterminator="\n")
-        self._exact_boxes = exact_boxes
-        self._writer.writerow((*COLUMNS, *more_columns))
+    def __init__(self, file: TextIO, exact_boxes: bool = False) -> None:
+        self._file, self._exact_boxes = file, exact_boxes
+        file.write(format_lines([COLUMNS]))
 
-    def write(
-        self, frame: str, detections: Iterable[Detection], *more: str, time_s: float = nan
-    ) -> None:
-        """Add one frame's rows, each ending in `more`."""
-        for found in detections:
-            x_m, y_m, depth_m = found.position_m
-            place = (depth_m, found.depth_sd_m, x_m, y_m, found.relative_depth)
-            motion = (found.angle_sd_rad, *found.velocity_mps, found.ttc_s)
-            rival = found.rivals[0] if found.rivals else None
-            self._writer.writerow(
-                (
-                    as_text(frame),
-                    as_text(found.name),
-                    f"{found.score:.7g}",
-                    *(float(edge) if self._exact_boxes else f"{edge:.2f}" for edge in found.box),
-                    *map(number_cell, place),
-                    as_text(found.id),
-                    time_cell(time_s),
-                    *(number_cell(each, _QUATERNION_DIGITS) for each in found.orientation),
-                    *map(number_cell, motion),
-                    *((as_text(rival.name), f"{rival.score:.7g}") if rival else ("", "")),
-                    *map(as_text, more),
-                )
-            )
+    def write(self, frame: str, detections: Iterable[Detection], time_s: float = nan) -> None:
+        """Add one frame's rows."""
+        self._file.write(format_rows(frame, detections, (), time_s, self._exact_boxes))
+
+
+def format_rows(
+    frame: str,
+    detections: Iterable[Detection],
+    more: Sequence[str] = (),
+    time_s: float = nan,
+    exact_boxes: bool = False,
+) -> str:
+    """One frame's rows, each ending in `more`. Boxes are rounded to 0.01 px unless exact."""
+    frame, time, more = as_text(frame), time_cell(time_s), [*map(as_text, more)]
+    return format_lines((frame, *_cells(found, time, exact_boxes), *more) for found in detections)
+
+
+def _cells(found: Detection, time: str, exact_box: bool) -> tuple[str | float, ...]:
+    x_m, y_m, depth_m = found.position_m
+    rival = found.rivals[0] if found.rivals else None
+    return (
+        as_text(found.name),
+        f"{found.score:.7g}",
+        *(float(edge) if exact_box else f"{edge:.2f}" for edge in found.box),
+        *map(number_cell, (depth_m, found.depth_sd_m, x_m, y_m, found.relative_depth)),
+        as_text(found.id),
+        time,
+        *(number_cell(each, _QUATERNION_DIGITS) for each in found.orientation),
+        *map(number_cell, (found.angle_sd_rad, *found.velocity_mps, found.ttc_s)),
+        *((as_text(rival.name), f"{rival.score:.7g}") if rival else ("", "")),
+    )
 
 
 def number_cell(value: float, digits: int = 6) -> str:

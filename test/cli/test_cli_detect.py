@@ -60,7 +60,9 @@ def test_without_an_output_the_table_is_printed(detect, frames):
     status, out, err = detect(frames / "0000.jpg")
     assert status == 0
     assert [float(row["depth_m"]) > 0 for row in rows(out)] == [True] * 4
-    assert err == "4 detections in 1 frame\n"
+    calibration, summary = err.splitlines()
+    assert "focal length 525.0 px" in calibration
+    assert summary == "4 detections in 1 frame"
 
 
 def test_a_terminal_gets_lines_to_read(detect, frames, monkeypatch):
@@ -141,7 +143,7 @@ def test_a_refusal_changes_no_file(refusal, demo_model_path, frames, tmp_path, a
     assert files() == before
 
 
-@pytest.mark.parametrize("name", ["out.csv", "out.mp4"])
+@pytest.mark.parametrize("name", ["out.csv", "out.avi"])
 def test_a_failed_write_gets_one_line_and_leaves_no_file(detect, demo_model_path, frames, name):
     detect(frames)  # So that the kernels' cache is written already.
     done = subprocess.run(
@@ -171,7 +173,7 @@ def test_an_interruption_is_quiet_and_leaves_no_file(
         (frames / f"link{index}.jpg").symlink_to("0000.jpg")
     (tmp_path / "again").symlink_to(frames)
     out = tmp_path / "out"
-    arguments = [frames, tmp_path / "again", "--jobs", str(jobs), "-o", out / "{input}.mp4"]
+    arguments = [frames, tmp_path / "again", "--jobs", str(jobs), "-o", out / "{input}.avi"]
     with subprocess.Popen(
         [*PROGRAM, "detect", demo_model_path, *arguments],
         stderr=subprocess.PIPE,

@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from familiar_depth_ros.cli.signals import exit_on
+from familiar_depth_ros.support.signals import exit_on
 
 
 def turned_into_another_error():

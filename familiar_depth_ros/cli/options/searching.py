@@ -1,14 +1,14 @@
 """Options of the commands that search inputs and judge the results."""
 
-from argparse import ArgumentParser
+import re
+from argparse import ArgumentParser, ArgumentTypeError
 from pathlib import Path
 
-from ...settings import DetectorSettings, RangerSettings, RescorerSettings
+from ...settings import BoxSettings, DetectorSettings, RangerSettings, RescorerSettings
 from .shared import (
     INPUT_HELP,
     add_input_options,
     add_model,
-    add_model_and_input,
     add_settings,
     positive,
 )
@@ -16,8 +16,64 @@ from .shared import (
 
 def _detect(parser: ArgumentParser) -> None:
     add_model(parser)
-    parser.add_argument("inputs", type=Path, nargs="+", metavar="INPUT", help=INPUT_HELP)
+    parser.add_argument("--rescore", action="store_true", help="check names by their silhouettes")
+    _add_search(parser)
+    add_settings(parser, "detector", DetectorSettings)
+    add_settings(parser, "with --rescore", RescorerSettings)
+
+
+def _range(parser: ArgumentParser) -> None:
+    _add_proposals(parser)
+    parser.add_argument("--model", type=Path, help="take the sizes of this model's objects too")
     parser.add_argument(
+        "--sizes", type=Path, metavar="SIZES.yaml", help="sizes that add to the built-in ones"
+    )
+    _add_search(parser)
+    add_settings(parser, "ranger", RangerSettings)
+
+
+def _rescore(parser: ArgumentParser) -> None:
+    add_model(parser)
+    _add_proposals(parser)
+    _add_search(parser)
+    add_settings(parser, "rescorer", RescorerSettings, only=["max_silhouettes"])
+    add_settings(parser, "boxes", BoxSettings)
+
+
+def _add_proposals(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--proposals",
+        type=Path,
+        required=True,
+        metavar="BOXES.csv",
+        help="another detector's boxes; for several recordings, with a column input, or with "
+        "{input} in the name",
+    )
+
+
+def _add_search(parser: ArgumentParser) -> None:
+    """What is searched, where the results go, and who does the work."""
+    parser.add_argument(
+        "inputs", type=Path, nargs="+", metavar="INPUT", help=f"{INPUT_HELP}, or a tree of them"
+    )
+    add = add_input_options(parser).add_argument
+    add(
+        "--focal-px",
+        type=positive(float),
+        help="the focal length, for a camera without a calibration (default: a photo's own)",
+    )
+    add(
+        "--fps",
+        type=positive(float),
+        help="frames a second of a folder of images, without which it has no speeds; also the rate "
+        "of a written video (default: the input's, or 10)",
+    )
+    for edge in "start", "end":
+        text = f"where to {edge}, from each recording's first frame, as seconds or [H:]MM:SS"
+        add(f"--{edge}", dest=f"{edge}_s", type=_seconds, metavar="TIME", help=text)
+
+    add = parser.add_argument_group("output").add_argument
+    add(
         "-o",
         "--output",
         action="append",
@@ -26,47 +82,28 @@ def _detect(parser: ArgumentParser) -> None:
         help=".csv, an annotated .mp4, .gif or .png, a bag (.mcap, .db3) or a folder; may be "
         "repeated; {input} stands for each input's name (default: print the detections)",
     )
-    parser.add_argument("--rescore", action="store_true", help="check names by their silhouettes")
-    parser.add_argument("--depth-map", action="store_true", help="draw boxes shaded by distance")
-    parser.add_argument(
-        "--fps",
-        type=positive(float),
-        help="frames a second of a folder of images, without which it has no speeds; also the rate "
-        "of a written video (default: the input's, or 10)",
-    )
-    parser.add_argument(
+    add("--sightings", metavar="SIGHTINGS.csv", help="a table with one row for each track")
+    add("--report", metavar="REPORT.html", help="a page with timelines and each sighting's picture")
+    add("--plot", help="draw range and time to collision over time, as .png, .svg or .pdf")
+    add("--depth-map", action="store_true", help="draw boxes shaded by distance")
+
+    group = parser.add_argument_group("work")
+    group.add_argument("--resume", action="store_true", help="skip the recordings that are done")
+    add = group.add_mutually_exclusive_group().add_argument
+    add(
         "--jobs",
         type=positive(int),
         default=1,
         metavar="N",
-        help="processes to spread several inputs or untracked images over (default: 1)",
+        help="processes to spread recordings or untracked images over (default: 1)",
     )
-    add_input_options(parser)
-    add_settings(parser, "detector", DetectorSettings)
-    add_settings(parser, "with --rescore", RescorerSettings)
+    add("--scheduler", metavar="ADDRESS", help="a Dask scheduler, such as tcp://HOST:8786")
 
 
-def _range(parser: ArgumentParser) -> None:
-    parser.add_argument("input", type=Path, metavar="INPUT", help=INPUT_HELP)
-    parser.add_argument("--proposals", type=Path, required=True, metavar="BOXES.csv")
-    parser.add_argument("--model", type=Path, metavar="MODEL")
-    parser.add_argument("--sizes", type=Path, metavar="SIZES.yaml")
-    parser.add_argument("--fps", type=positive(float))
-    parser.add_argument("-o", "--output", metavar="OUT")
-    add_input_options(parser)
-    add_settings(parser, "ranger", RangerSettings)
-
-
-def _rescore(parser: ArgumentParser) -> None:
-    add_model_and_input(parser)
-    parser.add_argument(
-        "--proposals", type=Path, required=True, metavar="BOXES.csv", help="the boxes to rescore"
-    )
-    parser.add_argument(
-        "-o", "--output", metavar="OUT", help="as for detect (default: print the detections)"
-    )
-    add_input_options(parser)
-    add_settings(parser, "rescorer", RescorerSettings, only=["max_silhouettes"])
+def _seconds(text: str) -> float:
+    if not re.fullmatch(r"(\d+:){0,2}(\d+\.?\d*|\.\d+)", text):
+        raise ArgumentTypeError(f"must be seconds or [H:]MM:SS, as in 90 or 1:30, not {text}")
+    return sum(float(part) * 60**place for place, part in enumerate(reversed(text.split(":"))))
 
 
 def _evaluate(parser: ArgumentParser) -> None:

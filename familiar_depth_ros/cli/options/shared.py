@@ -35,16 +35,21 @@ def add_model_output(parser: ArgumentParser) -> None:
     )
 
 
-def add_input_options(parser: ArgumentParser) -> None:
+def add_input_options(parser: ArgumentParser) -> Any:
+    """Returns their group."""
     group = parser.add_argument_group("input")
     add_camera_options(group)
     group.add_argument("--topic", help="a bag's image topic, if it has several")
     group.add_argument("--info-topic", help="a bag's camera_info topic, if it is unclear")
+    return group
 
 
 def add_camera_options(group: Any) -> None:
     group.add_argument(
-        "--camera", type=Path, metavar="CALIBRATION.yaml", help="a ROS calibration file"
+        "--camera",
+        type=Path,
+        metavar="CALIBRATION.yaml",
+        help="a calibration file (ROS, OpenCV or Kalibr)",
     )
     group.add_argument(
         "--rectified",

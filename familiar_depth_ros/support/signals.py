@@ -44,6 +44,13 @@ def exit_on(*numbers: int) -> Iterator[None]:
             signal.signal(number, handler)
 
 
+def is_interruption(error: BaseException | None) -> bool:
+    """Whether `error` came of a signal, which whoever catches any exception must let pass."""
+    while error and not isinstance(error, KeyboardInterrupt):
+        error = error.__cause__ or error.__context__
+    return error is not None
+
+
 @contextmanager
 def deferring(number: int) -> Iterator[None]:
     """Hold a signal back until the end. Processes that are started meanwhile never get it."""

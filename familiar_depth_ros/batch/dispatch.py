@@ -1,0 +1,140 @@
+"""Running jobs, here or on an executor, and handing on their results in the jobs' order."""
+
+import logging
+from collections.abc import Collection, Generator, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, Executor, Future, as_completed
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+from math import inf
+
+from ..errors import FamiliarDepthError
+from ..media.formats import is_bag
+from ..media.images import list_images
+from ..media.sources import Pictures
+from ..support.progress import Progress, silent
+from ..support.wording import counted
+from .jobs import Job
+from .journal import Journal
+from .methods import Method
+from .results import Result, one_line
+from .workers import Outcome, work
+
+_PICTURES_IN_A_PART = 8  # A tenth of a second's work, beside which handing it out costs little.
+
+_log = logging.getLogger(__name__)
+
+Finished = tuple[Result, Iterator[str]]
+"""A job's result and its rows. The result is whole once the rows have been taken."""
+
+
+def in_parts(job: Job) -> list[Job]:
+    """Untracked pictures are independent of each other, so workers can share them."""
+    recording = job.recording
+    if job.options.track or job.outputs or job.plot or job.with_sightings or recording.proposals:
+        return [job]
+    pictures, path = recording.pictures, recording.path
+    if not pictures and path.is_dir() and not is_bag(path) and (files := list_images(path)):
+        pictures = Pictures(path, files)
+    if not (pictures and job.options.is_whole):
+        return [job]
+    parts = pictures.split(_PICTURES_IN_A_PART)
+    return [replace(job, recording=replace(recording, pictures=part)) for part in parts]
+
+
+class Dispatch:
+    """Runs the jobs that are not `done`, and takes the others' results from the journal."""
+
+    def __init__(
+        self,
+        jobs: Sequence[Job],
+        method: Method,
+        journal: Journal,
+        done: Collection[int],
+        progress: Progress,
+    ) -> None:
+        self._jobs, self._method, self._journal, self._progress = jobs, method, journal, progress
+        # Each unfinished job's share of this run's work, by its index.
+        self._pending = {index: 1.0 for index in range(len(jobs)) if index not in done}
+        self._share_done = 0.0
+
+    def here(self) -> Generator[Finished, None, None]:
+        """In this process. Rows are handed on as they are found."""
+        self._weigh(None)
+        for index, job in enumerate(self._jobs):
+            if index not in self._pending:
+                yield self._journal.load(index)
+                continue
+            result = Result(job.recording.name)
+            with closing(self._rows(index, result)) as rows:
+                yield result, rows
+
+    def on(self, executor: Executor) -> Generator[Finished, None, None]:
+        """All are submitted at once, so that a long recording keeps no worker waiting."""
+        self._weigh(executor)
+        futures = {}
+        try:
+            for index in self._pending:
+                # As one function, which Dask does not search for keys of its own.
+                futures[executor.submit(partial(work, self._jobs[index], self._method))] = index
+            completed = as_completed(futures)
+            for index in range(len(self._jobs)):
+                while index in self._pending:
+                    future = next(completed)
+                    self._collect(futures.pop(future), future)
+                yield self._journal.load(index)
+        finally:
+            for future in futures:
+                future.cancel()
+
+    def _rows(self, index: int, result: Result) -> Generator[str, None, None]:
+        kept = []
+        with closing(self._jobs[index].run(self._method, result)) as rows:
+            for text in rows:
+                if text and self._journal.lasts:
+                    kept.append(text)
+                share = min(result.frames / (result.expected_frames or inf), 1)
+                self._show(share * self._pending[index], result.frames)
+                yield text
+        if self._journal.lasts:
+            self._journal.save(index, result, kept)
+        self._finish(index)
+
+    def _collect(self, index: int, future: "Future[Outcome]") -> None:
+        if future.cancelled():
+            raise FamiliarDepthError("the work was cancelled; has the scheduler stopped?")
+        if (error := future.exception()) and not isinstance(error, BrokenExecutor):
+            # As when a recording has crashed several workers in turn.
+            recording = self._jobs[index].recording
+            problem = f"{recording.path}: its worker failed: {one_line(error)}"
+            outcome: Outcome = Result(recording.name, error=problem), "", []
+        else:
+            outcome = future.result()
+        result, rows, records = outcome
+        for level, text in records:
+            _log.log(level, text)
+        self._journal.save(index, result, [rows])
+        self._finish(index)
+
+    def _weigh(self, executor: Executor | None) -> None:
+        """Counting the frames opens each recording once more, so it is done only for a bar."""
+        jobs, counts = [self._jobs[index] for index in self._pending], [1] * len(self._pending)
+        if self._progress is not silent and len(jobs) > 1 and not jobs[0].recording.pictures:
+            self._progress("counting frames", 0)
+            if executor:
+                futures = [executor.submit(job.expected_frames) for job in jobs]
+                counts = [1 if each.exception() else each.result() for each in futures]
+            else:
+                counts = [job.expected_frames() for job in jobs]
+        total = sum(counts)
+        self._pending = {i: count / total for i, count in zip(self._pending, counts, strict=True)}
+        self._show()
+
+    def _finish(self, index: int) -> None:
+        self._share_done += self._pending.pop(index)
+        self._show()
+
+    def _show(self, more: float = 0, frames: int = 0) -> None:
+        total = len(self._jobs)
+        stage = f"{total - len(self._pending):,} of {total:,}" if total > 1 else None
+        self._progress(stage or counted(frames, "frame"), self._share_done + more)

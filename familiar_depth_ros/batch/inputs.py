@@ -1,0 +1,110 @@
+"""Opening a recording with the options and the calibration that apply to it."""
+
+import logging
+from contextlib import closing
+from copy import copy
+from dataclasses import dataclass
+from math import inf
+from pathlib import Path
+
+from ..errors import CameraError, MediaError, SettingError
+from ..geometry.camera import Camera
+from ..media.frames import Source, ignore_fault
+from ..media.sources import open_source
+from .tree import Recording
+
+CALIBRATION_NAME = "camera.yaml"
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class InputOptions:
+    """How recordings are read. None leaves a choice to each recording.
+
+    Attributes:
+        camera: A calibration file that overrides all others.
+        focal_px: Likewise, for a centred pinhole camera.
+        topic, info_topic: A bag's images and their calibration.
+        track: Follow objects; by default in videos and bags.
+        fps: The rate of images, which have no time without it, and of a written video.
+        start_s, end_s: The stretch to read, from each recording's first frame.
+    """
+
+    camera: Path | None = None
+    focal_px: float | None = None
+    rectified: bool | None = None
+    topic: str | None = None
+    info_topic: str | None = None
+    track: bool | None = None
+    fps: float | None = None
+    start_s: float = 0.0
+    end_s: float = inf
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.start_s < self.end_s:
+            raise SettingError("the start must be 0 or later, and the end must come after it")
+        if self.camera and self.focal_px:
+            raise SettingError("give a calibration or a focal length, not both")
+
+    @property
+    def is_whole(self) -> bool:
+        return (self.start_s, self.end_s) == (0, inf)
+
+    def is_timed(self, source: Source) -> bool:
+        """Whether the frames' stamps are true. An assumed rate would give wrong speeds."""
+        return source.consecutive or self.fps is not None
+
+    def tracks(self, source: Source) -> bool:
+        return source.consecutive if self.track is None else self.track
+
+
+def open_recording(recording: Recording, options: InputOptions) -> Source:
+    """Its frames with their calibration, or `MediaError` or `CameraError`."""
+    source: Source
+    if recording.pictures:
+        source = copy(recording.pictures)
+    else:
+        info_topic = "" if options.camera or options.focal_px else options.info_topic
+        source = open_source(recording.path, None, options.topic, info_topic)
+    if not (options.is_whole or options.is_timed(source)):
+        raise MediaError(f"{source.path}: images have no time to start or end at without --fps")
+    source.start_s, source.end_s = options.start_s, options.end_s
+    source.rate_hz = options.fps or source.rate_hz
+    source.focal_px = options.focal_px
+    if options.rectified is not None:
+        source.rectified = options.rectified
+    if options.camera:
+        source.camera = Camera.load(options.camera, source.rectified)
+    return source
+
+
+def use_nearest_calibration(source: Source, in_tree: bool) -> None:
+    """Give a source that has no calibration the one in its folder or above, if there is one.
+
+    One that does not fit fails a recording `in_tree`. A recording that was named itself may lie
+    under another camera's file by chance, and goes without.
+    """
+    if source.camera or source.focal_px or source.has_calibration:
+        return
+    if (path := nearest_calibration(source.path)) is None:
+        return
+    try:
+        source.camera = Camera.load(path, source.rectified)
+        with closing(source.frames(on_bad_frame=ignore_fault)) as frames:
+            next(frames, None)  # Which is checked against the calibration.
+    except CameraError as error:
+        if in_tree:
+            raise CameraError(f"{error} (the nearest calibration is {path})") from error
+        source.camera = None
+        _log.warning("%s is not used: %s", path, error)
+    else:
+        _log.info("%s: calibrated by %s", source.path, path)
+
+
+def nearest_calibration(path: Path) -> Path | None:
+    """The `camera.yaml` in the folder of `path`, or in the nearest one above."""
+    # A path that begins with `..` does not lie under the working folder.
+    path = path.resolve() if ".." in path.parts else path.absolute()
+    files = (folder / CALIBRATION_NAME for folder in (path, *path.parents))
+    return next(filter(Path.is_file, files), None)

@@ -1,0 +1,125 @@
+"""The results of finished jobs on disk, where they wait their turn and outlast a kill.
+
+A job's file has a line of JSON with its keys, one with its result, and then its rows. The keys are
+digests of how the recording was searched, and of the state of its own files.
+"""
+
+import hashlib
+import json
+import logging
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import closing, suppress
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+from typing import TextIO, cast
+
+from ..errors import MediaError
+from ..geometry.boxes import Box
+from ..media.calibration import split_camera_name
+from ..sightings import Sighting
+from ..support.atomic import atomic_write, writing
+from .inputs import nearest_calibration
+from .jobs import Job
+from .results import Result
+
+_SUFFIX = ".result"
+_CHUNK_CHARACTERS = 1 << 20
+
+_log = logging.getLogger(__name__)
+
+
+class Journal:
+    """A folder that is made when the first result is saved.
+
+    Attributes:
+        lasts: Whether a later run can use it, which takes the method's `fingerprint`.
+    """
+
+    def __init__(self, folder: Path, jobs: Sequence[Job], fingerprint: str = "") -> None:
+        self._folder, self._jobs, self.lasts = folder, jobs, bool(fingerprint)
+        # Taken before the search, so that a recording which grows meanwhile is searched again.
+        method = f"{_version()} {fingerprint}" if self.lasts else ""
+        self._keys = [_keys(job, method) if self.lasts else [] for job in jobs]
+
+    def save(self, index: int, result: Result, rows: Iterable[str]) -> None:
+        keys = [] if result.failed else self._keys[index]  # What failed is tried again.
+        path = self._path(index)
+        with writing(path), atomic_write(path) as temporary, _open(temporary, "w") as file:
+            file.write(f"{json.dumps(keys)}\n{json.dumps(result, default=vars)}\n")
+            file.writelines(rows)
+
+    def load(self, index: int) -> tuple[Result, Iterator[str]]:
+        """The result, and its rows a few thousand at a time."""
+        lines = self._lines(index)
+        next(lines)
+        result = Result(**(stored := json.loads(next(lines))))
+        result.sightings = [Sighting(**{**s, "box": Box(*s["box"])}) for s in stored["sightings"]]
+        return result, lines
+
+    def finished(self) -> set[int]:
+        """The indices of the jobs whose saved results still hold, and whose own files are there."""
+        done, changed = set(), False
+        for index, (job, keys) in enumerate(zip(self._jobs, self._keys, strict=True)):
+            with suppress(OSError, ValueError), closing(self._lines(index)) as lines:
+                if keys and (saved := json.loads(next(lines))):
+                    changed |= saved[0] != keys[0]
+                    if saved == keys and all(map(_exists, filter(None, (*job.outputs, job.plot)))):
+                        done.add(index)
+        if changed:
+            _log.warning("the model or an option has changed, so earlier results are not used")
+        return done
+
+    def remove(self) -> None:
+        with suppress(OSError):  # What is left over does no harm.
+            for path in self._folder.glob(f"*{_SUFFIX}"):
+                path.unlink()
+            self._folder.rmdir()
+
+    def _path(self, index: int) -> Path:
+        name = _digest(self._jobs[index].recording.name) if self.lasts else index
+        return self._folder / f"{name}{_SUFFIX}"
+
+    def _lines(self, index: int) -> Generator[str, None, None]:
+        with _open(self._path(index), "r") as file:
+            yield file.readline()
+            yield file.readline()
+            while lines := file.readlines(_CHUNK_CHARACTERS):
+                yield "".join(lines)
+
+
+def _keys(job: Job, method: str) -> list[str]:
+    """Empty if the recording's files cannot be looked at."""
+    recording, camera, boxes = job.recording, job.options.camera, job.recording.proposals
+    wishes = {name: v for name, v in vars(job).items() if name not in ("recording", "folder")}
+    try:
+        files = [*recording.files(), *([boxes] if isinstance(boxes, Path) else [])]
+        states = [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files]
+        calibration = (
+            split_camera_name(camera)[0] if camera else nearest_calibration(recording.path)
+        )
+        # A pipe can be read only once.
+        lens = calibration.read_bytes() if calibration and calibration.is_file() else None
+    except (OSError, MediaError):
+        return []
+    return [_digest(method, wishes), _digest(states, lens, boxes)]
+
+
+def _open(path: Path, mode: str) -> TextIO:
+    # A file's name need not be valid UTF-8.
+    return cast(TextIO, path.open(mode, encoding="utf-8", errors="surrogateescape", newline=""))
+
+
+def _exists(output: str) -> bool:
+    path = Path(output)
+    return path.exists() or path.with_stem(f"{path.stem}_000000").exists()
+
+
+def _digest(*values: object) -> str:
+    return hashlib.sha256(ascii(values).encode()).hexdigest()[:32]
+
+
+def _version() -> str:
+    try:
+        return version(__name__.partition(".")[0])
+    except PackageNotFoundError:  # Run from a checkout.
+        return ""
