@@ -13,8 +13,10 @@ With r = |ray|, the models are OpenCV's:
 
 from collections.abc import Sequence
 from math import cos, sin
+from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..support.arrays import Floats
 
@@ -25,70 +27,74 @@ _TABLE_ANGLES = np.linspace(0.0, np.radians(89.0), 4096)  # Interpolates to a th
 _MAX_ITERATIONS = 30  # Real lenses need 3 to 6.
 _TOLERANCE = 1e-7  # In x/z and y/z: a ten-thousandth of a pixel.
 
+_Complex: TypeAlias = NDArray[np.complex128]
+
 
 class Lens:
-    """One set of coefficients, in OpenCV's order. Points are (..., 2)."""
+    """One set of coefficients, in OpenCV's order.
+
+    Points are (..., 2). Inside they are complex numbers x + iy, which halves the NumPy calls.
+    """
 
     def __init__(self, model: str, coefficients: Sequence[float]) -> None:
         self._fisheye = model == "equidistant"
         self._coefficients = padded = (*coefficients, *[0.0] * 14)[:14]
-        self._p2_p1 = np.array([padded[3], padded[2]])
-        self._prism = np.reshape(padded[8:12], (2, 2)).T if any(padded[8:12]) else None
-        self._decentred = not self._fisheye and any(padded[2:4] + padded[8:12])
+        p1, p2, (s1, s2, s3, s4) = padded[2], padded[3], padded[8:12]
+        # The tangential and thin prism terms are a z² + (b + c r²) r².
+        self._decentring = complex(p2, -p1), complex(2 * p2 + s1, 2 * p1 + s3), complex(s2, s4)
+        self._decentred = not self._fisheye and any(self._decentring)
         self._tilt = _tilt_homography(*padded[12:]) if any(padded[12:]) else None
         self._untilt = None if self._tilt is None else np.linalg.inv(self._tilt)
         # The radial part is inverted by a table, as far out as it rises. OpenCV's iteration
         # diverges silently at a wide lens's edge.
-        radii = self._radial(np.tan(_TABLE_ANGLES))
-        count = int(np.append(np.diff(radii) > 0, False).argmin()) + 1
-        self._radii, self._angles = radii[:count], _TABLE_ANGLES[:count]
-        self._widest_radius = float(np.tan(self._angles[-1]))
+        radii = np.tan(_TABLE_ANGLES)
+        gains = self._radial_gain(radii)
+        count = int(np.append(np.diff(radii * gains) > 0, False).argmin()) + 1
+        self._seen_radii, self._inverse_gains = (radii * gains)[:count], 1 / gains[:count]
+        self._widest_radius = float(radii[count - 1])
 
     def distort(self, rays: Floats) -> Floats:
         """Where rays land; NaN beyond the angle at which the polynomial folds back."""
-        radius = _radius(rays)
-        radius = np.where(radius <= self._widest_radius, radius, np.nan)
-        seen = rays * (self._radial(radius) / radius)
+        z = _as_complex(rays)
+        radius = np.abs(z)
+        landed = z * self._radial_gain(np.where(radius <= self._widest_radius, radius, np.nan))
         if self._decentred:
-            seen += self._decentring(rays)
+            landed += self._shift(z)
+        seen = landed.view(float)
         return seen if self._tilt is None else _mapped(self._tilt, seen)
 
     def undistort(self, seen: Floats) -> Floats:
         """The inverse of `distort`; NaN where no ray lands."""
-        if self._untilt is not None:
-            seen = _mapped(self._untilt, seen)
-        rays = self._without_radial(seen)
+        landed = _as_complex(seen if self._untilt is None else _mapped(self._untilt, seen))
+        z = self._without_radial(landed)
         if not self._decentred:
-            return rays
+            return z.view(float)
         # The decentring is small, so taking it at the last estimate converges quickly.
         for _ in range(_MAX_ITERATIONS):
-            last, rays = rays, self._without_radial(seen - self._decentring(rays))
-            unsettled = np.abs(rays - last) > _TOLERANCE
+            last, z = z, self._without_radial(landed - self._shift(z))
+            unsettled = np.abs(z - last) > _TOLERANCE
             if not unsettled.any():
-                return rays
-        return np.where(unsettled.any(axis=-1, keepdims=True), np.nan, rays)
+                return z.view(float)
+        return np.where(unsettled, np.nan, z.view(float))
 
-    def _radial(self, radius: Floats) -> Floats:
+    def _radial_gain(self, radius: Floats) -> Floats:
         if self._fisheye:
             k1, k2, k3, k4 = self._coefficients[:4]
+            radius = radius + 1e-30  # So that it can divide.
             angle = np.arctan(radius)
             a2 = angle * angle
-            return angle * (1 + a2 * (k1 + a2 * (k2 + a2 * (k3 + a2 * k4))))
+            return angle / radius * (1 + a2 * (k1 + a2 * (k2 + a2 * (k3 + a2 * k4))))
         k1, k2, _, _, k3, k4, k5, k6 = self._coefficients[:8]
         r2 = radius * radius
-        bent = radius * (1 + r2 * (k1 + r2 * (k2 + r2 * k3)))
-        return bent / (1 + r2 * (k4 + r2 * (k5 + r2 * k6))) if k4 or k5 or k6 else bent
+        gain = 1 + r2 * (k1 + r2 * (k2 + r2 * k3))
+        return gain / (1 + r2 * (k4 + r2 * (k5 + r2 * k6))) if k4 or k5 or k6 else gain
 
-    def _without_radial(self, seen: Floats) -> Floats:
-        radius = _radius(seen)
-        return seen * (np.tan(np.interp(radius, self._radii, self._angles, right=np.nan)) / radius)
+    def _without_radial(self, z: _Complex) -> _Complex:
+        return z * np.interp(np.abs(z), self._seen_radii, self._inverse_gains, right=np.nan)
 
-    def _decentring(self, rays: Floats) -> Floats:
-        r2 = np.hypot(rays[..., :1], rays[..., 1:]) ** 2
-        shift = rays * (2 * rays @ self._p2_p1)[..., None] + r2 * self._p2_p1
-        if self._prism is not None:
-            shift += r2 * (self._prism[0] + r2 * self._prism[1])
-        return shift
+    def _shift(self, z: _Complex) -> _Complex:
+        (a, b, c), r2 = self._decentring, z * z.conjugate()
+        return a * z * z + (b + c * r2 if c else b) * r2
 
 
 def turned_coefficients(model: str, coefficients: Sequence[float]) -> tuple[float, ...]:
@@ -115,6 +121,6 @@ def _mapped(homography: Floats, points: Floats) -> Floats:
     return moved[..., :2] / moved[..., 2:]
 
 
-def _radius(points: Floats) -> Floats:
-    """Lengths (..., 1) of points (..., 2), kept above 0 so that they can divide."""
-    return np.hypot(points[..., :1], points[..., 1:]) + 1e-30
+def _as_complex(points: Floats) -> _Complex:
+    """(..., 1) of points (..., 2)."""
+    return np.ascontiguousarray(points, float).view(complex)

@@ -114,9 +114,8 @@ class Video(Source):
         """FFmpeg's count at the end of a holed AVI, in which remnants of packets may figure."""
         capture, count = self._capture(), 0
         while self._grab(capture, count) is not None:
-            count = (
-                max(count, round((_position_s(capture) - self._first_s) * self._own_rate_hz)) + 1
-            )
+            index = round((_position_s(capture) - self._first_s) * self._own_rate_hz)
+            count = max(count, index) + 1
         return count
 
     def _seek(self) -> tuple["cv2.VideoCapture", "_Clock"]:

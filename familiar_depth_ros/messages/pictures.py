@@ -7,7 +7,7 @@ complete JPEG file, which it unpacks straight into BGR, and 16-bit colour, which
 
 import struct
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from io import BytesIO
 from os import PathLike
 from pathlib import Path
@@ -86,9 +86,10 @@ class Picture:
             raise MediaError(f"{path}: {error.strerror}") from error
 
     def exif(self, directory: int) -> dict[int, Any]:
-        """The tags of one EXIF directory."""
-        with self._explained():
+        """The tags of one EXIF directory; none if it is damaged, which leaves the pixels good."""
+        with suppress(MediaError), self._explained():
             return dict(self._image.getexif().get_ifd(directory) or {})
+        return {}
 
     def reduce(self, at_most: float) -> int:
         """Have a JPEG decoded 2, 4 or 8 times smaller, which is quicker. Returns the factor."""

@@ -56,6 +56,15 @@ def test_the_principal_point_is_half_a_pixel_further_in_box_coordinates(model):
     assert camera.rays(np.empty((0, 2))).shape == (0, 2)
 
 
+@pytest.mark.parametrize("model", LENSES)
+def test_points_may_have_any_shape_and_layout(model):
+    rng = np.random.default_rng(0)
+    camera, points = random_camera(rng, model), rng.uniform(0, 480, (2, 3, 4)).T
+    rays = camera.rays(points)
+    np.testing.assert_allclose(camera.rays(points[1, 2].tolist()), rays[1, 2], atol=1e-6)
+    np.testing.assert_allclose(camera.pixels(np.asfortranarray(rays)), points, atol=0.005)
+
+
 def test_a_fisheye_distorts_even_without_coefficients():
     camera = Camera(640, 480, 200, 200, 319.5, 239.5, "equidistant")
     np.testing.assert_allclose(camera.rays([(520, 240)]), [(np.tan(1), 0)], atol=1e-6)
