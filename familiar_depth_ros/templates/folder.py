@@ -18,7 +18,8 @@ from ..media.yaml_files import suggestion
 from ..objects import FamiliarObject, Template
 from ..support.arrays import Image
 from ..support.progress import Progress, silent
-from .description import DESCRIPTION_NAME, Description, composed, read_description
+from .crops import check_crop
+from .description import DESCRIPTION_NAME, Description, PhotoFacts, composed, read_description
 from .photos import read_background, read_template
 
 BACKGROUND_NAMES = ("background", "backgrounds")
@@ -26,7 +27,8 @@ MAX_PHOTOS = 2000
 MAX_OBJECTS_TIMES_PHOTOS = 40_000
 """The classifier keeps a coefficient for each object and each feature of each photo."""
 MAX_KEPT_BYTES = 512 << 20
-_TAUGHT_NAME = re.compile(r"taught_[0-9]+\.(?:png|jpg)")
+TAUGHT_FILE = re.compile(r"taught_(?P<lesson>[0-9]+)(_[0-9]+)?(?P<mask>\.mask)?\.(png|jpg)")
+"""Such a photo may simply be deleted: its entry and its mask are then ignored."""
 _MASK_ENDING = ".mask"
 _READERS = 2  # Each holds a whole photo in memory.
 
@@ -149,7 +151,7 @@ def _list_object(folder: Path) -> _Listed | None:
     description = read_description(description_path) if description_path else Description()
     names = {composed(photo.name): photo for photo in photos}
     for described in description.images:
-        if described not in names and not _TAUGHT_NAME.fullmatch(described):
+        if described not in names and not TAUGHT_FILE.fullmatch(described):
             raise TemplateError(
                 f"{description_path}: there is no image {described!r}{suggestion(described, names)}"
             )
@@ -158,10 +160,16 @@ def _list_object(folder: Path) -> _Listed | None:
             return None
         raise TemplateError(f"{folder}: no images, and no {DESCRIPTION_NAME} with object_height_m")
     readers: list[Callable[[], Template]] = [
-        partial(read_template, photo, photos[photo], description.facts(each), f"{name}/{each}")
+        partial(_read_checked, photo, photos[photo], description.facts(each), f"{name}/{each}")
         for each, photo in names.items()
     ]
     return _Listed(name, description, readers)
+
+
+def _read_checked(path: Path, mask_path: Path | None, facts: PhotoFacts, source: str) -> Template:
+    template = read_template(path, mask_path, facts, source)
+    check_crop(path, template, facts)
+    return template
 
 
 def _is_mask(path: Path) -> bool:
@@ -182,7 +190,7 @@ def _photos_with_masks(images: Sequence[Path]) -> dict[Path, Path | None]:
             raise TemplateError(f"{photo}: if it is a mask, name it {photo.stem[:-5]}.mask.png")
     used = set(photos.values())
     for stem, mask in masks.items():
-        if mask not in used:
+        if mask not in used and not TAUGHT_FILE.fullmatch(mask.name):
             raise TemplateError(f"{mask}: there is no photo {stem!r}{suggestion(stem, stems)}")
     return photos
 

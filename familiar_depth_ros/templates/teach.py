@@ -1,80 +1,69 @@
-"""Adding a view of an object to a template folder."""
+"""Adding a lesson, which is one view of an object or several, to a template folder."""
 
 import shutil
-from itertools import count
-from math import ceil, floor, isclose, isfinite
+from collections.abc import Sequence
+from contextlib import ExitStack
 from os import PathLike
 from pathlib import Path
-from typing import Any
+
+import numpy as np
 
 from ..errors import MediaError, TemplateError
-from ..geometry.boxes import Box
-from ..geometry.camera import Camera
-from ..geometry.undistortion import straighten_box, straighten_image
 from ..media.images import encode_image, is_litter
-from ..support.arrays import Image
 from ..support.atomic import atomic_write, flush, locked
-from .annotation import with_entry
-from .description import (
-    DESCRIPTION_NAME,
-    PhotoFacts,
-    checked_keys,
-    composed,
-    read_description,
+from .annotation import with_entries
+from .description import DESCRIPTION_NAME, composed, read_description
+from .folder import (
+    BACKGROUND_NAMES,
+    TAUGHT_FILE,
+    check_photo_count,
+    find_description,
+    list_subfolders,
 )
-from .folder import BACKGROUND_NAMES, check_photo_count, find_description, list_subfolders
-from .photos import SURROUNDINGS, whole_pixels
+from .views import View
 
+LOCK = "templates"
+"""Whoever changes a template folder holds the lock of this name in it."""
 _MAX_NAME_BYTES = 100
 _MAX_PNG_PIXELS = 2_500_000  # A larger PNG would slow every later training.
 _STAGING = ".teaching"
 
 
-def add_template(
-    templates: str | PathLike[str],
-    name: str,
-    image: Image,
-    box: Box,
-    distance_m: float,
-    camera: Camera | None,
-) -> Path:
-    """Save the object in `box`, with its surroundings, as a new photo in the folder `name`.
+def add_lesson(templates: str | PathLike[str], name: str, views: Sequence[View]) -> list[Path]:
+    """Save views as `taught_001.png`, or `taught_001_01.png` and so on, in the folder `name`.
 
-    Nothing is overwritten, and if this fails or is killed the folder trains as it did before.
+    Nothing is overwritten. If this fails, the folder trains as it did before; if it is killed,
+    each view is there whole or not at all.
 
     Args:
         templates: The template folder, which is made if need be.
-        name: The object's name.
-        image: The whole frame or photo.
-        box: Where the object is in it.
-        distance_m: Along the optical axis.
-        camera: The image's calibration. Without one, its resolution is noted instead.
 
     Returns:
-        The new photo's path.
+        The new photos' paths.
 
     Raises:
-        TemplateError: If an argument is unusable or the folder cannot be written.
-        CameraError: If `camera` is for images of another size.
+        TemplateError: If the name is unusable or the folder cannot be written.
     """
     check_name(name)
-    checked_keys({"distance_m": float(distance_m)}, name)
-    try:
-        view, keys = _view(image, Box(*box), camera)
-        keys = {"distance_m": float(distance_m), **keys}
-        facts = PhotoFacts(**checked_keys(keys, name))
-        facts.metres_per_px(Box(*keys["box"]))  # What training would refuse must not be saved.
-    except ValueError as error:
-        raise TemplateError(f"{name}: {error}") from error
     root = Path(templates)
     try:
-        with locked(root / "templates"):
-            check_photo_count(root, added=1)
-            return _save(root, composed(name), view, keys)
+        with locked(root / LOCK):
+            check_photo_count(root, added=len(views))
+            return _save(root, composed(name), views)
     except MediaError as error:
         raise TemplateError(str(error)) from error
     except OSError as error:
         raise TemplateError(f"{root}: cannot save the template: {error.strerror}") from error
+
+
+def object_folder(root: Path, name: str, must_be_inside: bool = True) -> Path | None:
+    """The folder of that name, however its accents are stored; `TemplateError` for a stray link."""
+    for folder in list_subfolders(root):
+        if composed(folder.name) == composed(name):
+            if must_be_inside and not folder.resolve().is_relative_to(root.resolve()):
+                raise TemplateError(f"{folder}: is a link that leads outside the template folder")
+            return folder
+    return None
 
 
 def check_name(name: str) -> None:
@@ -94,79 +83,55 @@ def check_name(name: str) -> None:
     raise TemplateError(f"the name {name[:_MAX_NAME_BYTES]!r} {cause}")
 
 
-def _view(image: Image, box: Box, camera: Camera | None) -> tuple[Image, dict[str, Any]]:
-    """The part of the image to keep, and its keys in `object.yaml`."""
-    height, width = image.shape[:2]
-    whole = Box(0, 0, width, height)
-    if not all(map(isfinite, box)) or box.area == 0:
-        raise ValueError("the box needs a width and a height, in pixels")
-    box = whole_pixels(box, whole)
-    if camera is None:
-        area = _around(box).intersection(whole)
-        return _cut(image, area), {"camera_size_px": [width, height], "box": _within(box, area)}
-    camera.for_image((width, height))
-    if camera.distorted or not isclose(camera.fx_px, camera.fy_px, rel_tol=1e-4):
-        box = straighten_box(box, camera)
-        view, area = straighten_image(image, _around(box), camera)
-        box = whole_pixels(box, area)
-    else:
-        area = _around(box).intersection(whole)
-        view = _cut(image, area)
-    axis = camera.cx_px - area.x0, camera.cy_px - area.y0
-    return view, {
-        "focal_px": round(float(camera.fx_px), 4),
-        "principal_point_px": [round(float(coordinate), 2) for coordinate in axis],
-        "box": _within(box, area),
-    }
-
-
-def _around(box: Box) -> Box:
-    x0, y0, x1, y1 = box.enlarged(SURROUNDINGS)
-    return Box(floor(x0), floor(y0), ceil(x1), ceil(y1))
-
-
-def _cut(image: Image, area: Box) -> Image:
-    return image[int(area.y0) : int(area.y1), int(area.x0) : int(area.x1)]
-
-
-def _within(box: Box, area: Box) -> list[int]:
-    return [int(edge - origin) for edge, origin in zip(box, area[:2] * 2, strict=True)]
-
-
-def _save(root: Path, name: str, view: Image, keys: dict[str, Any]) -> Path:
+def _save(root: Path, name: str, views: Sequence[View]) -> list[Path]:
     staging = root / _STAGING
     shutil.rmtree(staging, ignore_errors=True)
-    for folder in list_subfolders(root):
-        if composed(folder.name) == name:
-            if folder.is_symlink() and not folder.resolve().is_relative_to(root.resolve()):
-                raise TemplateError(f"{folder}: is a link that leads outside the template folder")
-            return _add_photo(folder, view, keys)
+    if folder := object_folder(root, name):
+        return _add_photos(folder, views)
     # A new object appears whole, since training refuses an empty folder.
     try:
         staging.mkdir()
-        photo = _add_photo(staging, view, keys)
+        photos = _add_photos(staging, views)
         staging.rename(root / name)
         flush(root)
     finally:
         shutil.rmtree(staging, ignore_errors=True)
-    return root / name / photo.name
+    return [root / name / photo.name for photo in photos]
 
 
-def _add_photo(folder: Path, view: Image, keys: dict[str, Any]) -> Path:
+def _add_photos(folder: Path, views: Sequence[View]) -> list[Path]:
     for leftover in folder.glob(".taught_*.partial.*"):
         leftover.unlink()
     path = folder / DESCRIPTION_NAME
     exists = find_description(folder) is not None
     described = read_description(path).images if exists else {}
-    names = (*described, *(entry.name for entry in folder.iterdir()))
-    taken = {name.lower().partition(".")[0] for name in names}
-    stem = next(stem for number in count(1) if (stem := f"taught_{number:03}") not in taken)
-    large = view.shape[0] * view.shape[1] > _MAX_PNG_PIXELS
-    photo = folder / f"{stem}.{'jpg' if large else 'png'}"
-    content = with_entry(path.read_bytes() if exists else b"", path, photo.name, keys)
-    # The entry goes first: alone it is ignored, while the photo alone would take a shared distance.
-    with atomic_write(photo) as new_photo:
-        new_photo.write_bytes(encode_image(view, photo))
-        with atomic_write(path) as new_description:
-            new_description.write_bytes(content)
-    return photo
+    photos = dict(zip(_new_names(folder, [*described], views), views, strict=True))
+    entries = {photo.name: view.keys for photo, view in photos.items()}
+    files = {photo: encode_image(view.image, photo) for photo, view in photos.items()}
+    for photo, view in photos.items():
+        if view.mask is not None:
+            mask = photo.with_suffix(".mask.png")
+            files[mask] = encode_image(view.mask * np.uint8(255), mask)
+    files[path] = with_entries(path.read_bytes() if exists else b"", path, entries)
+    # All are written, and then appear in reverse. An entry or a mask alone is ignored, while a
+    # photo alone would take a shared distance.
+    with ExitStack() as stack:
+        for file, content in files.items():
+            stack.enter_context(atomic_write(file)).write_bytes(content)
+    return list(photos)
+
+
+def _new_names(folder: Path, described: Sequence[str], views: Sequence[View]) -> list[Path]:
+    """Under a higher number than any lesson has had, so that the last lesson can be told."""
+    stems = (
+        name.lower().partition(".")[0]
+        for name in (*described, *(each.name for each in folder.iterdir()))
+    )
+    matches = (TAUGHT_FILE.fullmatch(f"{stem}.png") for stem in stems)
+    lesson = max((int(match["lesson"]) for match in matches if match), default=0) + 1
+    paths = []
+    for number, view in enumerate(views, 1):
+        part = f"_{number:02}" if len(views) > 1 else ""
+        large = view.image.shape[0] * view.image.shape[1] > _MAX_PNG_PIXELS
+        paths.append(folder / f"taught_{lesson:03}{part}.{'jpg' if large else 'png'}")
+    return paths

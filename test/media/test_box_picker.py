@@ -17,6 +17,13 @@ import numpy
 from familiar_depth_ros.media.box_picker import pick_box
 print(*pick_box(numpy.zeros((600, 1280, 3), "uint8"), "mug"))
 """
+PICK_CORNERS = """
+import numpy
+from familiar_depth_ros.templates.corner_picker import pick_corners
+image = numpy.zeros((240, 320, 3), "uint8")
+image[50:200, 100:220] = 200
+print(*pick_corners(image, "mug", 0.12, 0.15, None).round().astype(int).ravel())
+"""
 
 
 @pytest.fixture(scope="module")
@@ -37,9 +44,9 @@ def screen():
         server.terminate()
 
 
-def pick(screen, actions, last_key):
+def pick(screen, actions, last_key, code=PICK):
     with subprocess.Popen(
-        [sys.executable, "-c", PICK], env=screen, stdout=subprocess.PIPE, stderr=subprocess.PIPE
+        [sys.executable, "-c", code], env=screen, stdout=subprocess.PIPE, stderr=subprocess.PIPE
     ) as window:
         try:
             script = f"xdotool search --sync --onlyvisible --name Teach sleep 0.3 {actions}"
@@ -62,3 +69,13 @@ def test_the_last_drag_counts_in_the_photos_pixels(screen):
 def test_enter_needs_a_box_and_escape_gives_up(screen):
     _, err = pick(screen, f"{drag('5 5', '5 5')} key Return", "Escape")
     assert b"no box was chosen" in err
+
+
+def test_clicks_snap_to_the_edges_and_a_dragged_corner_stays(screen):
+    first, wrong, *rest = (
+        f"mousemove -w %1 {place} click 1"
+        for place in ("102 48", "10 10", "218 52", "222 198", "98 202")
+    )
+    clicks = " ".join([first, "key Return", wrong, "key BackSpace", *rest])
+    out, _ = pick(screen, f"{clicks} {drag('100 200', '104 196')}", "Return", PICK_CORNERS)
+    assert out == b"100 50 220 50 220 200 104 196\n"

@@ -10,12 +10,21 @@ import cv2
 import numpy as np
 import pytest
 
+from familiar_depth_ros.demo.scene import placed, render
 from familiar_depth_ros.errors import CameraError, TemplateError
 from familiar_depth_ros.geometry.boxes import Box
 from familiar_depth_ros.geometry.camera import Camera
 from familiar_depth_ros.media.images import write_image
 from familiar_depth_ros.templates.folder import read_folder
-from familiar_depth_ros.templates.teach import add_template
+from familiar_depth_ros.templates.forget import set_aside
+from familiar_depth_ros.templates.teach import add_lesson
+from familiar_depth_ros.templates.views import (
+    View,
+    snapped,
+    straightened,
+    view_of_box,
+    view_of_face,
+)
 
 FRAME = np.random.default_rng(0).integers(0, 256, (480, 640, 3), np.uint8)
 BOX = Box(400, 100, 500, 180)
@@ -23,7 +32,7 @@ CAMERA = Camera(640, 480, 500, 500, 309.5, 249.5)
 
 
 def teach(root, name="cup", image=FRAME, box=BOX, distance_m=1.5, camera=CAMERA):
-    return add_template(root, name, image, box, distance_m, camera)
+    return add_lesson(root, name, [view_of_box(image, box, distance_m, camera)])[0]
 
 
 def templates(root):
@@ -200,3 +209,62 @@ def test_at_every_step_the_folder_trains_and_gives_no_wrong_distance(tmp_path, m
     teach(tmp_path, name)
     assert len(seen) == 4
     assert [state for state, _ in itertools.groupby(seen)] in ([[0.8]], [[0.8], [0.8, 1.5]])
+
+
+@pytest.mark.parametrize(
+    "camera", [CAMERA, Camera(640, 480, 400, 390, 315, 245, "plumb_bob", (-0.3, 0.1, 0, 0, 0))]
+)
+def test_rough_clicks_and_a_width_give_the_height_and_the_distance(camera):
+    item = placed("space_book", (0.15, -0.05, 0.6), yaw_deg=-25, roll_deg=10)
+    shot, corners_m = render([item], camera), item.prop.front_corners(item.pose)
+    true_px = camera.pixels(corners_m[:, :2] / corners_m[:, 2:])
+    corners_px = snapped(shot.image, np.add(true_px, [[-2, -2], [3, -1], [1, 2], [-2, 3]]), camera)
+    assert abs(corners_px - true_px).max() < 1
+    view = view_of_face(shot.image, corners_px, 0.18, None, camera)
+    assert (view.face_size_m[1], view.distance_m) == pytest.approx((0.24, 0.6), rel=0.015)
+    face = straightened(view)
+    front = cv2.resize(item.prop.front.pixels[..., :3], face.shape[1::-1], interpolation=3)
+    assert np.corrcoef(face.ravel(), front.ravel())[0, 1] > 0.9
+
+
+@pytest.mark.parametrize(
+    ("corners", "width_m", "cause"),
+    [
+        ([[100, 100], [100, 200], [200, 200], [200, 100]], 0.2, "anticlockwise"),
+        ([[100, 100], [200, 100], [100, 200], [200, 200]], 0.2, "crossed"),
+        ([[100, 100], [700, 100], [700, 200], [100, 200]], 0.2, "must lie in the image"),
+        ([[nan, 100], [200, 100], [200, 200], [100, 200]], 0.2, "must lie in the image"),
+        ([[100, 100], [200, 100], [200, 200], [100, 200]], 18, "metres"),
+    ],
+)
+def test_bad_corners_are_refused(corners, width_m, cause):
+    with pytest.raises(TemplateError, match=cause):
+        view_of_face(FRAME, np.array(corners, float), width_m, None, CAMERA)
+
+
+def test_several_views_are_one_lesson_that_can_be_taken_back_and_restored(tmp_path):
+    teach(tmp_path)
+    view = View(FRAME[:40, :40], {"distance_m": 2.0, "focal_px": 500.0}, np.tri(40, dtype=bool))
+    photos = add_lesson(tmp_path, "cup", [view] * 3)
+    assert photos[2].name == "taught_002_03.png"
+    np.testing.assert_array_equal(templates(tmp_path)["cup/taught_002_03.png"].mask, view.mask)
+    before = contents(tmp_path / "cup")
+    aside = set_aside(tmp_path, "cup", last=True)
+    assert list(templates(tmp_path)) == ["cup/taught_001.png"]
+    for file in aside.iterdir():
+        file.rename(tmp_path / "cup" / file.name)
+    assert contents(tmp_path / "cup") == before
+    photos[0].unlink()  # Its mask stays behind.
+    assert len(templates(tmp_path)) == 3
+
+
+def test_forgetting_twice_keeps_both_and_leaves_the_users_own_photos(tmp_path):
+    for _ in range(2):
+        teach(tmp_path)
+        set_aside(tmp_path, "cup")
+    assert len(list(tmp_path.glob(".forgotten/cup-[12]/taught_001.png"))) == 2
+    write_image(tmp_path / "cup" / "mine.png", FRAME[:20, :20])
+    for name, cause in ("cup", "no last lesson"), ("cups", "no object 'cups'"), ("..", "hidden"):
+        with pytest.raises(TemplateError, match=cause):
+            set_aside(tmp_path, name, last=True)
+    assert list(templates(tmp_path)) == ["cup/mine.png"]
