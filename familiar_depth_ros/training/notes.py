@@ -48,7 +48,7 @@ def notes_on(objects: Sequence[FamiliarObject], database: FeatureDatabase) -> It
 
 def _contradiction(templates: Sequence[Template]) -> Iterator[str]:
     """The first two templates that show one view, but make it of different sizes."""
-    looks = [(template, _thumbnail(template)) for template in templates]
+    looks = [(template, _normalised(thumbnail(template))) for template in templates]
     for (first, first_look), (second, second_look) in combinations(looks, 2):
         if first_look @ second_look < _SAME_VIEW_CORRELATION:
             continue
@@ -67,10 +67,13 @@ def _contradiction(templates: Sequence[Template]) -> Iterator[str]:
             return
 
 
-def _thumbnail(template: Template) -> Floats:
+def thumbnail(template: Template) -> Floats:
+    """(144,): the grey levels in the template's box, coarsely enough to ignore a small turn."""
     x0, y0, x1, y1 = map(round, template.box)
-    small = cv2.resize(
-        to_grey(template.image[y0:y1, x0:x1]), (12, 12), interpolation=cv2.INTER_AREA
-    )
-    centred = small.ravel() - small.mean()
+    grey = to_grey(template.image[y0:y1, x0:x1])
+    return cv2.resize(grey, (12, 12), interpolation=cv2.INTER_AREA).ravel().astype(float)
+
+
+def _normalised(values: Floats) -> Floats:
+    centred = values - values.mean()
     return centred / (np.linalg.norm(centred) + 1)

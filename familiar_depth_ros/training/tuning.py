@@ -1,6 +1,6 @@
 """Fitting the rescorer's weights to labelled frames."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -8,7 +8,8 @@ import numpy as np
 
 from ..detection import Detection
 from ..errors import MediaError
-from ..evaluation import Detections, Truth, TruthBox
+from ..evaluation import Detections, Truth, TruthBox, evaluate
+from ..rescorer import Rescorer
 from ..settings import RescorerSettings
 from ..silhouettes.appearance import Describer, learn_appearance
 from ..silhouettes.features import Measurements, Measurer
@@ -22,8 +23,11 @@ from ..support.progress import Progress, part_of, silent
 if TYPE_CHECKING:
     from ..model import Model
 
-# A box shows an object not at all below the first overlap, and fully above the second.
+# A box shows an object not at all below the first IoU, and fully above the second.
 _TARGET_IOUS = (0.3, 0.7)
+# Neighbouring frames of a video are near copies, so whole runs of frames are held back.
+_RUNS, _HELD_BACK_RUNS = 9, (1, 4, 7)
+_MIN_FRAMES = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +46,60 @@ class _Frame:
     grey: bool
 
 
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """How tuning did on frames that it had not seen.
+
+    Attributes:
+        tuned: The model, tuned on all frames; None if tuning did not beat the old weights.
+        held_back: How many frames the two figures were measured on.
+        old_map: Mean average precision there with the old weights.
+        new_map: Likewise with weights from the other frames.
+    """
+
+    tuned: "Model | None"
+    held_back: int
+    old_map: float
+    new_map: float
+
+
+def try_tuning(
+    model: "Model",
+    read: Callable[[Container[str]], Iterable[tuple[str, Image]]],
+    proposals: Detections,
+    truth: Truth,
+    progress: Progress = silent,
+) -> Trial:
+    """`tune`, if that beats the model's present weights on a third of the frames, held back.
+
+    Args:
+        read: Gives the name and image of each frame that it is asked for, in the input's order.
+    """
+    labelled = {name for name in truth if proposals.get(name)}
+    if len(labelled) < _MIN_FRAMES:
+        raise MediaError(
+            f"cannot tune: it takes {_MIN_FRAMES} labelled frames with proposals, "
+            f"and there are {len(labelled)}"
+        )
+    examined = _examine_all(
+        model.silhouettes, read(labelled), proposals, truth, part_of(progress, 0.0, 0.6)
+    )
+    runs = np.array_split(np.array(list(examined), object), min(_RUNS, len(examined)))
+    held = {name: truth[name] for i in _HELD_BACK_RUNS if i < len(runs) for name in runs[i]}
+    progress("weights", 0.6)
+    rest = {name: frame for name, frame in examined.items() if name not in held}
+    rescorers = Rescorer(model), Rescorer(_fitted(model, rest, truth))
+    rescored: tuple[dict[str, list[Detection]], ...] = {}, {}
+    for index, (name, image) in enumerate(read(held)):
+        progress("frames held back", 0.7 + 0.2 * index / len(held))
+        for rescorer, found in zip(rescorers, rescored, strict=True):
+            found[name] = rescorer.rescore(image, examined[name].proposals)
+    old_map, new_map = (evaluate(held, found).figures["map"] for found in rescored)
+    progress("weights", 0.9)
+    tuned = _fitted(model, examined, truth) if new_map > old_map else None
+    return Trial(tuned, len(held), old_map, new_map)
+
+
 def tune(
     model: "Model",
     frames: Iterable[tuple[str, Image]],
@@ -51,16 +109,13 @@ def tune(
 ) -> "Model":
     """The model with weights that maximise average precision on these frames.
 
-    An object without both a right and a false proposal keeps its weights, and if that holds for
-    all of them, `MediaError` is raised.
+    Only frames that `truth` names are used; one that it gives no box is empty. An object without
+    both a right and a false proposal keeps its weights, and if that holds for all of them,
+    `MediaError` is raised.
     """
-    table, coefficients = tabulate(
-        model.silhouettes, frames, proposals, truth, part_of(progress, 0.0, 0.8)
-    )
+    examined = _examine_all(model.silhouettes, frames, proposals, truth, part_of(progress, 0, 0.8))
     progress("weights", 0.8)
-    tuned = with_tuning(model.silhouettes, search_weights(table), coefficients)
-    progress("done", 1.0)
-    return replace(model, silhouettes=tuned)
+    return _fitted(model, examined, truth)
 
 
 def with_tuning(
@@ -84,18 +139,45 @@ def tabulate(
     progress: Progress = silent,
 ) -> tuple[Table, Floats]:
     """The features of all proposals, and each object's coefficients for the learnt ones."""
-    names = [entry.name for entry in model.objects]
+    return _table(model, _examine_all(model, frames, proposals, truth, progress), truth)
+
+
+def _fitted(model: "Model", examined: Mapping[str, _Frame], truth: Truth) -> "Model":
+    table, coefficients = _table(model.silhouettes, examined, truth)
+    tuned = with_tuning(model.silhouettes, search_weights(table), coefficients)
+    return replace(model, silhouettes=tuned)
+
+
+def _examine_all(
+    model: SilhouetteModel,
+    frames: Iterable[tuple[str, Image]],
+    proposals: Detections,
+    truth: Truth,
+    progress: Progress,
+) -> dict[str, _Frame]:
+    names = {entry.name for entry in model.objects}
     proposals = {
-        frame: [found for found in boxes if found.name in names]
-        for frame, boxes in proposals.items()
+        frame: [found for found in proposals.get(frame, ()) if found.name in names]
+        for frame in truth
     }
-    margins = any(found.score < 0 or found.score > 1 for b in proposals.values() for found in b)
-    blank = (replace(e, weights=Weights(margins=margins), appearance=None) for e in model.objects)
+    weights = Weights(margins=_has_margins(proposals))
+    blank = (replace(entry, weights=weights, appearance=None) for entry in model.objects)
     measurer = Measurer(replace(model, objects=tuple(blank)), RescorerSettings().max_silhouettes)
     seen: dict[str, _Frame] = {}
     for name, image in frames:
-        progress("silhouettes", min(len(seen) / max(len(proposals), 1), 1.0))
-        seen[name] = _examine(measurer, image, proposals.get(name, ()), truth.get(name, ()))
+        if name in truth:
+            progress("silhouettes", len(seen) / len(truth))
+            seen[name] = _examine(measurer, image, proposals[name], truth[name])
+    return seen
+
+
+def _has_margins(proposals: Detections) -> bool:
+    return any(not 0 <= found.score <= 1 for boxes in proposals.values() for found in boxes)
+
+
+def _table(
+    model: SilhouetteModel, seen: Mapping[str, _Frame], truth: Truth
+) -> tuple[Table, Floats]:
     if not any(frame.measured.silhouettes for frame in seen.values()):
         raise MediaError("cannot tune: no proposal in these frames names an object with templates")
     described = [len(frame.descriptors) for frame in seen.values()]
@@ -105,12 +187,14 @@ def tabulate(
         np.repeat(np.arange(len(seen)), described),
     )
     parts = np.split(unseen, np.cumsum(described)[:-1])
+    names = [entry.name for entry in model.objects]
     features = [_features(*pair, names) for pair in zip(seen.values(), parts, strict=True)]
+    proposals = {name: frame.proposals for name, frame in seen.items()}
     table = Table(
-        {name: truth.get(name, ()) for name in seen},
-        {name: frame.proposals for name, frame in seen.items()},
+        {name: truth[name] for name in seen},
+        proposals,
         np.concatenate(features, axis=1),
-        margins,
+        _has_margins(proposals),
     )
     return table, coefficients
 

@@ -2,13 +2,18 @@
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from shutil import copytree
+from dataclasses import replace
+from functools import partial
+from shutil import copytree, rmtree
 
+import numpy as np
 import pytest
 
+from familiar_depth_ros import Detector, Model
+from familiar_depth_ros.demo.scene import demo_shot
 from familiar_depth_ros.errors import ModelError, TemplateError
-from familiar_depth_ros.model import Model
-from familiar_depth_ros.training.retrain import retrain
+from familiar_depth_ros.silhouettes.model import Weights
+from familiar_depth_ros.training.retrain import check_nothing_is_lost, retrain
 
 
 @pytest.fixture
@@ -22,18 +27,80 @@ def model_path(tmp_path, demo_model):
     return tmp_path / "models" / "model.npz"
 
 
-def test_a_truncated_model_is_replaced(templates, model_path):
-    model_path.write_bytes(model_path.read_bytes()[:1000])
-    retrain(templates, model_path)
-    assert list(Model.load(model_path).names) == ["cat_food"]
+@pytest.fixture(scope="module")
+def tuned_model(demo_model):
+    entries = demo_model.silhouettes.objects
+    tuned = tuple(replace(each, weights=Weights(bias=1.5, tuned=True)) for each in entries)
+    return replace(demo_model, silhouettes=replace(demo_model.silhouettes, objects=tuned))
 
 
-def test_a_mistyped_path_does_not_destroy_another_file(templates):
-    path = templates / "cat_food" / "object.yaml"
-    before = path.read_bytes()
-    with pytest.raises(ModelError, match=r"object\.yaml: is not a model"):
-        retrain(templates, path)
-    assert path.read_bytes() == before
+def biases(model):
+    return {e.name: e.weights.bias for e in model.silhouettes.objects if e.weights.tuned}
+
+
+def test_a_model_that_cannot_be_read_is_kept_beside_the_new_one(templates, model_path):
+    model_path.write_bytes(damaged := model_path.read_bytes()[:1000])
+    assert "cannot be read" in retrain(templates, model_path).notes[-1]
+    assert Model.load(model_path).names == ("cat_food",)
+    assert model_path.with_name("model.replaced-1.npz").read_bytes() == damaged
+
+
+@pytest.mark.parametrize("name", ["templates/cat_food/object.yaml", "lens.npz", "text.npz"])
+def test_a_mistyped_path_does_not_destroy_another_file(tmp_path, templates, name):
+    np.savez(tmp_path / "lens.npz", k=np.eye(3))
+    (tmp_path / "text.npz").write_text("notes")
+    before = (tmp_path / name).read_bytes()
+    with pytest.raises(ModelError, match="is not a model"):
+        retrain(templates, tmp_path / name)
+    assert (tmp_path / name).read_bytes() == before
+
+
+def test_tuning_outlives_a_wrong_folder(templates, model_path, tuned_model, demo_templates):
+    tuned_model.save(model_path)
+    wrong = retrain(templates, model_path)
+    assert biases(wrong) == {"cat_food": 1.5}
+    assert "model.tuned-1.npz" in wrong.notes[-1]
+    assert biases(retrain(demo_templates, model_path)) == biases(tuned_model)
+
+
+def test_dropped_tuning_stays_dropped_but_is_kept(model_path, tuned_model, demo_templates):
+    tuned_model.save(model_path)
+    assert not biases(retrain(demo_templates, model_path, drop_tuning=True))
+    assert not biases(retrain(demo_templates, model_path))
+    assert biases(Model.load(model_path.with_name("model.replaced-1.npz"))) == biases(tuned_model)
+
+
+def test_another_folder_with_the_same_names_is_told_by_its_photos(
+    tmp_path, model_path, demo_templates
+):
+    copy, before = copytree(demo_templates, tmp_path / "copy"), model_path.read_bytes()
+    assert check_nothing_is_lost(copy, model_path).names[0] == "cat_food"
+    (copy / "rocket_kit/front.jpg").replace(copy / "space_book/front.jpg")
+    copytree(demo_templates / "rocket_kit", copy / "rocket_kit", dirs_exist_ok=True)
+    for attempt in check_nothing_is_lost, partial(retrain, own_folder_only=True):
+        with pytest.raises(TemplateError, match=r"knows space_book/front\.jpg, which"):
+            attempt(copy, model_path)
+    assert model_path.read_bytes() == before
+
+
+def test_a_model_without_a_key_belongs_to_a_folder_that_shares_a_photo(
+    templates, model_path, demo_model
+):
+    replace(demo_model, folder_key="").save(model_path)
+    assert check_nothing_is_lost(templates, model_path)
+    with pytest.raises(TemplateError, match="knows cat_food"):
+        check_nothing_is_lost(templates / "missing", model_path)
+
+
+def test_deleting_the_only_object_empties_the_model(tmp_path, templates):
+    path, frame = tmp_path / "model.npz", demo_shot(0).image
+    assert Detector(retrain(templates, path)).detect(frame)
+    (tmp_path / "empty").mkdir()
+    with pytest.raises(TemplateError, match="no objects"):
+        retrain(tmp_path / "empty", path)
+    rmtree(templates / "cat_food")
+    retrain(templates, path, own_folder_only=True)
+    assert Detector(Model.load(path)).detect(frame) == []
 
 
 def test_a_bad_folder_or_a_full_disk_leaves_the_old_model_alone(templates, model_path, full_disk):
@@ -65,4 +132,4 @@ def test_a_slow_training_cannot_overwrite_a_later_one(templates, model_path, dem
             may_go_on.set()
         first.result(), second.result()
     assert list(Model.load(model_path).names) == ["cat_food", "space_book"]
-    assert list(model_path.parent.iterdir()) == [model_path]
+    assert not list(model_path.parent.glob(".*"))

@@ -11,9 +11,10 @@ from familiar_depth_ros.evaluation import TruthBox, evaluate
 from familiar_depth_ros.geometry.boxes import Box
 from familiar_depth_ros.silhouettes.appearance import LENGTH, learn_appearance
 from familiar_depth_ros.silhouettes.learning import learn_silhouettes
+from familiar_depth_ros.silhouettes.model import Weights
 from familiar_depth_ros.silhouettes.scores import fit_logistic, logit, probability
 from familiar_depth_ros.silhouettes.walk import ALPHAS, random_walk
-from familiar_depth_ros.training.tuning import tune
+from familiar_depth_ros.training.tuning import try_tuning, tune
 
 
 def labelled(indices, score_range=(0.3, 0.7)):
@@ -90,12 +91,38 @@ def test_an_object_that_the_truth_lacks_keeps_its_weights(demo_model, validation
     assert kept.weights == first.weights and all(entry.weights.tuned for entry in others)
 
 
+def test_a_frame_that_the_truth_does_not_speak_of_is_not_taken_for_empty(
+    demo_model, validation, tuned
+):
+    frames, proposals, truth = validation
+    more_frames, more_proposals, _ = labelled([5, 30, 55])
+    model = tune(demo_model, (frames | more_frames).items(), proposals | more_proposals, truth)
+    for entry, expected in zip(model.silhouettes.objects, tuned.silhouettes.objects, strict=True):
+        assert entry.weights == expected.weights
+
+
+def test_tuned_weights_must_beat_the_old_ones_on_frames_held_back(demo_model, validation):
+    frames, proposals, truth = validation
+
+    def read(wanted):
+        return ((name, image) for name, image in frames.items() if name in wanted)
+
+    entries = tuple(replace(each, weights=Weights()) for each in demo_model.silhouettes.objects)
+    blind = replace(demo_model, silhouettes=replace(demo_model.silhouettes, objects=entries))
+    first = try_tuning(blind, read, proposals, truth)
+    assert first.held_back == 3 and first.old_map < 0.6 and first.new_map > 0.95
+    again = try_tuning(first.tuned, read, proposals, truth)
+    assert again.tuned is None and again.old_map >= again.new_map == first.new_map
+    with pytest.raises(MediaError, match="takes 3 labelled frames"):
+        try_tuning(blind, read, proposals, {"0": truth["0"]})
+
+
 def test_frames_without_a_lesson_are_refused(demo_model):
     frames, proposals, truth = labelled([0])
     perfect = {"0": [Detection(true.name, 0.5, true.box) for true in truth["0"]]}
     strangers = {"0": [Detection("stranger", 0.5, Box(0, 0, 50, 50))]}
     for boxes, labels, cause in (
-        (proposals, {}, "is right"),
+        (proposals, {"0": []}, "is right"),
         (perfect, truth, "is false"),
         (strangers, truth, "names an object"),
     ):
