@@ -3,13 +3,18 @@
 from argparse import Namespace
 from math import isfinite
 
+from ..drawing.contact_sheet import draw_contact_sheet, size_of
 from ..model import Model
 from ..objects import FamiliarObject, Template
+from ..pose.coverage import missing_sides, sides_shown
 from ..support.wording import counted
+from .pictures import write_picture
 
 
 def run(arguments: Namespace) -> None:
-    model = Model.load(arguments.model)
+    model = Model.load(arguments.model.expanduser())
+    if arguments.output:
+        write_picture(arguments.output, draw_contact_sheet(model.objects))
     print(f"{arguments.model}: {model.summary()}")
     print("rescorer's weights: from", "tune" if model.silhouettes.tuned else "train")
     templates = [template for known in model.objects for template in known.templates]
@@ -18,6 +23,8 @@ def run(arguments: Namespace) -> None:
         print(f"\n{known.name}: {_describe_object(known)}")
         for template in known.templates:
             print(f"  {template.source:<{width}}  {_describe_template(template)}")
+        if missing := missing_sides(known):
+            print(f"  {missing}")
     if model.notes:
         print("", *(f"note: {note}" for note in model.notes), sep="\n")
 
@@ -35,8 +42,8 @@ def _describe_template(template: Template) -> str:
     """With the size that the model believes in, which the user can check with a ruler."""
     box, scale = template.box, template.photo_scale
     facts = [f"{box.width / scale:.0f} × {box.height / scale:.0f} px"]
-    if isfinite(metres_per_px := template.metres_per_px):
-        facts.append(f"{box.width * metres_per_px:.3g} × {box.height * metres_per_px:.3g} m")
+    if size := size_of(template):
+        facts.append(size)
     elif template.camera_size_px:
         facts.append("depth only in frames of {} × {} px".format(*template.camera_size_px))
     else:
@@ -45,4 +52,6 @@ def _describe_template(template: Template) -> str:
         facts.append(f"seen from {template.distance_m:.3g} m")
     if template.mask is not None:
         facts.append("with a silhouette")
+    if sides := sides_shown(template):
+        facts.append(f"shows the {' and '.join(sides)}")
     return ", ".join(facts)

@@ -1,59 +1,130 @@
 """`familiar-depth teach`."""
 
+import sys
 from argparse import Namespace
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import numpy as np
 
 from ..errors import FamiliarDepthError
 from ..geometry.boxes import Box
-from ..geometry.camera import Camera
 from ..media.box_picker import pick_box
-from ..media.calibration import camera_from_exif
-from ..media.images import read_image
-from ..templates.teach import add_template, check_name
-from .ros import nodes_module
-from .terminal import remark
+from ..media.frames import Frame, read_ahead
+from ..support.arrays import Floats
+from ..templates.corner_picker import pick_corners
+from ..templates.teach import check_name
+from ..templates.views import view_of_box, view_of_face
+from .lessons import lessons_in, print_outcome, read_photo, running_trainer
+from .paths import open_input
+from .terminal import remark, stage_bar
+
+_FULL_TURN_DEG, _LOGGED_STEP_DEG = 360, 45
+_FILE_OPTIONS = "templates", "camera", "focal_px", "model"
 
 
 def run(arguments: Namespace) -> None:
     check_name(arguments.name)
-    box = Box(*arguments.box) if arguments.box else None
-    if arguments.photo:
-        _teach_photo(arguments, box)
-    elif arguments.templates or arguments.camera or arguments.focal_px or arguments.model:
-        raise FamiliarDepthError("--templates, --camera, --focal-px and --model go with --photo")
+    _check_way(arguments)
+    recording = arguments.follow if isinstance(arguments.follow, Path) else None
+    if path := recording or arguments.photo:
+        if not arguments.templates:
+            raise FamiliarDepthError("teaching from a file needs --templates, the folder to add to")
+        (_follow_recording if arguments.follow else _teach_photo)(arguments, path)
+    elif any(getattr(arguments, option) for option in _FILE_OPTIONS):
+        raise FamiliarDepthError(
+            "--templates, --camera, --focal-px and --model go with --photo, or --follow INPUT"
+        )
     else:
-        client = nodes_module("teach", "teaching without --photo")
-        print(client.teach_live(arguments.name, arguments.distance, box, arguments.trainer))
+        print(_teach_live(arguments))
 
 
-def _teach_photo(arguments: Namespace, box: Box | None) -> None:
-    if not arguments.templates:
-        raise FamiliarDepthError("--photo needs --templates, the folder to add the view to")
-    if arguments.model:
-        from ..training.retrain import check_nothing_is_lost
+def _check_way(arguments: Namespace) -> None:
+    """Refuse options that are not those of exactly one way to teach."""
+    is_sized = arguments.width or arguments.height
+    if arguments.corners and not is_sized:
+        raise FamiliarDepthError("--corners needs the face's --width or --height, in metres")
+    if sum(map(bool, (is_sized, arguments.distance, arguments.follow))) != 1:
+        raise FamiliarDepthError(
+            "give one of --width METRES for a flat face, --distance METRES for any shape, "
+            "and --follow for the other sides of a known object"
+        )
+    if arguments.box and not arguments.distance:
+        raise FamiliarDepthError("--box goes with --distance, and --corners with --width")
+    if arguments.photo and isinstance(arguments.follow, Path):
+        raise FamiliarDepthError("--follow INPUT takes no --photo")
 
-        check_nothing_is_lost(arguments.templates, arguments.model)
-    name, image = arguments.name, read_image(arguments.photo)
-    camera, caveat = _camera(arguments, image.shape[1], image.shape[0])
-    box = box or pick_box(image, name)
-    print("saved", add_template(arguments.templates, name, image, box, arguments.distance, camera))
+
+def _teach_live(arguments: Namespace) -> str:
+    name = arguments.name
+    with running_trainer(arguments, "teaching from a live camera") as trainer:
+        trainer.hold_image()
+        if arguments.follow:
+            with _turn_bar() as report:
+                return trainer.follow(name, report)
+        if arguments.distance:
+            box = _box(arguments, trainer.held_frame)
+            return trainer.teach_box(name, box, arguments.distance)
+        corners_px = _corners(arguments, trainer.held_frame)
+        return trainer.teach_face(name, corners_px, arguments.width, arguments.height)
+
+
+def _teach_photo(arguments: Namespace, path: Path) -> None:
+    frame, caveat = read_photo(path, arguments)
+    if arguments.distance:
+        box = _box(arguments, lambda: frame)
+        view = view_of_box(frame.image, box, arguments.distance, frame.camera)
+    else:
+        sides_m = arguments.width, arguments.height
+        if frame.camera is None:
+            caveat = "a size gives a depth only where the robot's camera is calibrated"
+            if not all(sides_m):
+                raise FamiliarDepthError(
+                    f"{path}: its focal length is not known: give --camera or --focal-px, "
+                    "or both --width and --height"
+                )
+        view = view_of_face(frame.image, _corners(arguments, lambda: frame), *sides_m, frame.camera)
+    with lessons_in(arguments) as lessons:
+        outcome = lessons.teach(arguments.name, view)
     if caveat:
         remark(f"note: {caveat}")
-    if arguments.model:
-        from .train import train_and_report
-
-        train_and_report(arguments.templates, arguments.model)
+    print_outcome(outcome, arguments.model)
 
 
-def _camera(arguments: Namespace, width: int, height: int) -> tuple[Camera | None, str]:
-    """The photo's camera, and what the user should know of it."""
-    if arguments.camera:
-        camera = Camera.load(arguments.camera, bool(arguments.rectified))
-        return camera.for_image((width, height)), ""
-    if focal_px := arguments.focal_px:
-        return Camera(width, height, focal_px, focal_px, (width - 1) / 2, (height - 1) / 2), ""
-    if tagged := camera_from_exif(arguments.photo):
-        return tagged, f"the focal length is {tagged.fx_px:.0f} px by EXIF, good to a few percent"
-    return None, (
-        "without --camera or --focal-px the photo counts as the robot's own, "
-        f"and gives a depth only in frames of {width} × {height} px"
+def _follow_recording(arguments: Namespace, path: Path) -> None:
+    from ..training.lessons import Lessons
+
+    lessons, source = Lessons(arguments.templates, arguments.model), open_input(path, arguments)
+    source.focal_px = None if arguments.camera else arguments.focal_px
+    with closing(read_ahead(source.frames())) as frames, _turn_bar() as report:
+        outcome = lessons.follow(arguments.name, frames, report)
+    print_outcome(outcome, arguments.model)
+
+
+def _box(arguments: Namespace, frame: Callable[[], Frame]) -> Box:
+    return Box(*arguments.box) if arguments.box else pick_box(frame().image, arguments.name)
+
+
+def _corners(arguments: Namespace, frame: Callable[[], Frame]) -> Floats:
+    if arguments.corners:
+        return np.reshape(arguments.corners, (4, 2))
+    shown = frame()
+    return pick_corners(
+        shown.image, arguments.name, arguments.width, arguments.height, shown.camera
     )
+
+
+@contextmanager
+def _turn_bar() -> Iterator[Callable[[float, str], None]]:
+    """A bar of the share of a full turn, with what to do next. A log gets a line now and then."""
+    logged: set[float] = set()
+
+    def report(turned_deg: float, message: str) -> None:
+        progress(message, turned_deg / _FULL_TURN_DEG)
+        if (step := turned_deg // _LOGGED_STEP_DEG) not in logged and not sys.stderr.isatty():
+            logged.add(step)
+            remark(message)
+
+    with stage_bar() as progress:
+        yield report

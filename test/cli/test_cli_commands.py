@@ -1,11 +1,15 @@
+import re
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
-from familiar_depth_ros import Model
+from familiar_depth_ros import Detector, Model
+from familiar_depth_ros.demo.scene import demo_shot
+from familiar_depth_ros.media.images import read_image, write_image
 from familiar_depth_ros.media.tables import read_detections, read_truth
 
 
@@ -58,8 +62,20 @@ def test_tune_in_place(command, demo_model_path, demo_set, proposals, own_boxes)
     Path("truth.csv").write_text("\n".join(lines[::3] + lines[1::3]))  # So that some are false.
     inputs = [demo_set / "frames", "--truth", "truth.csv"]
     inputs += [] if own_boxes else ["--proposals", proposals]
-    assert command("tune", "model.npz", *inputs, "-o", "model.npz").status == 0
-    assert "weights: from tune" in command("inspect", "model.npz").out
+    status, out, _ = command("tune", "model.npz", *inputs, "-o", "model.npz")
+    old, new = map(float, re.findall(r"([01]\.[0-9]{3}) (?:with the old weights|tuned)", out))
+    source = "tune" if new > old else "train"
+    assert status == 0 and f"weights: from {source}" in command("inspect", "model.npz").out
+
+
+def test_tune_says_which_frames_and_names_it_passes_by(
+    command, demo_model_path, demo_set, proposals
+):
+    header, *rows = (demo_set / "truth.csv").read_text().replace("cat_", "Cat_").splitlines()
+    Path("truth.csv").write_text("\n".join([header, *(row for row in rows if row < "0003")]))
+    inputs = demo_set / "frames", "--truth", "truth.csv", "--proposals", proposals
+    status, _, err = command("tune", demo_model_path, *inputs, "-o", "new.npz")
+    assert status == 0 and "9 of the 12 frames" in err and "only the case differs" in err
 
 
 def test_teach_from_a_photo_then_find_it_further_away(command, demo_set):
@@ -71,6 +87,37 @@ def test_teach_from_a_photo_then_find_it_further_away(command, demo_set):
     command("detect", "model.npz", demo_set / "frames/0011.jpg", *camera, "-o", "out.csv")
     (found,) = read_detections(Path("out.csv"))["0011.jpg"]
     assert (found.name, found.depth_m) == ("book", pytest.approx(later.depth_m, rel=0.03))
+
+
+def test_teach_a_slanted_face_by_its_corners_and_take_it_back(command, demo_set):
+    shown, camera = demo_shot(0).truth[0], ["--camera", demo_set / "camera.yaml"]
+    places = ["--templates", "templates", "--model", "model.npz"]
+    face = ["--corners", *np.ravel(shown.corners_px), "--width", 0.18]
+    status, out, _ = command(
+        "teach", "book", "--photo", demo_set / "frames/0000.jpg", *face, *camera, *places
+    )
+    assert status == 0 and f"a face of 0.18 × 0.24 m, {shown.depth_m:.3g} m away" in out
+    later = demo_shot(11)
+    (found,) = Detector(Model.load("model.npz")).detect(later.image, later.camera)
+    assert found.depth_m == pytest.approx(later.truth[0].depth_m, rel=0.01)
+
+    asking = "why", "book", "--model", "model.npz", "--photo", demo_set / "frames/0011.jpg"
+    assert command(*asking, "-o", "why.jpg").out.startswith("book is found")
+    assert read_image("why.jpg").shape == later.image.shape
+    assert command("forget", "book", *places).status == 0
+    assert Model.load("model.npz").names == ()
+
+
+def test_inspect_reads_the_nodes_model_and_draws_it(command, demo_model_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(Path.cwd()))
+    Path(".ros/familiar_depth").mkdir(parents=True)
+    shutil.copy(demo_model_path, ".ros/familiar_depth/model.npz")
+    for _ in range(2):
+        status, out, _ = command("inspect", "-o", "views.png")
+        assert status == 0 and "not taught: right, back, left, top, bottom" in out
+    assert (abs(read_image("views.png") - np.array([128, 255, 0])).max(axis=2) < 60).sum() > 1000
+    write_image("photo.png", np.zeros((9, 9), np.uint8))
+    assert command("inspect", "-o", "photo.png").status == 1
 
 
 def test_a_lesson_does_not_replace_a_model_from_another_folder(refusal, demo_model_path, demo_set):
@@ -105,6 +152,16 @@ def test_rescore_points_out_shares_and_unknown_names(command, refusal, demo_mode
         ("tune {model} {set}/frames --truth {set}/truth.csv -o boxes.csv", "not a model"),
         ("tune {model} {set}/templates/cat_food --truth boxes.csv -o new.npz", "none of its"),
         ("teach mug --distance 0", "must be above 0"),
+        ("teach mug", "give one of --width"),
+        ("teach mug --distance 1 --width 0.2", "give one of --width"),
+        ("teach mug --corners 0 0 9 0 9 9 0 9", "needs the face's --width"),
+        ("teach mug --width 0.2 --box 0 0 9 9", "--box goes with --distance"),
+        ("teach mug --width 0.2 --photo {set}/frames/0000.jpg --templates t", "focal length"),
+        ("teach mug --follow {set}/frames --templates t", "teach one side"),
+        ("forget mug --model {model}", "needs --templates"),
+        ("forget mug --templates missing", "missing"),
+        ("why mug --model {model} --photo {set}/frames/0000.jpg", "no view of 'mug'"),
+        ("inspect {model} -o boxes.csv", "boxes.csv"),
         ("teach ../mug --distance 1", "slash"),
         ("teach mug --distance 1 --templates here", "go with --photo"),
         ("teach mug --distance 1 --photo {set}/frames/0000.jpg", "needs --templates"),

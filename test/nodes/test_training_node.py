@@ -1,4 +1,4 @@
-"""Training and teaching, with the running detector as the judge."""
+"""Training and teaching, with the running detector to show the result."""
 
 import resource
 import shutil
@@ -10,6 +10,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from lifecycle_msgs.srv import GetState
+from rendered_solids import CAMERA, carton, front_corners_px, shoot
 from rig import CameraDriver, assert_depths, header_at
 from sensor_msgs.msg import Image
 from std_msgs.msg import Header, String
@@ -62,8 +63,8 @@ def holding(name, depth_m, x_m=0.0):
     return render([placed(name, (x_m, 0, depth_m))])
 
 
-def teach_command(rig, *arguments):
-    command = [sys.executable, "-m", "familiar_depth_ros.cli", "teach", *map(str, arguments)]
+def run_command(rig, *arguments):
+    command = [sys.executable, "-m", "familiar_depth_ros.cli", *map(str, arguments)]
     command += ["--trainer", rig.topic("trainer")]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
         rig.until(lambda: process.poll() is not None)
@@ -93,14 +94,66 @@ def test_teaching_in_one_line(rig):
     school, scene = School(rig), holding("space_book", 0.6)
     camera = CameraDriver(rig, answers=None).ready(scene.camera)
     rig.client.create_timer(0.2, lambda: camera.send(scene.image))
-    code, output = teach_command(rig, "book", "--distance", 0.6, "--box", *scene.truth[0].box)
+    code, output = run_command(
+        rig, "teach", "book", "--distance", 0.6, "--box", *scene.truth[0].box
+    )
     assert (code, output[:18]) == (0, "taught book: saved")
     assert Model.load(school.model).names == ("book",)
 
-    code, output = teach_command(rig, "book", "--distance", 0.6, "--box", 900, 0, 990, 90)
+    code, output = run_command(rig, "teach", "book", "--distance", 0.6, "--box", 900, 0, 990, 90)
     assert code == 1
     assert "failed to teach book" in output
     assert len(output.splitlines()) == 1
+
+
+def test_teaching_a_face_asking_and_forgetting_in_one_line_each(rig):
+    school, scene = School(rig), render([placed("space_book", (0, 0, 0.6), yaw_deg=30)])
+    camera = CameraDriver(rig, answers=None).ready(scene.camera)
+    rig.client.create_timer(0.2, lambda: camera.send(scene.image))
+    corners = np.ravel(scene.truth[0].corners_px)
+    code, output = run_command(rig, "teach", "book", "--width", 0.18, "--corners", *corners)
+    assert code == 0 and "a face of 0.18 × 0.24 m, 0.6 m away" in output
+    assert "book is found" in run_command(rig, "why", "book", "--model", school.model)[1]
+    code, output = run_command(rig, "forget", "cook")
+    assert code == 1 and "no object 'cook'" in output
+    code, output = run_command(rig, "forget", "book", "--last")
+    assert code == 0 and output.startswith("forgot book: moved its last lesson")
+    assert Model.load(school.model).names == ()
+
+
+def test_a_turning_object_is_followed_until_the_camera_stops_or_it_is_cancelled(rig):
+    school = School(rig, silence_s=5.0)
+    shots = (shoot(carton(), angle, 20, 0.45, turned=True) for angle in range(0, 48, 3))
+    first, camera = next(shots), CameraDriver(rig, answers=None).ready(CAMERA)
+    faces, follows = (rig.publisher(String, f"trainer/{each}") for each in ("teach_face", "follow"))
+    rig.meet(faces, follows)
+    steady = rig.client.create_timer(0.2, lambda: camera.send(first.image))
+    rig.until(lambda: rig.call(Trigger, "trainer/hold_image").success)
+    faces.publish(String(data="{name: carton, width_m: 0.12}"))
+    assert "give name, corners_px" in school.told("failed to teach")
+    corners = front_corners_px(first.pose).tolist()
+    faces.publish(String(data=f"{{name: carton, width_m: 0.12, corners_px: {corners}}}"))
+    school.told("taught carton")
+
+    for name, answer in ("carton", "following: 0°"), ("", "failed to teach carton: it was cancel"):
+        follows.publish(String(data=name))
+        school.told(answer)
+    school.statuses.clear()
+    follows.publish(String(data="carton"))
+    school.told("following: 0°")
+    steady.cancel()
+    for each in shots:
+        camera.send(each.image)
+        rig.spin(0.3)
+    assert "more views, over " in school.told("taught carton", "failed")
+    assert len(Model.load(school.model).objects[0].templates) > 2
+
+
+def test_a_lesson_without_a_stamp_does_not_use_a_dead_cameras_last_frame(rig):
+    school, scene = School(rig, silence_s=0.5), holding("space_book", 0.6)
+    CameraDriver(rig, answers=None).ready(scene.camera).send(scene.image)
+    rig.spin(2.0)
+    assert "no frame has arrived" in school.teach(scene.truth[0])
 
 
 def test_a_held_frame_outlasts_the_buffer(rig):
@@ -134,6 +187,8 @@ def test_bad_lessons_are_refused_and_write_nothing(rig, demo_model_path):
 
     shutil.copy(demo_model_path, school.model)
     assert "knows cat_food, coffee_box" in school.teach(shown, header)
+    school.templates.mkdir()
+    assert "no objects" in school.train().message
     assert school.model.read_bytes() == demo_model_path.read_bytes()
     assert not list(rig.folder.rglob("*.png"))
 
@@ -145,7 +200,7 @@ def test_teaching_keeps_what_the_user_wrote(rig, demo_templates):
     header = CameraDriver(rig, answers=None).ready(scene.camera).send(scene.image)
     for _ in range(2):
         assert school.teach(scene.truth[0], header).startswith("taught")
-    assert len(list(folder.iterdir())) == len(before) + 2
+    assert len(list(folder.glob("taught_???.png"))) == 2
     assert all(path.read_bytes().startswith(content) for path, content in before.items())
 
 

@@ -1,13 +1,25 @@
 """How each message on the trainer's `~/status` begins."""
 
+from typing import NamedTuple
+
 PROGRESS = "training: "
-TRAINED = "trained: "
-FAILED = "failed: "
+FOLLOWING = "following: "
+"""Then what to do next, after the degrees that the object has turned once it is found."""
 
 
-def taught(name: str) -> str:
-    return f"taught {name}: "
+class Endings(NamedTuple):
+    """Of the message that ends one job."""
+
+    success: str
+    failure: str
 
 
-def not_taught(name: str) -> str:
-    return f"failed to teach {name}: "
+TRAINING = Endings("trained: ", "failed: ")
+
+
+def teaching(name: str) -> Endings:
+    return Endings(f"taught {name}: ", f"failed to teach {name}: ")
+
+
+def forgetting(name: str) -> Endings:
+    return Endings(f"forgot {name}: ", f"failed to forget {name}: ")
