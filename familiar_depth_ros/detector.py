@@ -52,7 +52,8 @@ class Detector:
         twin = copy(self)
         twin.settings = replace(self.settings, threshold=0.0)
         twin._tracker, twin._schedule = Tracker(), Schedule()
-        kinds = {known.category: known for known in self.model.objects if known.templates}
+        shown = [known for known in self.model.objects if known.templates]
+        kinds = {(known.category, known.hull is None): known for known in shown}
         for known in kinds.values():
             image = known.templates[0].image
             height, width = image.shape[:2]
