@@ -23,9 +23,9 @@ _SLIVER_PX = 1.0
 _MAX_COST = 14.0
 _OTHER_NAME_COST = 8.0
 """A network that wavers between car and truck keeps its track, if the box stays where it is."""
-_UNSEEN_COST = 2.0
-"""Of two tracks at one place, the one that was just reported goes on."""
-_UNREPORTED_COST = 4.0
+_JUNIOR_COST = 2.0
+_WEAKER_COST = 2.0
+"""Times one less the score: of two boxes of one object, the stronger continues its track."""
 _FORBIDDEN = 1e6
 
 
@@ -41,10 +41,8 @@ def associate(
     if not tracks or not found:
         return {}
     costs = _box_costs(tracks, boxes, size_px)
-    costs += [
-        [_UNSEEN_COST * (track.unseen_frames > 1) + _UNREPORTED_COST * (not track.id)]
-        for track in tracks
-    ]
+    costs += [[_track_cost(track)] for track in tracks]
+    costs += [_WEAKER_COST * (1 - each.score) if 0 <= each.score <= 1 else 0.0 for each in found]
     names = np.array([track.seen.name for track in tracks])[:, None]
     renamed = names != np.array([each.name for each in found])
     for column, each in enumerate(found):
@@ -59,6 +57,11 @@ def associate(
     rows, columns = linear_sum_assignment(np.fmin(costs, _MAX_COST))
     pairs = zip(rows.tolist(), columns.tolist(), strict=True)
     return {column: tracks[row] for row, column in pairs if costs[row, column] < _MAX_COST}
+
+
+def _track_cost(track: Track) -> float:
+    """Of two tracks at one place, the one that is longer known and was just reported goes on."""
+    return _JUNIOR_COST * ((track.unseen_frames > 1) + (track.drift is None) + (not track.id))
 
 
 def _box_costs(tracks: Sequence[Track], boxes: Floats, size_px: tuple[float, float]) -> Floats:

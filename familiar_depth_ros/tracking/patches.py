@@ -30,7 +30,8 @@ _GOOD_CORRELATION = 0.8
 _MAX_STEPS = 8
 _HOPELESS_CORRELATION, _LEAST_PROGRESS = 0.5, 0.05
 """An alignment that is below the first, and gains less than the second in a step, is given up."""
-_SETTLED_CELLS = 0.025
+_SETTLED_SDS = 0.3
+"""A step of less than this many of the growth's standard deviations is the last."""
 _NOISE = 1.0
 """In grey levels. Keeps a blank patch from correlating with anything."""
 _INDEPENDENT_SHARE = 0.25
@@ -221,7 +222,7 @@ def _align(sums: Ints, patch: Floats, box: Floats) -> tuple[float, float]:
         for p in 0, 1, 4, 5:
             travelled[p] += step[p]
             largest = max(largest, abs(step[p]))
-        if largest * max(columns, rows) / 2 < _SETTLED_CELLS:
+        if largest < _SETTLED_SDS * growth_sd:
             break
     return correlation, growth_sd
 

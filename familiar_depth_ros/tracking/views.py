@@ -13,7 +13,8 @@ from .track import Track
 _USUAL_FOCAL_PX = 1000.0
 """Without a calibration. It cancels in the closing rate."""
 _EDGE_PX = 3.0
-_GROWTH_FLOOR_SD = 0.0005
+_BLUR_SD_PX = 0.12
+"""Of a patch's height. A change of sharpness moves its edges, and the residuals do not show that."""
 _RELIEF_SHARE = 0.35
 """The most by which an object's own relief makes its width and its height grow differently."""
 _CENTRAL_RAY = 0.02
@@ -71,5 +72,6 @@ def _closing_rate(
     limit = _RELIEF_SHARE * abs(growth)
     growth += min(max(stretch * y * y / (x * x + y * y + _CENTRAL_RAY**2), -limit), limit)
     # A single object may be tilted about any axis, and then neither side tells its distance.
-    variance = track.growth_sd**2 + _GROWTH_FLOOR_SD**2 + (stretch**2 if track.fits else 0.0)
+    variance = stretch**2 if track.fits else 0.0
+    variance += track.growth_sd**2 + (_BLUR_SD_PX / track.seen.box.height) ** 2
     return -expm1(growth) / track.unseen_s, variance / track.unseen_s**2
