@@ -130,25 +130,27 @@ def _sample(sums: Ints, box: Floats, columns: int, rows: int, out: Floats) -> No
     """Write the means of the box's cells, row by row, or `_OUTSIDE` for those beyond the image."""
     height, width = sums.shape[0] - 1, sums.shape[1] - 1
     step_x, step_y = (box[2] - box[0]) / columns, (box[3] - box[1]) / rows
-    above, per_area = np.zeros(columns + 1), 1 / (step_x * step_y)
+    lefts, work = np.empty(columns + 1, np.uint32), np.zeros((4, columns + 1))
+    across, weights, above, strips = work[0], work[1], work[2], work[3]
+    for column in range(columns + 1):
+        x = box[0] + column * step_x
+        lefts[column] = min(x if x > 0 else 0.0, width - 1.0)  # NaN, too, lands in the image.
+        across[column] = x - lefts[column]
+        weights[column] = (x - step_x >= 0 and x <= width) / (step_x * step_y)
     for row in range(rows + 1):
         y = box[1] + row * step_y
-        row_inside = y - step_y >= 0 and y <= height
         top = int(min(y if y > 0 else 0.0, height - 1.0))
-        upper, lower, down, before = sums[top], sums[top + 1], y - top, 0.0
+        upper, lower, down = sums[top], sums[top + 1], y - top
         for column in range(columns + 1):
-            x = box[0] + column * step_x
-            left = np.uint32(min(x if x > 0 else 0.0, width - 1.0))
-            right = left + np.uint32(1)
-            a = upper[left] + (x - left) * (upper[right] - upper[left])
-            b = lower[left] + (x - left) * (lower[right] - lower[left])
+            left, right = lefts[column], lefts[column] + np.uint32(1)
+            a = upper[left] + across[column] * (upper[right] - upper[left])
+            b = lower[left] + across[column] * (lower[right] - lower[left])
             total = a + down * (b - a)
-            strip, above[column] = total - above[column], total
-            if row and column:
-                inside = row_inside and x - step_x >= 0 and x <= width
-                mean = max((strip - before) * per_area, 0.0)
-                out[(row - 1) * columns + column - 1] = mean if inside else _OUTSIDE
-            before = strip
+            strips[column], above[column] = total - above[column], total
+        row_inside, cells = y - step_y >= 0 and y <= height, out[max(row - 1, 0) * columns :]
+        for column in range(columns):
+            mean = max((strips[column + 1] - strips[column]) * weights[column + 1], 0.0)
+            cells[column] = mean if row_inside & (weights[column + 1] > 0) else _OUTSIDE
 
 
 @kernel

@@ -14,7 +14,7 @@ _USUAL_FOCAL_PX = 1000.0
 """Without a calibration. It cancels in the closing rate."""
 _EDGE_PX = 3.0
 _BLUR_SD_PX = 0.12
-"""Of a patch's height. A change of sharpness moves its edges, and the residuals do not show that."""
+"""Of a patch's height. A change of sharpness moves its edges, unseen in the residuals."""
 _RELIEF_SHARE = 0.35
 """The most by which an object's own relief makes its width and its height grow differently."""
 _CENTRAL_RAY = 0.02
