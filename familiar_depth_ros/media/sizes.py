@@ -34,6 +34,8 @@ def _size(entry: Any) -> Size:
     if not isinstance(entry, dict):
         raise SettingError("say which side is meant, as in {height_m: 1.2} or {width_m: 0.8}")
     for key in entry:
+        if str(key).isdecimal():
+            raise SettingError("write numbers with a decimal point, not a comma")
         if key not in _KEYS:
             hint = suggestion(str(key), _KEYS) or f": use {', '.join(_KEYS)}"
             raise SettingError(f"unknown key {key}{hint}")

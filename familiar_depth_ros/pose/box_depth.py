@@ -28,6 +28,9 @@ _SHARES = np.array([0.0, 0.25, 0.21, 0.17, 0.14, 0.10, 0.06, 0.04, 0.03])
 _LOG_VISIBLE, _CASES = np.log(_VISIBLE), len(_VISIBLE)
 _VISIBLE_VARIANCE = 0.1**2  # Of the log extent, between two listed shares.
 _HIDDEN_AT_EDGE = 0.76  # Of the boxes that end at the image's edge, the rest just touch it.
+# Less where no second side can say how much is cut: the depth then hardly moves as a box reaches
+# the edge, and only its error grows.
+_UNCHECKED_AT_EDGE = 0.55
 _LEAST_PRIOR = 0.03  # Below this, both sides being hidden is not worth 64 more hypotheses.
 # The gap between the two depths has Student's distribution, so that proportions which no
 # component expects widen the error. These degrees of freedom make its density an eighth power.
@@ -90,8 +93,9 @@ def _hypothesise(
         covariance, shared = component["covariance"], component["covariance"][0, 1]
         by_width = _log_depth(component, 0, left, right)
         by_height = _log_depth(component, 1, top, bottom)
-        lost_x = max(component["occlusion"][0], _HIDDEN_AT_EDGE * max(cut[0], cut[2]))
-        lost_y = max(component["occlusion"][1], _HIDDEN_AT_EDGE * max(cut[1], cut[3]))
+        at_edge = _HIDDEN_AT_EDGE if component["occlusion"][1] else _UNCHECKED_AT_EDGE
+        lost_x = max(component["occlusion"][0], at_edge * max(cut[0], cut[2]))
+        lost_y = max(component["occlusion"][1], at_edge * max(cut[1], cut[3]))
         for j in range(_CASES if lost_y else 1):
             # What is hidden lies below the box, unless the image's top cuts it.
             hidden_below = (bottom - top) * (1 / _VISIBLE[j] - 1) * (1 - cut[1] * (1 - cut[3]))
@@ -151,8 +155,14 @@ def _log_depth(component: Records, axis: int, low: float, high: float) -> float:
     footprint = 1 - component["taper"] if axis else 1.0
     middle = _support(component, axis, 1.0, low, footprint)
     middle = (middle + _support(component, axis, 1.0, high, footprint)) / (high - low)
-    nearest = middle - _support(component, axis, 0.0, 1.0, 1.0)
+    nearest = middle - _half_depth(component)
     return float(np.log(max(nearest, _LEAST_NEAREST * middle)))
+
+
+@inlined
+def _half_depth(component: Records) -> float:
+    """From the block's middle to its nearest point at the same height, along z."""
+    return _support(component, 0, 0.0, 1.0, 1.0) - float(abs(component["half_axes"][1, 2]))
 
 
 @inlined
@@ -181,7 +191,7 @@ def _on_ground(
         The likelihood of `foot`, and the new mean and variance.
     """
     (camera_height, pitch), prior = ground, component["on_ground"]
-    setback = component["taper"] * _support(component, 1, 0.0, 1.0, 1.0)
+    setback = component["taper"] * _half_depth(component) + component["half_axes"][1, 2]
     slope = foot * np.cos(pitch) + np.sin(pitch)
     expected = camera_height / (np.exp(mean) + setback)
     # Between the two slopes, d log z = -d slope / middle holds well even near the horizon.
