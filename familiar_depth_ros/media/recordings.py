@@ -1,5 +1,6 @@
 """The messages in ROS 2 and ROS 1 bags, read with rosbags."""
 
+import re
 import shutil
 import weakref
 from collections import Counter
@@ -22,7 +23,11 @@ from .salvage import SALVAGERS, ZSTD, Record, Salvaged, write_ahead_log
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"  # A CDR message begins with a zero.
 _DEPTH_UNITS_BYTES = 4  # A float that the RealSense SDK appends to each Image.
 _CUT_SHORT = "its recording was cut short"
-_SIGNS_OF_A_CUT = ("end magic", "not indexed", "index looks damaged", "empty", "malformed")
+# How rosbags and SQLite fail on a file that ends early, in its header or later.
+_SIGNS_OF_A_CUT = re.compile(
+    r"empty|ord\(\)|Truncated|Errno 22|[Cc]ould not (be )?read|Got only|end magic"
+    r"|not indexed|index looks damaged|malformed|not a database"
+)
 
 
 def bag_library(name: str) -> Any:
@@ -210,6 +215,6 @@ def _typestore(is_ros1: bool) -> Any:
 
 def _cause(error: Exception) -> str:
     cause = " ".join(str(error).split()).removesuffix(".") or type(error).__name__
-    if isinstance(error, EOFError) or any(sign in cause for sign in _SIGNS_OF_A_CUT):
+    if isinstance(error, EOFError) or _SIGNS_OF_A_CUT.search(cause):
         return _CUT_SHORT
     return f"{cause} is missing or unknown" if isinstance(error, KeyError) else cause

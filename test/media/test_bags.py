@@ -171,11 +171,12 @@ def test_bad_frames_can_be_skipped_and_unstamped_ones_take_the_recorders_time(tm
 
 
 @pytest.mark.parametrize("name", ["run/run.mcap", "run/run.db3", "run.bag"])
-def test_a_truncated_bag_gets_one_line(tmp_path, name):
+@pytest.mark.parametrize("kept_bytes", [16, 100])
+def test_a_truncated_bag_gets_one_line(tmp_path, name, kept_bytes):
     record(tmp_path / name.partition("/")[0], storage="SQLITE3" if "db3" in name else "MCAP")
     path = tmp_path / name
-    path.write_bytes(path.read_bytes()[:100])
-    with pytest.raises(MediaError, match=rf"{name}: cannot read the bag: [^\n]*$"):
+    path.write_bytes(path.read_bytes()[:kept_bytes])
+    with pytest.raises(MediaError, match=rf"{name}: cannot read the bag: [^\n]*cut short$"):
         list(open_source(path))
 
 
@@ -260,7 +261,7 @@ def test_a_bag_gives_the_detections_of_its_frames(tmp_path, demo_set, demo_model
             bag.image("/image", index, frame.image)
             bag.info("/camera_info", index, Camera.load(calibration))
     tables = []
-    for source in [tmp_path / "run"], [demo_set / "frames", "--camera", calibration]:
+    for source in [tmp_path / "run"], [demo_set / "frames", "--camera", calibration, "--fps", 25]:
         output = tmp_path / "out.csv"
         assert main([*map(str, ["detect", demo_model_path, *source, tracking, "-o", output])]) == 0
         tables.append(list(read_detections(output).values()))
