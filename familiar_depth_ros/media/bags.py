@@ -78,14 +78,14 @@ class Bag(Source):
             try:
                 message = recording.message(record)
             except MediaError as error:
-                yield _name(record.recorded_ns), partial(_fail, error)
+                yield frame_name(record.recorded_ns), partial(_fail, error)
                 continue
             stamp = _stamp_ns(message, record)
             time_s = (stamp - first_stamp_ns) / 1e9
             if time_s >= self.end_s:
                 return
             if time_s >= self.start_s or not self.start_s:  # A simulator's clock may start again.
-                yield _name(stamp), partial(self._decode, message, stamp, first_stamp_ns, info)
+                yield frame_name(stamp), partial(self._decode, message, stamp, first_stamp_ns, info)
 
     @cached_property
     def _first_info(self) -> Record | None:
@@ -113,9 +113,13 @@ class Bag(Source):
         try:
             image = _DECODERS[self._recording.types[self.topic]](message)
         except MediaError as error:
-            raise MediaError(f"{self.path}, {self.topic} at {_name(stamp)}: {error}") from error
+            raise MediaError(
+                f"{self.path}, {self.topic} at {frame_name(stamp)}: {error}"
+            ) from error
         camera = self._camera(info, (image.shape[1], image.shape[0])) if info else None
-        return Frame(_name(stamp), image, stamp, camera, message.header.frame_id, first_stamp_ns)
+        return Frame(
+            frame_name(stamp), image, stamp, camera, message.header.frame_id, first_stamp_ns
+        )
 
     def _camera(self, info: Record, size_px: tuple[int, int]) -> Camera | None:
         try:
@@ -132,7 +136,8 @@ def _stamp_ns(message: Any, record: Record) -> int:
     return stamp_ns(message.header) or record.recorded_ns  # Some drivers leave the stamp at zero.
 
 
-def _name(stamp: int) -> str:
+def frame_name(stamp: int) -> str:
+    """A stamp in nanoseconds as seconds."""
     return f"{stamp // 10**9}.{stamp % 10**9:09d}"
 
 

@@ -96,9 +96,10 @@ class Recording:
             held = f"{self.counts[topic] - missing[topic]} of the {self.counts[topic]} messages"
             on_damage(DamageError(f"{self.path}: holds only {held} that it states for {topic}"))
 
-    def message(self, record: Record) -> Any:
-        """Deserialise, or raise `MediaError`."""
-        data, kind, store = record.data, self.types[record.topic], _typestore(self._is_ros1)
+    def message(self, record: Record, store: Any = None) -> Any:
+        """Deserialise, by `store`'s types or else the standard ones, or raise `MediaError`."""
+        data, kind = record.data, self.types[record.topic]
+        store = store or _typestore(self._is_ros1)
         try:
             if not self._is_ros1:
                 data = bag_library(ZSTD).decompress(data) if data[:4] == _ZSTD_MAGIC else data
