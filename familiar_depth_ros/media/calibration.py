@@ -9,7 +9,6 @@ from ..geometry.camera import Camera
 from ..messages.cameras import ROI_FIELDS, CameraInfo, checked_camera
 from ..messages.intrinsics import known_lens_model
 from .calibration_formats import READ_FORMATS, read_fields
-from .exif import camera_from_exif as camera_from_exif
 from .yaml_files import suggestion
 
 # Each key of a ROS calibration file, and its names in `ros2 topic echo`, ROS's .ini, OpenCV's
