@@ -17,8 +17,11 @@ _BALL = 1.1
 _VIEWS_PER_VETO = {True: 18, False: 6}
 """One view in so many may lack a piece of its convex outline, or have a bite, as from a finger."""
 _MAX_ELEVATION_SINE = 0.8
+"""Views from higher up do not count as going round."""
 _MAX_LOPSIDEDNESS = 0.6
 """The length of the mean direction of views that go halfway round."""
+_REACH_QUANTILE = 0.75
+"""Of the views. The few that reach further may hold some background."""
 _TOUCH = 0.15
 """In voxels: a ray that comes so near to the hull may touch the object there."""
 _CENTRE_PRIOR = 0.02
@@ -57,9 +60,11 @@ def visual_hull(views: Sequence[Template]) -> Floats:
         distances = (_cone_distances(view, points, convex) for view in views)
         field = np.maximum(field, _nth_greatest(distances, 1 + len(views) // views_per_veto))
     field, corner = field.reshape((_VOXELS,) * 3), centre + offsets[0]
-    for axis in _unseen_directions(views):
-        reach = max(_least_reach(view, axis, field, corner, voxel) for view in views)
-        field = np.maximum(field, (points @ axis).reshape(field.shape) - reach)
+    if len(axes := _trimming_axes(views)):
+        reaches = [_least_reaches(view, axes, field, corner, voxel) for view in views]
+        rank = int(_REACH_QUANTILE * len(views))
+        beyond = (axes @ points.T - np.sort(reaches, axis=0)[rank, :, None]).max(0)
+        field = np.maximum(field, beyond.reshape(field.shape))
     surface = _zero_crossings(field)
     surface[:, :3] = corner + surface[:, :3] * voxel
     return surface.astype(np.float32)
@@ -74,20 +79,24 @@ def _nth_greatest(arrays: Iterable[Floats], n: int) -> Floats:
     return greatest[-1]
 
 
-def _unseen_directions(views: Sequence[Template]) -> list[Floats]:
-    """Up and down, if the views go round: seen from above, a box's hull has a roof and a keel."""
+def _trimming_axes(views: Sequence[Template]) -> Floats:
+    """(n, 3): the object's axes and the orbit's, both ways; none unless the views go round.
+
+    Only a view along a flat side shows that it is flat. Without one, the hull has a roof there.
+    """
     poses = np.array([view.pose for view in views])
     axis, directions = orbit_axis(poses), viewing_directions(poses)
     low = directions[abs(directions @ axis) < _MAX_ELEVATION_SINE]
     level = low - np.outer(low @ axis, axis)
-    surrounded = np.linalg.norm(level.sum(0)) < _MAX_LOPSIDEDNESS * len(level)
-    return [axis, -axis] if surrounded else []
+    if np.linalg.norm(level.sum(0)) >= _MAX_LOPSIDEDNESS * len(level):
+        return np.empty((0, 3))
+    return np.vstack([axis, -axis, np.eye(3), -np.eye(3)])
 
 
-def _least_reach(
-    view: Template, axis: Floats, field: Floats, corner: Floats, voxel: float
-) -> float:
-    """How far the object must reach along an axis to touch every ray of the view's outline."""
+def _least_reaches(
+    view: Template, axes: Floats, field: Floats, corner: Floats, voxel: float
+) -> Floats:
+    """(n,): how far the object must reach along each axis to touch all rays of a view's outline."""
     from scipy.ndimage import map_coordinates
 
     eye, rays = _rays(view, view.outline)
@@ -95,8 +104,9 @@ def _least_reach(
     points = eye + rays[:, None] * (middle + voxel * np.arange(-_VOXELS, _VOXELS)[:, None] / 2)
     distances = map_coordinates(field, ((points - corner) / voxel).T, order=1, cval=1e9).T
     nearest = distances.min(1, keepdims=True)
-    reaches = np.where(distances < np.maximum(nearest, 0) + _TOUCH * voxel, points @ axis, np.inf)
-    return float(reaches.min(1)[nearest[:, 0] < voxel].max(initial=-np.inf)) + voxel / 2
+    touching = distances < np.maximum(nearest, 0) + _TOUCH * voxel
+    reaches = np.where(touching[..., None], points @ axes.T, np.inf).min(1)
+    return reaches[nearest[:, 0] < voxel].max(0, initial=-voxel * _VOXELS**2)
 
 
 def _rays(view: Template, pixels: Floats) -> tuple[Floats, Floats]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from ...alignment.pyramid import Pyramid
 from ...detection import Detection
+from ...geometry.boxes import Box
 from ...geometry.camera import Camera
 from ...geometry.rotations import facing, from_quaternion, from_rotation_vector, to_quaternion
 from ...objects import FamiliarObject
@@ -24,6 +25,10 @@ _COARSE, _FINE = range(2)
 _STEPS = (6, 4)
 _SAME_START_COSINE = np.cos(np.radians(20))
 """Starts that show sides closer together end at the same pose."""
+_DECISIVE_CORRELATION = 0.95
+"""No wrong side reaches it, so the other starts need not be tried."""
+_BOX_STRIDE = 4
+"""A box needs only every so many of the hull's points."""
 _CROSS = np.array([1, 1j, -1, -1j])
 """Four points around a view's middle, as complex numbers, by which a warp is measured."""
 
@@ -74,7 +79,11 @@ class SolidLocator:
             )
             return Attempt(pose, information, *cues)
 
-        attempts = [fitted(aim.turn.T @ start, _COARSE) for start in starts]
+        attempts = []
+        for start in starts:
+            attempts.append(fitted(aim.turn.T @ start, _COARSE))
+            if attempts[-1].correlation > _DECISIVE_CORRELATION:
+                break
         attempts.sort(key=lambda attempt: -attempt.quality)
         best = fitted(attempts[0].pose, _FINE)
         rim = solid.surface[find_rim(solid.surface, best.pose, aim.focal_px), :3]
@@ -83,14 +92,24 @@ class SolidLocator:
         pose = aim.turn @ best.pose
         rotation = pose[:, :3]
         x, y, z = (pose[:, 3] - rotation @ solid.centre_m).tolist()
+        outline = _outline_px(rim @ rotation.T + pose[:, 3], camera)
+        if best.convincing and outline:
+            found = replace(found, box=_box(outline))
         return replace(
             found.with_covariance(covariance_of(best, attempts, aim.turn, solid)),
             score=checked_score(found.score, best.correlation),
             position_m=(x, y, z),
             orientation=to_quaternion(rotation),
-            corners_px=_outline_px(rim @ rotation.T + pose[:, 3], camera),
+            corners_px=outline,
             bounds_m=self._known.bounds_m,
         )
+
+    def boxed(self, found: Detection, camera: Camera) -> Detection:
+        """A detection that has its pose from one face, with the box of the whole solid."""
+        assert self._known.hull is not None
+        points = self._known.hull[::_BOX_STRIDE, :3] @ from_quaternion(found.orientation).T
+        outline = _outline_px(points + found.position_m, camera)
+        return replace(found, box=_box(outline + found.corners_px))
 
     def _starts(
         self, views: Ints, warps: Floats, camera: Camera, prior: Detection | None
@@ -124,6 +143,11 @@ class SolidLocator:
         roll = from_rotation_vector((0, 0, np.angle(change)))
         rotation = turn @ roll @ own.T @ template.pose[:3, :3]
         return np.column_stack([rotation, turn[:, 2] * distance / abs(change)])
+
+
+def _box(outline: tuple[tuple[float, float], ...]) -> Box:
+    xs, ys = zip(*outline, strict=True)
+    return Box(min(xs), min(ys), max(xs), max(ys))
 
 
 def _outline_px(rim: Floats, camera: Camera) -> tuple[tuple[float, float], ...]:

@@ -34,6 +34,10 @@ class Attempt(NamedTuple):
     def quality(self) -> float:
         return self.correlation + self.agreement
 
+    @property
+    def convincing(self) -> bool:
+        return self.correlation > _CONVINCING_CORRELATION
+
 
 def covariance_of(
     best: Attempt, rivals: Sequence[Attempt], turn: Floats, solid: Appearance

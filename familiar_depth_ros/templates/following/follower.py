@@ -11,14 +11,16 @@ from ...errors import TemplateError
 from ...geometry.boxes import Box
 from ...geometry.camera import Camera
 from ...model import Model
+from ...pose.solid.hull import posed_views
 from ...pose.solid.sides import turns_rad
 from ...settings import DetectorSettings
 from ...support.arrays import Image
 from ...support.wording import counted
+from ..views import View
 from .odometry import Odometry
 from .pinhole import Pinhole
 from .start import begin
-from .views import MAX_VIEWS, PosedView, new_sides, posed_views
+from .views import MAX_VIEWS, cut_views, new_sides
 
 State = Literal["searching", "following", "lost", "done"]
 
@@ -26,6 +28,7 @@ _MAX_KEYFRAMES = 200
 """Three whole turns, and about 300 MB."""
 _MIN_TURN_DEG = 20
 """With less, no point's depth is known."""
+_LOOSE = "its corners did not move as one rigid thing"
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,7 @@ class Follower:
         if camera is None:
             raise TemplateError(f"{name}: following needs the camera's calibration")
         self._known, self._pinhole = known, Pinhole(camera)
+        self._taught = np.reshape([view.pose for view in posed_views(known)], (-1, 4, 4))
         self._detector = Detector(model, DetectorSettings(track=False))
         self._odometry: Odometry | None = None
         self._status = FollowStatus("searching", 0.0, 0, None, f"show the taught side of {name}")
@@ -82,7 +86,7 @@ class Follower:
                 self._status = self._progress(self._odometry, self._odometry.update(straight))
         return self._status
 
-    def finish(self) -> list[PosedView]:
+    def finish(self) -> list[View]:
         """The views so far, or `TemplateError` with the reason why there are none."""
         name = self._known.name
         if self._odometry is None:
@@ -93,15 +97,16 @@ class Follower:
                 f"turn it slowly, by at least {_MIN_TURN_DEG}°"
             )
         self._odometry.scene.refine_all(steps=6)
-        if not (views := posed_views(self._odometry.scene, self._pinhole.camera)):
-            raise TemplateError(f"{name}: its corners did not move as one rigid thing")
+        if not (views := cut_views(self._odometry.scene, self._pinhole.camera, self._taught)):
+            raise TemplateError(f"{name}: {'no new side showed' if len(self._taught) else _LOOSE}")
         return views
 
     def _search(self, image: Image) -> None:
         name, camera = self._known.name, self._pinhole.camera
         seen = self._detector.detect(image, camera)
         found = next((d for d in seen if d.name == name and isfinite(d.depth_m)), None)
-        if found is None:
+        # Only a side that is joined to the object's frame is found with its bounds.
+        if found is None or (self._known.bounds_m and not found.bounds_m):
             return
         if scene := begin(found, self._known, image, camera):
             self._odometry = Odometry(scene, camera)
@@ -113,7 +118,7 @@ class Follower:
     def _progress(self, odometry: Odometry, seen: bool) -> FollowStatus:
         poses = odometry.scene.poses
         turned_deg = 360.0 if odometry.closed else min(degrees(np.ptp(turns_rad(poses))), 359.0)
-        count = len(new_sides(poses))
+        count = len(new_sides(poses, self._taught))
         state: State
         if odometry.closed:
             state, advice = "done", "the first side has come back"

@@ -7,23 +7,28 @@ import numpy as np
 
 from ...support.arrays import Flags, Floats, Image, Ints
 from .corners import filled
+from .graph_cut import graph_cut
 
 # Lengths are shares of the root of the area that the object's points cover.
 _OUTER_MARGIN = 0.15
 """Corners are not tracked up to the rim, and a print often has a plain border."""
-_LIKELY_MARGIN = 0.03
-_INNER_MARGIN = 0.03
+_LIKELY_MARGIN = 0.01
+_MARGIN_PER_LOG_ODDS = 0.03
 _SURROUNDINGS = 0.35
 _SPECK = 0.04
 """Thinner than a finger on anything that one hand holds."""
 
 _COLOUR_BINS = 12
-_FOREIGN_RATIO = 12.0
-"""A colour this much commoner around the object than at its corners is not its own."""
+_RARE = 1e-4
+"""The share that a colour is taken to have where it was not seen."""
+_MAX_LOG_RATIO = 2.5
+_FOREIGN_LOG_RATIO = 2.5
+"""A colour 12 times as common around the object as at its corners is not its own."""
+_CERTAIN_LOG_ODDS = 100.0
 _PATCH_PX = 5
 """Half of the tracker's window: what moved with a corner is the object's."""
-_GRABCUT_SIDE_PX = 200
-"""Its time grows with the area, and a template's outline needs no more."""
+_CUT_SIDE_PX = 200
+"""A cut's time grows with the area, and a template's outline needs no more."""
 
 
 def own_colours(images: Sequence[Image], corners: Sequence[Floats]) -> Floats:
@@ -38,7 +43,7 @@ def own_colours(images: Sequence[Image], corners: Sequence[Floats]) -> Floats:
 
 
 def silhouette(image: Image, places: Floats, colours: Floats) -> Flags:
-    """The object's pixels in a BGR image, by GrabCut (Rother and others, 2004).
+    """The object's pixels in a BGR image.
 
     Args:
         places: (n, 2): where its points are, the hidden ones too.
@@ -49,7 +54,7 @@ def silhouette(image: Image, places: Floats, colours: Floats) -> Flags:
     whole, part = np.zeros(image.shape[:2], bool), np.s_[y : y + height, x : x + width]
     if size_px < 2 * _PATCH_PX:
         return whole
-    scale = min(1.0, _GRABCUT_SIDE_PX / np.sqrt(width * height))
+    scale = min(1.0, _CUT_SIDE_PX / np.sqrt(width * height))
     small = cv2.resize(image[part], None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
     found = _cut(small, (places - (x, y)) * scale, size_px * scale, colours)
     whole[part] = cv2.resize(cv2.blur(found * 255, (3, 3)), (width, height)) > 127
@@ -57,27 +62,21 @@ def silhouette(image: Image, places: Floats, colours: Floats) -> Flags:
 
 
 def _cut(image: Image, places: Floats, size_px: float, colours: Floats) -> Image:
-    outer, likely, inner = (
-        filled(places, image.shape, margin * size_px) > 0
-        for margin in (_OUTER_MARGIN, _LIKELY_MARGIN, -_INNER_MARGIN)
-    )
-    speck = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (int(_SPECK * size_px) | 1,) * 2)
-    labels = np.full(image.shape[:2], cv2.GC_BGD, np.uint8)
-    labels[outer], labels[likely], labels[inner] = cv2.GC_PR_BGD, cv2.GC_PR_FGD, cv2.GC_FGD
-    labels[_intruders(image, ~outer, colours, speck)] = cv2.GC_BGD
-    if (labels == cv2.GC_BGD).any() and (labels == cv2.GC_FGD).any():
-        cv2.setRNGSeed(0)  # Its k-means draws from OpenCV's generator.
-        cv2.grabCut(image, labels, None, None, None, 2, cv2.GC_INIT_WITH_MASK)
-    found = cv2.morphologyEx(labels & 1, cv2.MORPH_OPEN, speck)
-    return _touching(found, inner).astype(np.uint8)
-
-
-def _intruders(image: Image, outside: Flags, colours: Floats, speck: Image) -> Flags:
-    """What reaches in from outside in colours that the object lacks, as a hand does."""
-    bins = _bins(image)
+    covered = filled(places, image.shape)
+    outward, inward = (cv2.distanceTransform(m, cv2.DIST_L2, 5) for m in (1 - covered, covered))
+    distances = (outward - inward) / size_px
+    outside, bins = distances > _OUTER_MARGIN, _bins(image)
     around = np.bincount(bins[outside], minlength=len(colours)) / max(outside.sum(), 1)
-    foreign = (around > _FOREIGN_RATIO * colours)[bins].astype(np.uint8)
-    return _touching(cv2.morphologyEx(cv2.medianBlur(foreign, 3), cv2.MORPH_OPEN, speck), outside)
+    log_ratios = np.log((colours + _RARE) / (around + _RARE))[bins]
+    log_odds = np.clip(log_ratios, -_MAX_LOG_RATIO, _MAX_LOG_RATIO)
+    log_odds += (_LIKELY_MARGIN - distances) / _MARGIN_PER_LOG_ODDS
+    speck = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (int(_SPECK * size_px) | 1,) * 2)
+    # What reaches in from outside in colours that the object lacks is a hand.
+    foreign = cv2.medianBlur((log_ratios < -_FOREIGN_LOG_RATIO).view(np.uint8), 3)
+    intruders = _touching(cv2.morphologyEx(foreign, cv2.MORPH_OPEN, speck), outside)
+    log_odds[outside | intruders] = -_CERTAIN_LOG_ODDS
+    found = cv2.morphologyEx(graph_cut(image, log_odds).view(np.uint8), cv2.MORPH_OPEN, speck)
+    return _touching(found, covered > 0).view(np.uint8)
 
 
 def _touching(area: Image, other: Flags) -> Flags:

@@ -42,6 +42,11 @@ def begin(
 def _depths_m(known: FamiliarObject, pose: Floats, directions: Floats) -> Floats:
     """(n,): where the (n, 3) rays, whose z is 1, probably meet the object."""
     normal, position = pose[:3, 2], pose[:3, 3]
+    if known.hull is not None:
+        seen = known.hull[:, :3] @ pose[:3, :3].T + position
+        seen = seen[(known.hull[:, 3:] @ pose[:3, :3].T * seen).sum(1) < 0]
+        aside = ((directions[:, None] - seen / seen[:, 2:]) ** 2).sum(2)
+        return seen[aside.argmin(1), 2]
     if any(template.corners_px is not None for template in known.templates):
         return normal @ position / (directions @ normal)
     off_centre_m = np.linalg.norm(directions * position[2] - position, axis=1)

@@ -1,8 +1,5 @@
 """From a reconstruction to the views that are worth keeping."""
 
-from dataclasses import dataclass
-from typing import Any
-
 import cv2
 import numpy as np
 
@@ -10,8 +7,9 @@ from ...geometry.boxes import Box
 from ...geometry.camera import Camera
 from ...geometry.rotations import to_quaternion
 from ...pose.solid.sides import angles_between
-from ...support.arrays import Flags, Floats, Image
+from ...support.arrays import Floats
 from ..photos import MIN_OBJECT_SIDE_PX, SURROUNDINGS
+from ..views import View
 from .body import body_points
 from .bundle import project
 from .outlines import own_colours, silhouette
@@ -25,36 +23,22 @@ _NEW_SIZE_RATIO = 1.5
 """From so much nearer or further, the same side shows other detail."""
 
 
-@dataclass(frozen=True, eq=False)
-class PosedView:
-    """A template as it is saved.
-
-    Attributes:
-        image: BGR, cut to the object's surroundings and free of lens distortion.
-        mask: The object's silhouette, of the same size.
-        keys: Its entry in `object.yaml`.
-    """
-
-    image: Image
-    mask: Flags
-    keys: dict[str, Any]
-
-
-def new_sides(poses: Floats) -> list[int]:
-    """Those of (n, 4, 4) poses that show a side which no earlier chosen one does."""
-    chosen, distances = [0], np.linalg.norm(poses[:, :3, 3], axis=1)
-    for index in range(1, len(poses)):
-        aside = angles_between(poses[chosen], poses[index]) / _NEW_SIDE_RAD
-        away = np.log(distances[chosen] / distances[index]) / np.log(_NEW_SIZE_RATIO)
-        if np.hypot(aside, away).min() > 1:
+def new_sides(poses: Floats, taught: Floats) -> list[int]:
+    """Those of (n, 4, 4) poses that show a side which no earlier chosen or `taught` one does."""
+    chosen: list[int] = []
+    for index, pose in enumerate(poses):
+        known = np.concatenate([taught, poses[chosen]])
+        ratios = np.linalg.norm(known[:, :3, 3], axis=1) / np.linalg.norm(pose[:3, 3])
+        aside = angles_between(known, pose) / _NEW_SIDE_RAD
+        if (np.hypot(aside, np.log(ratios) / np.log(_NEW_SIZE_RATIO)) > 1).all():
             chosen.append(index)
     return chosen[:MAX_VIEWS]
 
 
-def posed_views(scene: Reconstruction, camera: Camera) -> list[PosedView]:
-    """A view of each side, from keyframes of that pinhole camera."""
+def cut_views(scene: Reconstruction, camera: Camera, taught: Floats) -> list[View]:
+    """A view of each of the `new_sides`, from keyframes of that pinhole camera."""
     body = body_points(scene)
-    frames = [scene.keyframes[index] for index in new_sides(scene.poses)]
+    frames = [scene.keyframes[index] for index in new_sides(scene.poses, taught)]
     colours = own_colours(
         [frame.image for frame in frames],
         [camera.pixels(frame.rays[body[frame.ids]]) for frame in frames],
@@ -73,7 +57,7 @@ def posed_views(scene: Reconstruction, camera: Camera) -> list[PosedView]:
                 "position_m": _rounded(frame.pose[:3, 3], 5),
                 "orientation": _rounded(to_quaternion(frame.pose[:3, :3]), 6),
             }
-            views.append(PosedView(frame.image[y0:y1, x0:x1], mask[y0:y1, x0:x1], keys))
+            views.append(View(frame.image[y0:y1, x0:x1], keys, mask[y0:y1, x0:x1]))
     return views
 
 
