@@ -21,6 +21,8 @@ from ..recognition.sightings import gather_sightings
 from ..support.arrays import Floats
 from .track import Track
 
+_HOPEFUL_FRAMES = 2
+"""For so long a lost object is fitted even where nothing looks like it, as in a blurred frame."""
 _CARRIED_SUPPORT = 0.5
 """Votes were cast in an earlier frame, and must not keep alive what has gone since."""
 _SURE_LOG_ODDS = 5.0
@@ -33,7 +35,7 @@ _DEFORMATION_SD = 0.07
 
 def follow(tracks: Sequence[Track], search: Search) -> Finds:
     """What the searched frame shows where these tracks are expected."""
-    hopeful = [track for track in tracks if track.is_hopeful]
+    hopeful = [t for t in tracks if t.unseen_frames <= _HOPEFUL_FRAMES or t.trust.is_recognisable]
     starts = [_moved_fits(track, track.fits) for track in hopeful if track.fits]
     sightings = (
         gather_sightings(_refit(Fits.joined(starts), search), search.catalogue) if starts else []

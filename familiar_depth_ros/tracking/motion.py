@@ -82,28 +82,26 @@ def _drifts(tracks: Sequence[Track]) -> Floats:
 
 
 def _seek(tracks: Sequence[Track], frame: IntegralImage) -> None:
+    """Align each track's patch with the frame, and its anchor where that is an older one."""
     sought = [
         track
         for track in tracks
         if track.patch is not None
-        and (track.anchor is not None or track.unseen_s < _SOUGHT_S or track.unseen_frames == 1)
+        and (track.fits or track.unseen_s < _SOUGHT_S or track.unseen_frames == 1)
     ]
     if not sought:
         return
-    boxes, correlations, sds = frame.match(
-        np.array([t.patch for t in sought]), np.array([t.box for t in sought])
-    )
-    for track, box, correlation, sd in zip(
-        sought, boxes, correlations.tolist(), sds.tolist(), strict=True
-    ):
-        track.correlation = track.likeness = correlation
+    matches = frame.match(np.array([t.patch for t in sought]), np.array([t.box for t in sought]))
+    correlations, sds = matches.correlations.tolist(), matches.growth_sds.tolist()
+    for track, box, correlation, sd in zip(sought, matches.boxes, correlations, sds, strict=True):
+        track.correlation = track.trust.likeness = correlation
         if correlation > _FOUND_CORRELATION:
             track.box, track.growth_sd = box, sd
-    older = [t for t in sought if t.anchor is not None and t.anchor is not t.patch]
+    older = [t for t in sought if t.trust.anchor is not None and t.trust.anchor is not t.patch]
     if older:
-        anchors = frame.match(np.array([t.anchor for t in older]), np.array([t.box for t in older]))
-        for track, likeness in zip(older, anchors.correlations.tolist(), strict=True):
-            track.likeness = likeness
+        anchors, boxes = np.array([t.trust.anchor for t in older]), np.array([t.box for t in older])
+        for track, likeness in zip(older, frame.match(anchors, boxes).correlations, strict=True):
+            track.trust.likeness = float(likeness)
 
 
 def at_rest(tracks: Sequence[Track], frame: IntegralImage) -> list[Track]:

@@ -73,7 +73,7 @@ class Schedule:
         newcomers = []
         for place, box, patch in zip(places, boxes, running.frame.cut(boxes), strict=True):
             track = Track(place.found, box, fits=place.all_fits, patch=patch)
-            track.weigh_anchor(place.log_odds)
+            track.trust.earn(place.log_odds, patch)
             track.unseen_s, track.unseen_frames = self._since_s, running.frames
             track.carried_px = tuple(carried_px.tolist())
             newcomers.append(track)

@@ -17,6 +17,7 @@ from .motion import SceneMotion, move, update_drifts
 from .names import NameEvidence
 from .patches import IntegralImage
 from .track import Track
+from .trust import Trust
 from .views import view
 
 _PATIENCE_S, _PATIENCE_FRAMES = 1.01, 2
@@ -49,9 +50,8 @@ class Tracker:
     def forget_fits(self) -> None:
         """Keep the ids for another model or method, under which the fits mean nothing."""
         for track in self.tracks:
-            track.fits = track.anchor = track.reported = None
-            track.log_odds = track.anchor_log_odds = -inf
-            track.names = NameEvidence()
+            track.fits = track.reported = None
+            track.names, track.trust = NameEvidence(), Trust()
 
     def update(
         self,
@@ -72,12 +72,8 @@ class Tracker:
         given = [each.id for each in found if each.id]
         if len(set(given)) < len(given):  # Some detectors put the class there.
             found = [replace(each, id="") for each in found]
-        results = list(detections)
-        for index, result in zip(
-            usable, self.correct(self.assign(found), found, camera), strict=True
-        ):
-            results[index] = result
-        return results
+        results = dict(zip(usable, self.correct(self.assign(found), found, camera), strict=True))
+        return [results.get(index, each) for index, each in enumerate(detections)]
 
     def advance(
         self, image: "Image | None", stamp_s: float | None, size_px: tuple[int, int] | None
@@ -130,16 +126,8 @@ class Tracker:
         results = list(map(self._filtered, tracks, found, views))
         update_drifts(tracks, boxes)
         patches = self.frame.cut(boxes) if self.frame else [None] * len(found)
-        for track, each, box, patch, result in zip(
-            tracks, found, boxes, patches, results, strict=True
-        ):
-            if each is track.seen and track.rested_s:
-                # It keeps its patch, so that a creeping motion adds up until it is noticed.
-                patch = track.patch
-            else:
-                track.rested_s = 0.0
-            track.seen, track.box, track.patch, track.reported = each, box, patch, result
-            track.unseen_s, track.unseen_frames, track.carried_px = 0.0, 0, (0.0, 0.0)
+        for track, each, result, patch in zip(tracks, found, results, patches, strict=True):
+            track.confirm(each, result, patch)
         return results
 
     def _filtered(self, track: Track, found: Detection, seen: View) -> Detection:

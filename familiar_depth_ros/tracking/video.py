@@ -1,6 +1,7 @@
 """A model's objects in consecutive frames: predict, follow, search if need be, locate, filter."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from ..alignment.verification import Fits
 from ..detection import Detection
@@ -22,6 +23,15 @@ _WORTH_SHARING = 4
 """So many poses take long enough to be split between two threads."""
 
 
+class _Observation(NamedTuple):
+    """A track in this frame, with the evidence of this frame alone."""
+
+    track: Track
+    found: Detection
+    fits: Fits | None
+    log_odds: float
+
+
 def track_frame(
     search: Search, stamp_s: float | None, tracker: Tracker, schedule: Schedule
 ) -> list[Detection]:
@@ -31,30 +41,16 @@ def track_frame(
     tracker.predict(newcomers)
     resting, places = _find(search, tracker, schedule, may_rest=not newcomers)
     tracks = tracker.assign([place.found for place in places], resting)
-    places = [
-        place._replace(found=track.names.pool(place.found, track.unseen_s))
-        for place, track in zip(places, tracks, strict=True)
-    ]
-    pairs = list(zip(places, tracks, strict=True))
-    parts = in_halves(
-        lambda part: [locate(place, search, track.reported) for place, track in pairs[part]],
-        len(pairs),
-        _WORTH_SHARING,
-    )
-    located = [found for part in parts for found in part]
-    kept = [
-        (place, track, found) for (place, track), found in zip(pairs, located, strict=True) if found
-    ]
-    evidence = [place.log_odds - track.prior_log_odds for place, track, _ in kept]
-    for place, track, _ in kept:
-        track.fits = place.all_fits
+    observations = _observe(places, tracks, search)
+    for each in observations:
+        each.track.fits = each.fits
     results = tracker.correct(
-        [track for _, track, _ in kept] + resting,
-        [found for _, _, found in kept] + [track.seen for track in resting],
+        [each.track for each in observations] + resting,
+        [each.found for each in observations] + [track.seen for track in resting],
         search.camera,
     )
-    for (_, track, _), log_odds in zip(kept, evidence, strict=True):
-        track.weigh_anchor(log_odds)
+    for each in observations:
+        each.track.trust.earn(each.log_odds, each.track.patch)
     likely = (found for found in results if found.score >= search.settings.threshold)
     return sorted(likely, key=lambda found: -found.score)
 
@@ -76,14 +72,30 @@ def _find(
         members = [each for part in parts for each in part.members]
         return [], likely_places(Finds(gather_sightings(fits, search.catalogue), members), search)
     schedule.search_if_due(search, frame)
-    return resting, [
-        p for p in places if not any(same_place(p.found.box, t.seen.box) for t in resting)
-    ]
+    others = (p for p in places if not any(same_place(p.found.box, t.seen.box) for t in resting))
+    return resting, list(others)
+
+
+def _observe(
+    places: Sequence[Place], tracks: Sequence[Track], search: Search
+) -> list[_Observation]:
+    """Name each place by its track's evidence and locate it, leaving out the impossible ones."""
+
+    def observe(place: Place, track: Track) -> _Observation | None:
+        named = place._replace(found=track.names.pool(place.found, track.unseen_s))
+        found = locate(named, search, track.reported)
+        log_odds = place.log_odds - track.prior_log_odds
+        return _Observation(track, found, named.all_fits, log_odds) if found else None
+
+    parts = in_halves(
+        lambda part: list(map(observe, places[part], tracks[part])), len(places), _WORTH_SHARING
+    )
+    return [each for part in parts for each in part if each]
 
 
 def _has_vanished(track: Track, places: Sequence[Place]) -> bool:
     """Whether an object that was plain to see a frame ago is gone."""
-    if track.unseen_frames > 1 or not track.id or track.log_odds < _PLAIN_LOG_ODDS:
+    if track.unseen_frames > 1 or not track.id or track.trust.log_odds < _PLAIN_LOG_ODDS:
         return False
     box = Box(*track.box.tolist())
     return not any(same_object(box, place.found.box) for place in places)
