@@ -60,7 +60,8 @@ class Locator:
         order = np.argsort(fit_errors - self._head_starts[fits.templates])
         fits, fit_errors = fits[order], fit_errors[order]
         template, flat = fits.templates[0], self._flat[fits.templates[0]]
-        if camera and (solid := self._solids[template]) and not (flat and flat.face.settled):
+        solid = self._solids[template]
+        if camera and solid and not (flat and flat.face.settled):
             warps = fits.warps @ self._from_templates[fits.templates]
             if posed := solid.locate(found, fits.templates, warps, verifier.pyramid, camera, prior):
                 own_size_m = depth_at_own_size_m(self._templates[template], camera, camera.size_px)
@@ -83,12 +84,13 @@ class Locator:
             found = _at_origin(found, pose[:3, :2] @ flat.middle_m, covariance)
         if not flat.face.joined:
             covariance[3:, 3:] += _UNKNOWN_TURN_RAD2 * np.eye(3)
-        return replace(
+        found = replace(
             found.with_covariance(covariance),
             orientation=to_quaternion(pose[:3, :3]),
             corners_px=tuple((x, y) for x, y in corners_px.tolist()),
             bounds_m=self._objects[template].bounds_m if flat.face.joined else (),
         )
+        return solid.boxed(found, camera) if solid and flat.face.joined else found
 
     def _ranged(
         self,
