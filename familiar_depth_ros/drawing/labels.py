@@ -48,9 +48,12 @@ def depth_of(detection: Detection) -> str:
 
 
 def motion_of(detection: Detection) -> str:
-    """The speed relative to the camera and the time to collision, as far as they are known."""
+    """The speed relative to the camera and the time to collision, as far as they are known.
+
+    A speed that its own error could explain is left out.
+    """
     speed_mps, words = hypot(*detection.velocity_mps), []
-    if isfinite(speed_mps):
+    if isfinite(speed_mps) and not speed_mps < 2 * hypot(*detection.velocity_sd_mps):
         words.append(f"{speed_mps:.{2 if speed_mps < 1 else 1}f} m/s")
     if 0 < detection.ttc_s < _LONGEST_TTC_S:
         words.append(f"TTC {detection.ttc_s:.1f} s")

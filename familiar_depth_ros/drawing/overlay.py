@@ -1,7 +1,8 @@
 """Detections drawn on their frame."""
 
 from collections.abc import Iterable, Sequence
-from math import inf, isfinite
+from itertools import product
+from math import floor, inf, isfinite, log2
 
 import cv2
 import numpy as np
@@ -34,7 +35,7 @@ def draw_detections(
     mask: "Bytes | None" = None,
     camera: Camera | None = None,
 ) -> Image:
-    """A BGR copy of `image` with each box and face, and a label for each of the best fifty.
+    """A BGR copy of `image` with each box and face, and labels for the best fifty that have room.
 
     Args:
         depth_map: Draw Chen and Liu's depth map: boxes on black, the brighter the nearer.
@@ -62,12 +63,18 @@ def draw_detections(
         if camera:
             draw_axes(canvas, detection, camera, line_px)
     taken: list[Box] = []
-    # Not in order of score, which changes from frame to frame and would make the tags jump.
-    for detection, box in sorted(shown[:_MOST_LABELS], key=lambda pair: title_of(pair[0])):
+    for detection, box in sorted(shown[:_MOST_LABELS], key=lambda pair: _precedence(pair[0])):
         tag = _tag(detection, text_px)
-        taken.append(_free_place(tag.shape[1], tag.shape[0], box, whole, taken))
-        _stamp(_part(canvas, taken[-1]), tag, colour_of(detection.name))
+        if place := _free_place(tag.shape[1], tag.shape[0], box, whole, taken):
+            taken.append(place)
+            _stamp(_part(canvas, place), tag, colour_of(detection.name))
     return canvas
+
+
+def _precedence(detection: Detection) -> tuple[float, str]:
+    """Near objects first. Finer steps of depth, or the score, would make the tags jump about."""
+    octave = floor(log2(detection.depth_m)) if 0 < detection.depth_m < inf else inf
+    return octave, title_of(detection)
 
 
 def _visible(box: Box, whole: Box) -> Box | None:
@@ -121,18 +128,16 @@ def _tag(detection: Detection, text_px: int) -> Bytes:
     return tag
 
 
-def _free_place(width: int, height: int, box: Box, whole: Box, taken: Sequence[Box]) -> Box:
-    """Above, below or inside `box`: the first place that hides no other tag, or else the least."""
-    left = max(min(box.x0, whole.x1 - width), 0)
+def _free_place(width: int, height: int, box: Box, whole: Box, taken: Sequence[Box]) -> Box | None:
+    """The first place above, below or inside `box` that leaves the other tags legible, if any."""
     tops = (box.y0 - height, box.y1, box.y0, box.y1 - height)
     fitting = [top for top in tops if 0 <= top <= whole.y1 - height] or [0]
-    places = (Box(left, top, left + width, top + height) for top in fitting)
-
-    def hidden(place: Box) -> float:
-        area = sum(place.intersection(other).area for other in taken)
-        return max(area, _HARMLESS_SHARE * place.area)
-
-    return min(places, key=hidden)
+    for left, top in product((box.x0, box.x1 - width), fitting):
+        left = max(min(left, whole.x1 - width), 0)
+        place = Box(left, top, left + width, top + height)
+        if sum(place.intersection(other).area for other in taken) <= _HARMLESS_SHARE * place.area:
+            return place
+    return None
 
 
 def _stamp(part: Image, tag: Bytes, colour: Colour) -> None:

@@ -22,6 +22,7 @@ from .lettering import font_files
 
 _SUFFIXES = (".png", ".svg", ".pdf", ".jpg")
 _MOST_LEGEND_ENTRIES = 10  # As many as there are colours.
+_TRACK_COLOURS = [f"C{index}" for index in (3, 1, 0, 2, 4, 5, 6, 8, 9)]  # C7 is grey, as the rest.
 _LONGEST_TTC_S = 20.0  # Longer ones would squeeze those that matter.
 _UNDATED: dict[str, Any] = {
     ".svg": {"metadata": {"Date": None}},
@@ -59,7 +60,7 @@ def save_plots(path: Path, evaluation: Evaluation) -> None:
 def save_range_plot(
     path: Path, sightings: Sequence[Sighting], span: tuple[float, float], timed: bool
 ) -> None:
-    """Write depth over time, above the time to collision if the times are seconds.
+    """Write depth over time, above the time to collision if anything closes.
 
     The tracks that come closest to a collision get a colour and a name, and the rest are grey.
     Detections without a track are dots, coloured by their object.
@@ -68,21 +69,21 @@ def save_range_plot(
     for each in sorted(sightings, key=_urgency):
         if isfinite(each.min_depth_m) or isfinite(each.min_ttc_s):
             series.setdefault(f"{each.name} #{each.id}" if each.id else each.name, []).append(each)
-    named = list(series.values())[:_MOST_LEGEND_ENTRIES]
-    labels = list(series)[:_MOST_LEGEND_ENTRIES]
-    others = [each for group in list(series.values())[_MOST_LEGEND_ENTRIES:] for each in group]
-    with _figure(path, (9.6, 6.0 if timed else 3.6), labels) as figure:
-        panels = figure.subplots(2 if timed else 1, sharex=True, squeeze=False)[:, 0]
-        _draw_tracks(panels, others, "0.8")
-        lines = [_draw_tracks(panels, group, f"C{index}") for index, group in enumerate(named)]
-        if lines:
-            panels[0].legend(lines, map(_plain, labels), loc="upper left", bbox_to_anchor=(1, 1))
-        panels[0].set(ylim=0, ylabel="Depth (m)")
-        panels[-1].set(
-            xlim=span if span[0] < span[1] else None, xlabel="Time (s)" if timed else "Frame"
-        )
-        if timed:
-            panels[1].set(ylim=(0, _LONGEST_TTC_S), ylabel="Time to collision (s)")
+    labels, groups = list(series)[: len(_TRACK_COLOURS)], list(series.values())
+    closes = any(isfinite(each.min_ttc_s) for each in sightings)
+    with _figure(path, (9.6, 6.0 if closes else 3.6), labels) as figure:
+        panels = figure.subplots(2 if closes else 1, sharex=True, squeeze=False)[:, 0]
+        _draw_tracks(panels, [each for group in groups[len(labels) :] for each in group], "0.8")
+        named = zip(groups, _TRACK_COLOURS, strict=False)
+        if lines := [_draw_tracks(panels, group, colour) for group, colour in named]:
+            panels[0].legend(lines, [*map(_plain, labels)], loc="upper left", bbox_to_anchor=(1, 1))
+        panels[0].set(ylim=(0, 1.05 * abs(panels[0].get_ylim()[1])), ylabel="Depth (m)")
+        panels[-1].set_xlabel("Time (s)" if timed else "Frame")
+        if span[0] < span[1]:
+            panels[-1].set_xlim(span)
+        if closes:
+            top_s = min(1.05 * panels[1].get_ylim()[1], _LONGEST_TTC_S)
+            panels[1].set(ylim=(0, top_s), ylabel="Time to collision (s)")
 
 
 def _urgency(sighting: Sighting) -> tuple[float, ...]:
@@ -97,7 +98,7 @@ def _draw_tracks(panels: Sequence[Axes], sightings: Sequence[Sighting], colour: 
     time, depth_m, sd_m, ttc_s = np.array(samples).T
     style: dict[str, Any] = {"color": colour, "linewidth": 1.5, "marker": ".", "markersize": 3}
     if len(sightings) == 1:
-        panels[0].fill_between(time, depth_m - sd_m, depth_m + sd_m, color=colour, alpha=0.15, lw=0)
+        panels[0].fill_between(time, depth_m - sd_m, depth_m + sd_m, color=colour, alpha=0.1, lw=0)
     if len(panels) > 1:
         panels[1].plot(time, ttc_s, **style)
     return panels[0].plot(time, depth_m, **style)[0]

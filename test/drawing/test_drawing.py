@@ -28,6 +28,7 @@ def at(depth_m, sd_m=nan, box=BOX, name="mug", **more):
         (at(nan), "mug"),
         (at(8.0, velocity_mps=(3, 0, -4), ttc_s=2), "mug  8.00 m  5.0 m/s  TTC 2.0 s"),
         (at(8.0, velocity_mps=(0, 0, -0.01), ttc_s=800), "mug  8.00 m  0.01 m/s"),
+        (at(80.0, velocity_mps=(0, 0, 9), velocity_sd_mps=(1, 1, 8)), "mug  80.0 m"),
         (at(nan, ttc_s=4), "mug  TTC 4.0 s"),
     ],
 )
@@ -65,6 +66,13 @@ def test_a_moving_objects_tag_has_a_third_line():
 def test_tags_of_one_place_do_not_hide_each_other():
     drawn = draw_detections(GREY, [at(1.0), at(1.0, name="can")])
     assert (tuple(drawn[99, 101]), tuple(drawn[180, 101])) == (colour_of("can"), colour_of("mug"))
+
+
+def test_in_a_crowd_the_nearest_keeps_its_tag():
+    nearest, crowd = at(1.0, name="zebra"), [at(9.0, name=f"a{index}") for index in range(20)]
+    alone, among = (draw_detections(GREY, each) for each in ([nearest], [*crowd, nearest]))
+    tag = (alone[:100] != 90).any(axis=2)
+    assert np.array_equal(among[:100][tag], alone[:100][tag])
 
 
 def test_the_depth_map_is_brighter_where_nearer_and_black_elsewhere():
