@@ -10,10 +10,14 @@ from familiar_depth_ros.cli.parser import build_parser
 from familiar_depth_ros.evaluation import FIGURES
 from familiar_depth_ros.media.formats import VIDEO_CODECS
 from familiar_depth_ros.media.tables import COLUMNS
-from familiar_depth_ros.settings import DetectorSettings, RescorerSettings
+from familiar_depth_ros.settings import DetectorSettings, RangerSettings, RescorerSettings
 
 PAGE = (Path(__file__).parents[2] / "docs" / "command-line.md").read_text(encoding="utf-8")
-SETTINGS = {name for group in (DetectorSettings, RescorerSettings) for name, _ in group.declared()}
+GROUPS = {"detect": (DetectorSettings, RescorerSettings), "range": (RangerSettings,)}
+SETTINGS = {
+    command: {name for group in groups for name, _ in group.declared()}
+    for command, groups in GROUPS.items()
+}
 
 
 def commands():
@@ -31,14 +35,16 @@ def test_each_option_is_listed_with_its_commands():
     for name, actions in commands().items():
         assert f"| `{name}" in PAGE
         for action in actions:
-            if action.option_strings and action.dest not in {"help", *SETTINGS}:
-                takers.setdefault("--" + action.dest.replace("_", "-"), set()).add(name)
+            if action.option_strings and action.dest not in {"help"}.union(*SETTINGS.values()):
+                option = next(each for each in action.option_strings if each.startswith("--"))
+                takers.setdefault(option, set()).add(name)
     listed = re.findall(r"^\| `(--[a-z-]+)` \| (.*?) \|", PAGE, re.MULTILINE)
     assert {option: set(names.split(", ")) for option, names in listed} == takers
 
 
-def test_detect_takes_every_setting_and_no_other_option_is_mentioned():
-    assert {action.dest for action in commands()["detect"]} >= SETTINGS
+def test_commands_take_every_setting_and_no_other_option_is_mentioned():
+    for command, settings in SETTINGS.items():
+        assert {action.dest for action in commands()[command]} >= settings
     actions = [action for each in commands().values() for action in each]
     options = {option for action in actions for option in action.option_strings}
     assert set(re.findall(r"--[a-z][a-z-]+", PAGE)) <= options
@@ -57,4 +63,4 @@ def test_the_examples_run(command, capfd):
             assert command(*arguments).status == 0
     exec("".join(blocks("python")), {})
     assert len(re.findall(r"#\S+ at \d\.\d\d ± ", capfd.readouterr().out)) == 4
-    assert {"found.mp4", "found.gif", "plots.png"} <= {path.name for path in Path().iterdir()}
+    assert {"found.mkv", "found.gif", "plots.png"} <= {path.name for path in Path().iterdir()}

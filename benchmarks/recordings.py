@@ -1,0 +1,123 @@
+"""A tree of recordings: throughput on Dask workers, memory, and how soon a report opens.
+
+Needs two cores, the extra [cluster], and Chromium.
+"""
+
+import os
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from harness import PRODUCT, call, linked, print_header, print_row, run, scratch_folder
+
+# isort: split
+import cv2
+from distributed import Client
+
+from familiar_depth_ros import Model, train
+from familiar_depth_ros.batch import Detecting, Outputs, Result, cluster, find_recordings, search
+from familiar_depth_ros.demo.files import write_set
+from familiar_depth_ros.drawing.report import report_writer
+from familiar_depth_ros.media.outputs import report_file
+
+RATE_HZ, CLIP_FRAMES, CLIPS = 30, 100, 12
+SIGHTINGS, SIGHTINGS_IN_A_RECORDING = 5000, 20
+DASK = (sys.executable, "-m", "dask")
+LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
+CHROMIUM = """chromium --headless --disable-gpu --no-first-run --disable-background-networking
+    --disable-component-update --disable-sync --window-size=1400,900"""
+
+
+def write_video(path: Path, frames: Path, count: int) -> Path:
+    """The frames forwards and backwards, over and over."""
+    images = [cv2.imread(str(file)) for file in sorted(frames.iterdir())]
+    images += images[-2:0:-1]
+    video = cv2.VideoWriter(str(path), cv2.VideoWriter_fourcc(*"mp4v"), RATE_HZ, (640, 480))
+    for index in range(count):
+        video.write(images[index % len(images)])
+    video.release()
+    return path
+
+
+@contextmanager
+def daemon(*command: object, core: int | None = None) -> Iterator[None]:
+    pin = None if core is None else partial(os.sched_setaffinity, 0, [core])
+    with subprocess.Popen([*map(str, command)], stderr=subprocess.DEVNULL, preexec_fn=pin) as child:
+        try:
+            yield
+        finally:
+            child.kill()
+
+
+def throughput(scene: Path, method: Detecting) -> Result:
+    """Times leave out the start of the processes. Returns one recording's result."""
+    clip = write_video(scene / "clip.mp4", scene / "frames", CLIP_FRAMES)
+    recordings = find_recordings(linked(scene / "clips", [clip] * CLIPS))
+    outputs = Outputs([scene / "rows.csv"], scene / "sightings.csv", scene / "report.html")
+    options, results, rates = (*LOOPBACK, "--scheduler-file", scene / "dask.json"), [], []
+    print_header(
+        "Workers, on one core each", "Frames a second", "Speed-up", "An hour at 30 Hz, min"
+    )
+    with ExitStack() as stack:
+        stack.enter_context(daemon(*DASK, "scheduler", "--port", 0, *options))
+        client = stack.enter_context(Client(scheduler_file=str(scene / "dask.json")))
+        worker = *DASK, "worker", "--nthreads", 1, "--no-nanny", *options
+        for count, core in enumerate(sorted(os.sched_getaffinity(0))[:2], 1):
+            stack.enter_context(daemon(*worker, core=core))
+            client.wait_for_workers(count)
+            with cluster(method, client.scheduler.address) as workers:
+                search(recordings[:count], outputs, *workers, on_result=results.append)
+                cost = call(partial(search, recordings, outputs, *workers))
+            rates.append(rate := 1000 * CLIPS * CLIP_FRAMES / cost.wall_ms)
+            print_row(count, round(rate), rate / rates[0], 60 * RATE_HZ / rate, decimals=2)
+    row_bytes = (scene / "rows.csv").stat().st_size / results[0].detections / CLIPS
+    print(f"\nA row takes {row_bytes:.0f} bytes.")
+    return results[0]
+
+
+def memory(scene: Path, model: Path) -> None:
+    clip = write_video(scene / "short.mp4", scene / "frames", 2)
+    print_header("Recordings", "Peak memory, MB")
+    for count in 20, 200:
+        tree = linked(scene / f"tree_{count}", [clip] * count)
+        outputs = "-o", f"{tree}.csv", "--report", f"{tree}.html"
+        child = subprocess.Popen(
+            [*PRODUCT, "detect", model, tree, *outputs], stderr=subprocess.DEVNULL
+        )
+        _, child.returncode, usage = os.wait4(child.pid, 0)
+        if child.returncode:
+            sys.exit(f"the search of {count} recordings failed")
+        print_row(count, usage.ru_maxrss / 1024)
+
+
+def opening(scene: Path, result: Result) -> None:
+    """From the browser's start to its picture of the page, less the same for an empty report."""
+    browser = *CHROMIUM.split(), *["--no-sandbox"] * (os.geteuid() == 0)
+    browser += f"--user-data-dir={scene / 'profile'}", f"--screenshot={scene / 'page.png'}"
+    kinds = result.sightings
+    sightings = [replace(kinds[i % len(kinds)], id=str(i)) for i in range(SIGHTINGS_IN_A_RECORDING)]
+    costs = []
+    for count in 0, SIGHTINGS // SIGHTINGS_IN_A_RECORDING:
+        with report_file(page := scene / "large.html") as write, report_writer(write) as add:
+            for index in range(count):
+                add(f"run_{index}.mp4", sightings, result.span, True, "")
+        costs.append(run(*browser, page.as_uri(), runs=2).wall_ms / 1000)
+    print_header("Sightings", "Report, MB", "Opens in, s", "With the browser's start, s")
+    print_row(SIGHTINGS, page.stat().st_size / 1e6, costs[1] - costs[0], costs[1], decimals=2)
+
+
+def main() -> None:
+    with scratch_folder() as scratch:
+        scene = write_set(scratch / "scene", 20)
+        train(scene / "templates").save(model := scratch / "model.npz")
+        result = throughput(scene, Detecting(Model.load(model)))
+        memory(scene, model)
+        opening(scene, result)
+
+
+if __name__ == "__main__":
+    main()
