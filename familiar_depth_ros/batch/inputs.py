@@ -25,7 +25,7 @@ class InputOptions:
     Attributes:
         camera: A calibration file that overrides all others.
         focal_px: Likewise, for a centred pinhole camera.
-        topic, info_topic: A bag's images and their calibration.
+        topic, info_topic, proposals_topic: A bag's images, calibration and detections.
         track: Follow objects; by default in videos and bags.
         fps: The rate of images, which have no time without it, and of a written video.
         start_s, end_s: The stretch to read, from each recording's first frame.
@@ -36,6 +36,7 @@ class InputOptions:
     rectified: bool | None = None
     topic: str | None = None
     info_topic: str | None = None
+    proposals_topic: str | None = None
     track: bool | None = None
     fps: float | None = None
     start_s: float = 0.0

@@ -84,7 +84,8 @@ class Job:
 
     def _run(self, method: Method, result: Result) -> Iterator[str]:
         recording = self.recording
-        source, proposals = open_recording(recording, self.options), proposals_of(recording)
+        source = open_recording(recording, self.options)
+        proposals = proposals_of(recording, self.options.proposals_topic)
         # Photos that are named themselves may come from any camera.
         if recording.tree or source.consecutive or method.needs_camera:
             use_nearest_calibration(source, in_tree=recording.tree is not None)

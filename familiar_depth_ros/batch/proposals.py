@@ -6,20 +6,28 @@ from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
-from ..errors import MediaError
+from ..errors import MediaError, SettingError
+from ..media.formats import is_bag
 from ..media.tables import Proposals, read_proposals
 from .tree import EACH_INPUT, Recording
 
 _log = logging.getLogger(__name__)
 
 
-def with_proposals(recordings: Sequence[Recording], table: str | PathLike[str]) -> list[Recording]:
+def with_proposals(
+    recordings: Sequence[Recording], table: str | PathLike[str] | None
+) -> list[Recording]:
     """The recordings with their boxes, or `MediaError`.
 
     Args:
-        table: One whose column `input` has the recordings' names, or a path with `{input}`.
+        table: One whose column `input` has the recordings' names, or a path with `{input}`. A bag
+            serves as well; None stands for each recording itself, which must be one.
     """
-    if EACH_INPUT in str(table):
+    if table is None:
+        if not any(is_bag(each.path) for each in recordings):
+            raise SettingError("give --proposals, unless the input is a bag that holds the boxes")
+        return [replace(each, proposals=each.path) for each in recordings]
+    if EACH_INPUT in str(table) or is_bag(Path(table)):
         return [replace(each, proposals=Path(each.fill(str(table)))) for each in recordings]
     by_input = _read(Path(table))
     if len(recordings) == 1 and len(by_input) == 1:
@@ -37,14 +45,20 @@ def with_proposals(recordings: Sequence[Recording], table: str | PathLike[str]) 
     return [replace(r, proposals=by_input.get(r.name, Proposals({}, {}))) for r in recordings]
 
 
-def proposals_of(recording: Recording) -> Proposals | None:
-    """A recording's own table is read only when its turn comes."""
-    if isinstance(table := recording.proposals, Path):
-        by_input = _read(table)
-        if len(by_input) > 1 and recording.name not in by_input:
-            raise MediaError(f"{table}: it has several inputs, and none is {recording.name!r}")
-        return by_input.get(recording.name) or next(iter(by_input.values()), Proposals({}, {}))
-    return table
+def proposals_of(recording: Recording, topic: str | None) -> Proposals | None:
+    """A recording's own table, or its bag's `topic`, is read only when its turn comes."""
+    if not isinstance(path := recording.proposals, Path):
+        return path
+    if is_bag(path):
+        from ..media.bag_proposals import read_bag_proposals  # An optional extra.
+
+        return read_bag_proposals(path, topic)
+    if path == recording.path:
+        raise MediaError(f"{path} is no bag, and so holds no boxes")
+    by_input = _read(path)
+    if len(by_input) > 1 and recording.name not in by_input:
+        raise MediaError(f"{path}: it has several inputs, and none is {recording.name!r}")
+    return by_input.get(recording.name) or next(iter(by_input.values()), Proposals({}, {}))
 
 
 def _read(table: Path) -> dict[str, Proposals]:

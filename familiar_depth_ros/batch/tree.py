@@ -28,7 +28,7 @@ class Recording:
         label: What `{input}` stands for; the labels of one run differ.
         tree: The folder in which it was found, unless it was named itself.
         pictures: Set if only these images are meant, and not all in `path`.
-        proposals: Another detector's boxes in it, or the table that holds them.
+        proposals: Another detector's boxes in it, or the table or bag that holds them.
     """
 
     path: Path

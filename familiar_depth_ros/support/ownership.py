@@ -31,7 +31,6 @@ _COMMENTS = {
     ".mp4": (0, _MP4),
     ".mov": (0, _MP4),
     ".mkv": (0, _MATROSKA),
-    ".webm": (0, _MATROSKA),
     ".avi": (0, b"JUNK" + struct.pack("<I", len(SIGNATURE)) + SIGNATURE),
     ".svg": (0, b"<!-- " + SIGNATURE + b" -->\n"),
     ".html": (0, b"<!-- " + SIGNATURE + b" -->\n"),

@@ -44,11 +44,11 @@ def _add_proposals(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--proposals",
         type=Path,
-        required=True,
         metavar="BOXES.csv",
         help="another detector's boxes; for several recordings, with a column input, or with "
-        "{input} in the name",
+        "{input} in the name (default: the Detection2DArray messages in a bag)",
     )
+    parser.add_argument("--proposals-topic", help="their topic, if a bag has several")
 
 
 def _add_search(parser: ArgumentParser) -> None:
