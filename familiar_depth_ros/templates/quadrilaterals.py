@@ -32,8 +32,10 @@ _CHANCE_SUPPORT = 0.45
 """Between what lines through clutter get, about 0.15, and a real side's 0.7."""
 _OVERRUN_PX, _OVERRUN_COST = 12, 1.0
 """A face's sides end at its corners. The room's lines run on, which is looked for this far."""
-_OFF_CENTRE_COST = 600.0
+_OFF_CENTRE_COST = 900.0
 """In pixels of full support, for the squared offset as a share of the box."""
+_CONVERGENCE_COST = 300.0
+"""Likewise for the squared sine between opposite sides, which a line of the room seldom fits."""
 
 # Snapping.
 _SNAP_SHARE, _MIN_SNAP_PX = 0.025, 3.0
@@ -88,6 +90,8 @@ def find_quadrilateral(image: Image, box: Box, least_span: float) -> Quadrilater
     overrun = sums[sides, end + _OVERRUN_PX - 1] - sums[sides, start - _OVERRUN_PX] - support
     merits = (support - _CHANCE_SUPPORT * (end - start) - _OVERRUN_COST * overrun).sum(axis=1)
     merits -= _OFF_CENTRE_COST * (((middles - inner.centre) / size) ** 2).sum(axis=1)
+    cosines = (directions[sides[:, :2]] * directions[sides[:, 2:]]).sum(axis=2)
+    merits -= _CONVERGENCE_COST * (1 - cosines**2).sum(axis=1)
     best = int(merits.argmax())
     supports = support[best] / np.maximum(end - start, 1)[best]
     return Quadrilateral(clockwise(corners[best] / scales + origin_px), supports)
