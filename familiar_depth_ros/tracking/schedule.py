@@ -6,7 +6,7 @@ stamps, however long it took, so that results are repeatable.
 """
 
 from dataclasses import dataclass, replace
-from math import inf
+from math import hypot, inf
 
 import numpy as np
 
@@ -27,8 +27,11 @@ _IDLE_PERIOD_S = 2.0
 """All is searched this often anyway, because noise decides whether a faint object is found."""
 _SLOW_STEP_S = 0.15
 """Frames further apart have too little in common, and each is searched like a still."""
-_NEW_VIEW_SHARE = 0.15
-"""Of the picture's side. A camera that has swung so far is not kept waiting for the period."""
+_JOLT_SHARE = 0.02
+"""Of the picture's longer side. A camera that swings so far in one frame blurs some frames and not
+others, and objects are gone again before a search on another thread could report them."""
+_NEW_VIEW_SHARE = 0.08
+"""Likewise. A camera that has swung so far since the last search does not wait for the period."""
 
 _THUMBNAIL_COLUMNS = 80
 _CHANGED_GREY_LEVELS = 5.0
@@ -81,10 +84,11 @@ class Schedule:
 
     def cannot_wait(self, tracker: Tracker) -> bool:
         """Whether following would miss too much of the newest frame."""
-        is_slow = tracker.step.duration_s >= _SLOW_STEP_S
         if self._searched is None or tracker.frame is None:
             return True
-        return (is_slow or tracker.scene.is_cut) and self._area(tracker.frame) is not None
+        is_jolt = hypot(*tracker.scene.shift_px) > _JOLT_SHARE * max(tracker.frame.size_px)
+        is_abrupt = is_jolt or tracker.scene.is_cut or tracker.step.duration_s >= _SLOW_STEP_S
+        return is_abrupt and self._area(tracker.frame) is not None
 
     def search_now(self, search: Search, frame: IntegralImage) -> Finds:
         """Search the whole frame, and wait for it."""
@@ -94,7 +98,7 @@ class Schedule:
 
     def search_if_due(self, search: Search, frame: IntegralImage) -> None:
         """Start a search beside the caller, if it is time and there is anything new to search."""
-        swung = (abs(self._shift_px) / frame.size_px).max() > _NEW_VIEW_SHARE
+        swung = hypot(*self._shift_px) > _NEW_VIEW_SHARE * max(frame.size_px)
         if self._running or (self._since_s < _PERIOD_S and not swung):
             return
         if area := self._area(frame):
