@@ -1,7 +1,10 @@
 """The pose of a solid, from the fits of its views."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain, islice
+from math import isfinite
 
 import cv2
 import numpy as np
@@ -10,7 +13,7 @@ from ...alignment.pyramid import Pyramid
 from ...detection import Detection
 from ...geometry.boxes import Box
 from ...geometry.camera import Camera
-from ...geometry.rotations import facing, from_quaternion, from_rotation_vector, to_quaternion
+from ...geometry.rotations import from_quaternion, to_quaternion
 from ...objects import FamiliarObject
 from ...support.arrays import Floats, Ints
 from ...support.pixels import is_grey
@@ -19,6 +22,7 @@ from .closeups import Aim, of_frame
 from .fitting import refine
 from .hull import posed_views
 from .rim import find_rim
+from .starts import Start, Vantage
 from .uncertainty import Attempt, checked_score, covariance_of
 
 _COARSE, _FINE = range(2)
@@ -29,8 +33,7 @@ _DECISIVE_CORRELATION = 0.95
 """No wrong side reaches it, so the other starts need not be tried."""
 _BOX_STRIDE = 4
 """A box needs only every so many of the hull's points."""
-_CROSS = np.array([1, 1j, -1, -1j])
-"""Four points around a view's middle, as complex numbers, by which a warp is measured."""
+_MAX_ATTEMPTS = 5
 
 
 class SolidLocator:
@@ -48,6 +51,11 @@ class SolidLocator:
     def _grey_solid(self) -> Appearance:
         return describe(self._known, in_colour=False)
 
+    @cached_property
+    def _vantages(self) -> list[Vantage | None]:
+        solid = self._solid
+        return [Vantage.of(view, solid.centre_m, solid.radius_m) for view in self._known.templates]
+
     def locate(
         self,
         found: Detection,
@@ -64,30 +72,31 @@ class SolidLocator:
             warps: (n, 3, 3): from their pixels to the frame's.
             prior: Where a track expects the object. Its orientation is one more start.
         """
-        starts = self._starts(views, warps, camera, prior)
-        if not starts:
+        vantages = (self._vantages[view - self._first] for view in views)
+        starts = (Start(v, warp, camera) for v, warp in zip(vantages, warps, strict=True) if v)
+        poses = _poses(starts, prior)
+        if (first := next(poses, None)) is None:
             return None
-        aim = Aim.at(starts[0][:, 3], self._solid.radius_m)
+        aim = Aim.at(first[:, 3], self._solid.radius_m)
         closeup = of_frame(pyramid, aim, camera)
         solid = self._grey_solid if self._in_colour and is_grey(closeup) else self._solid
         levels = pictures(closeup, solid)
 
         def fitted(pose: Floats, level: int) -> Attempt:
             pose, information = pose.copy(), np.empty((6, 6))
-            cues = refine(
-                solid, levels[level], aim.focal_px, level, _STEPS[level], pose, information
-            )
+            steps = _STEPS[level]
+            cues = refine(solid, levels[level], aim.focal_px, level, steps, pose, information)
             return Attempt(pose, information, *cues)
 
-        attempts = []
-        for start in starts:
+        attempts: list[Attempt] = []
+        for start in islice(chain([first], poses), _MAX_ATTEMPTS):
             attempts.append(fitted(aim.turn.T @ start, _COARSE))
             if attempts[-1].correlation > _DECISIVE_CORRELATION:
                 break
         attempts.sort(key=lambda attempt: -attempt.quality)
         best = fitted(attempts[0].pose, _FINE)
         rim = solid.surface[find_rim(solid.surface, best.pose, aim.focal_px), :3]
-        if len(rim) < 3 or not np.isfinite(best.pose).all():
+        if len(rim) < 3:
             return None
         pose = aim.turn @ best.pose
         rotation = pose[:, :3]
@@ -111,38 +120,28 @@ class SolidLocator:
         outline = _outline_px(points + found.position_m, camera)
         return replace(found, box=_box(outline + found.corners_px))
 
-    def _starts(
-        self, views: Ints, warps: Floats, camera: Camera, prior: Detection | None
-    ) -> list[Floats]:
-        """(3, 4) poses of the centre in the real camera's frame, no two of them alike."""
-        poses = [self._start(view, warp, camera) for view, warp in zip(views, warps, strict=True)]
-        starts = [pose for pose in poses if pose is not None and np.isfinite(pose).all()]
-        if starts and prior and np.isfinite(prior.orientation).all():
-            starts.insert(0, np.column_stack([from_quaternion(prior.orientation), starts[0][:, 3]]))
-        kept: list[Floats] = []
-        for start in starts:
-            cosines = (((start[:, :3] * other[:, :3]).sum() - 1) / 2 for other in kept)
-            if all(cosine < _SAME_START_COSINE for cosine in cosines):
-                kept.append(start)
-        return kept
 
-    def _start(self, view: int, warp: Floats, camera: Camera) -> "Floats | None":
-        """The view's own pose, after the shift, zoom and roll that the warp holds."""
-        template, solid = self._known.templates[view - self._first], self._solid
-        matrix = template.camera_matrix
-        if template.pose is None or matrix is None:
-            return None
-        centre = template.pose[:3, :3] @ solid.centre_m + template.pose[:3, 3]
-        distance, own = np.sqrt(centre @ centre), facing(centre[:2] / centre[2])
-        cross = _CROSS * (0.5 * solid.radius_m / distance)
-        moved = warp @ matrix @ own @ [cross.real, cross.imag, np.ones(4)]
-        rays = camera.rays((moved[:2] / moved[2]).T)
-        turn = facing(rays.mean(0))
-        seen = rays @ turn[:2] + turn[2]
-        change = ((seen[:, 0] + 1j * seen[:, 1]) / seen[:, 2] / cross).mean()
-        roll = from_rotation_vector((0, 0, np.angle(change)))
-        rotation = turn @ roll @ own.T @ template.pose[:3, :3]
-        return np.column_stack([rotation, turn[:, 2] * distance / abs(change)])
+def _poses(starts: Iterable[Start], prior: Detection | None) -> Iterator[Floats]:
+    """The poses to try, the likeliest first and no two of them alike."""
+
+    def candidates() -> Iterator[Floats]:
+        usable = []
+        for start in starts:
+            if start.usable:
+                usable.append(start)
+                pose = start.upright()
+                if prior and isfinite(prior.orientation[3]):
+                    yield np.column_stack([from_quaternion(prior.orientation), pose[:, 3]])
+                yield pose
+        for start in usable:
+            yield from start.tilted()
+
+    tried: list[Floats] = []
+    for pose in candidates():
+        # The trace of one rotation times another's inverse is 1 + 2 cos of their angle.
+        if all((pose[:, :3] * other).sum() < 1 + 2 * _SAME_START_COSINE for other in tried):
+            tried.append(pose[:, :3])
+            yield pose
 
 
 def _box(outline: tuple[tuple[float, float], ...]) -> Box:
