@@ -1,6 +1,7 @@
 """A model's objects in consecutive frames: predict, follow, search if need be, locate, filter."""
 
 from collections.abc import Sequence
+from math import inf
 from typing import NamedTuple
 
 from ..alignment.verification import Fits
@@ -41,7 +42,7 @@ def track_frame(
     tracker.predict(newcomers)
     resting, places = _find(search, tracker, schedule, may_rest=not newcomers)
     tracks = tracker.assign([place.found for place in places], resting)
-    observations = _observe(places, tracks, search)
+    observations = _one_for_each_solid(_observe(places, tracks, search), resting)
     for each in observations:
         each.track.fits = each.fits
     results = tracker.correct(
@@ -53,6 +54,27 @@ def track_frame(
         each.track.trust.earn(each.log_odds, each.track.patch)
     likely = (found for found in results if found.score >= search.settings.threshold)
     return sorted(likely, key=lambda found: -found.score)
+
+
+def _one_for_each_solid(
+    observations: Sequence[_Observation], resting: Sequence[Track]
+) -> list[_Observation]:
+    """Two sides of a solid are two places, until their poses give both the box of the whole."""
+
+    def same(first: Detection, second: Detection) -> bool:
+        is_solid = bool(first.bounds_m) and first.bounds_m[0][2] < first.bounds_m[1][2]
+        return is_solid and first.name == second.name and same_object(first.box, second.box)
+
+    kept: list[_Observation] = []
+    for each in observations:
+        twin = next((i for i, other in enumerate(kept) if same(each.found, other.found)), None)
+        if twin is not None:
+            pair = kept[twin], each
+            oldest = min(pair, key=lambda one: int(one.track.id) if one.track.id else inf).track
+            kept[twin] = max(pair, key=lambda one: one.log_odds)._replace(track=oldest)
+        elif not any(same(each.found, track.seen) for track in resting):
+            kept.append(each)
+    return kept
 
 
 def _find(
