@@ -54,7 +54,7 @@ def adjust(
     anchors: Floats,
     seen: Observations,
     focal_px: float,
-    slack_m: float,
+    slacks_m: Floats,
     steps: int,
 ) -> tuple[Floats, Floats]:
     """Better (k, 4, 4) poses and (n, 3) points.
@@ -63,10 +63,10 @@ def adjust(
         free: (k,): which poses may move.
         anchors: (n, 3): where each point is thought to be. They hold the scale, and the depth of
             a point that was seen from one side only.
-        slack_m: How far from its anchor a point may be for the cost of one pixel.
+        slacks_m: (n,): how far from its anchor a point may be for the cost of one pixel.
     """
     poses, points, count = poses.copy(), points.copy(), int(free.sum())
-    moves = free[seen.poses]
+    moves, stiffness = free[seen.poses], slacks_m[:, None, None] ** -2
     slots, moved_points = (np.cumsum(free) - 1)[seen.poses[moves]], seen.points[moves]
     for _ in range(steps):
         errors, by_pose, by_point = _linearise(
@@ -74,9 +74,9 @@ def adjust(
         )
         to_point, to_pose = by_point.transpose(0, 2, 1), by_pose[moves].transpose(0, 2, 1)
         point_blocks = _summed(to_point @ by_point, seen.points, len(points))
-        inverses = np.linalg.inv(point_blocks + np.eye(3) / slack_m**2)
+        inverses = np.linalg.inv(point_blocks + np.eye(3) * stiffness)
         point_pulls = _summed(to_point @ errors[..., None], seen.points, len(points))
-        point_pulls += (anchors - points)[..., None] / slack_m**2
+        point_pulls += (anchors - points)[..., None] * stiffness
         coupling, scaled = np.zeros((2, count, 6, len(points), 3))
         coupling[slots, :, moved_points] = blocks = to_pose @ by_point[moves]
         scaled[slots, :, moved_points] = blocks @ inverses[moved_points]

@@ -12,6 +12,7 @@ _WINDOW_PX = 11
 """Small, since a turning surface distorts a window and its rim shows the background."""
 _LEVELS = 2
 _MAX_ROUND_TRIP_PX = 0.5
+_MAX_DRIFT_PX = 2.0
 _MIN_QUALITY = 0.01
 """Of the strongest corner's response."""
 _MIN_RESPONSE = 1.5e-4
@@ -45,6 +46,17 @@ def track(before: Image, after: Image, places: Floats, guesses: Floats) -> tuple
     there, arrived = _flow(before, after, places, guesses)
     back, returned = _flow(after, before, there, there + places - guesses)
     return there, arrived & returned & (np.hypot(*(back - places).T) < _MAX_ROUND_TRIP_PX)
+
+
+def retrack(earlier: Image, now: Image, then: Floats, places: Floats) -> Floats:
+    """Tracked places, freed of the drift since an `earlier` frame that had them at `then`."""
+    warp = cv2.estimateAffinePartial2D(then - 0.5, places - 0.5)[0] if len(then) > 2 else None
+    if warp is None:
+        return places
+    moved = (then - 0.5) @ warp[:, :2].T + warp[:, 2] + 0.5
+    there, found = _flow(cv2.warpAffine(earlier, warp, now.shape[::-1]), now, moved, places, 0)
+    found &= np.hypot(*(there - places).T) < _MAX_DRIFT_PX
+    return np.where(found[:, None], there, places)
 
 
 def find_again(before: Image, after: Image, places: Floats, area: Image) -> tuple[Floats, Flags]:
@@ -85,14 +97,16 @@ def filled(places: Floats, shape: tuple[int, ...], margin_px: float = 0.0) -> Im
     return area
 
 
-def _flow(before: Image, after: Image, places: Floats, guesses: Floats) -> tuple[Floats, Flags]:
+def _flow(
+    before: Image, after: Image, places: Floats, guesses: Floats, levels: int = _LEVELS
+) -> tuple[Floats, Flags]:
     there, found, _ = cv2.calcOpticalFlowPyrLK(
         before,
         after,
         (places - 0.5).astype(np.float32),
         (guesses - 0.5).astype(np.float32),
         winSize=(_WINDOW_PX, _WINDOW_PX),
-        maxLevel=_LEVELS,
+        maxLevel=levels,
         flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
     )
     return there.reshape(-1, 2).astype(float) + 0.5, found.ravel() > 0

@@ -1,7 +1,7 @@
 """Teaching an object all round: frames in, posed views out."""
 
 from dataclasses import dataclass
-from math import degrees, isfinite
+from math import isfinite
 from typing import Literal
 
 import numpy as np
@@ -26,6 +26,8 @@ State = Literal["searching", "following", "lost", "done"]
 
 _MAX_KEYFRAMES = 200
 """Three whole turns, and about 300 MB."""
+_MAX_GAP_DEG = 45
+"""Between neighbouring keyframes. A wider one is a side that passed while the object was lost."""
 _MIN_TURN_DEG = 20
 """With less, no point's depth is known."""
 _LOOSE = "its corners did not move as one rigid thing"
@@ -36,7 +38,7 @@ class FollowStatus:
     """How far a `Follower` has come.
 
     Attributes:
-        turned_deg: The angle between the outermost sides that were seen.
+        turned_deg: How much of a whole turn has been seen.
         view_count: How many views `finish` would give, roughly.
         box: Where the object is in the frame, if it is seen.
         message: One line that tells the user what to do.
@@ -112,15 +114,18 @@ class Follower:
             self._odometry = Odometry(scene, camera)
             self._status = self._progress(self._odometry, seen=True)
         else:
-            advice = f"{name} shows too little print to follow: bring it closer"
+            advice = f"{name} is too small or too plain to follow: bring it closer"
             self._status = FollowStatus("searching", 0.0, 0, None, advice)
 
     def _progress(self, odometry: Odometry, seen: bool) -> FollowStatus:
         poses = odometry.scene.poses
-        turned_deg = 360.0 if odometry.closed else min(degrees(np.ptp(turns_rad(poses))), 359.0)
+        gaps_deg = np.diff(np.sort(np.degrees(turns_rad(poses)) % 360), append=360)
+        missing_deg = gaps_deg[gaps_deg > _MAX_GAP_DEG].sum()
+        whole = odometry.closed and not missing_deg
+        turned_deg = 360.0 if whole else min(360 - float(missing_deg or gaps_deg.max()), 359.0)
         count = len(new_sides(poses, self._taught))
         state: State
-        if odometry.closed:
+        if whole:
             state, advice = "done", "the first side has come back"
         elif count >= MAX_VIEWS or len(poses) >= _MAX_KEYFRAMES:
             state, advice = "done", "that is all that one lesson holds"

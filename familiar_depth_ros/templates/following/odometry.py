@@ -10,7 +10,7 @@ from ...support.arrays import Flags, Floats, Image, Ints
 from ...support.pixels import to_grey
 from .body import body_points
 from .bundle import fit_pose, project
-from .corners import filled, find_again, new_corners, track
+from .corners import filled, find_again, new_corners, retrack, track
 from .reconstruction import MAX_ERROR_PX, Keyframe, Reconstruction
 
 MIN_CORNERS = 12
@@ -29,6 +29,7 @@ _GROWTH = 0.25
 _STILL_PX = 0.3
 """A corner that moves less from keyframe to keyframe is on the background of a fixed camera."""
 _REVISIT_RAD = np.radians(15)
+"""An early side is sought from so near. Past a whole turn, drift may hide that it is near."""
 _LOOP_RAD = np.radians(300)
 """A side that shows after less of a turn has come back the way it went."""
 
@@ -54,7 +55,7 @@ class Odometry:
         self._camera, self._grey = camera, to_grey(first.image)
         self._flow = np.zeros_like(self.places)
         self._body = np.ones(len(first.ids), bool)
-        self._misses = 0
+        self._misses, self._tested = 0, len(first.ids)
 
     @property
     def body_places(self) -> Floats:
@@ -75,23 +76,29 @@ class Odometry:
 
     def _track(self, grey: Image) -> bool:
         places, kept = track(self._grey, grey, self.places, self.places + self._flow)
-        ids, rays = self._ids, self._camera.rays(places)
+        ids, last = self._ids, self.scene.keyframes[-1]
+        _, now, then = np.intersect1d(np.where(kept, ids, -1), last.ids, return_indices=True)
+        before = self._camera.pixels(last.rays[then])
+        places[now] = retrack(to_grey(last.image), grey, before, places[now])
+        rays = self._camera.rays(places)
         trusted = self._trusted(kept)
         if trusted.sum() < MIN_CORNERS:
             return False
         scene = self.scene
         pose = fit_pose(self.pose, scene.points[ids[trusted]], rays[trusted], scene.focal_px)
-        errors = scene.errors_px(pose, ids, rays)
-        if np.count_nonzero(errors[trusted] < MAX_ERROR_PX) < max(MIN_CORNERS, trusted.sum() / 3):
+        fits = trusted & (scene.errors_px(pose, ids, rays) < MAX_ERROR_PX)
+        # New corners alone may all be the background's, which fits some pose too.
+        known = np.count_nonzero(fits & scene.is_known(ids))
+        if fits.sum() < max(MIN_CORNERS, trusted.sum() / 3) or known < MIN_CORNERS / 2:
             return False
         self.pose, self._flow, self.places = pose, places - self.places, places
         self._keep(kept)
         return True
 
     def _trusted(self, among: Flags) -> Flags:
-        """The settled corners, if there are enough."""
+        """The settled corners or, if they are few, all that have passed a keyframe's test."""
         settled = among & self.scene.settled[self._ids]
-        return settled if settled.sum() >= 2 * MIN_CORNERS else among
+        return settled if settled.sum() >= 2 * MIN_CORNERS else among & (self._ids < self._tested)
 
     def _recover(self, grey: Image) -> bool:
         """Look all over the frame for one keyframe's side: the last one's every other time."""
@@ -168,6 +175,7 @@ class Odometry:
             self._keep(moves_px > _STILL_PX)
 
     def _add_corners(self, area: Image) -> None:
+        self._tested = len(self.scene.points)
         wanted = MAX_CORNERS - len(self._ids)
         fresh = new_corners(self._grey, area, self.places, spacing_px(area), wanted)
         nearest = ((fresh[:, None] - self.places) ** 2).sum(2).argmin(1)
@@ -181,7 +189,7 @@ class Odometry:
         early = np.where(
             abs(turns - turns[-1]) > _LOOP_RAD, angles_between(scene.poses, self.pose), np.pi
         )
-        if early.min() > _REVISIT_RAD:
+        if early.min() > _REVISIT_RAD + max(np.ptp(turns) - 2 * np.pi, 0):
             return
         if not (found := self._find(scene.keyframes[early.argmin()], self._grey, area)):
             return

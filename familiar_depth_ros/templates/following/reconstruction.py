@@ -6,7 +6,7 @@ import numpy as np
 
 from ...geometry.rotations import from_rotation_vector, make_pose, to_rotation_vector
 from ...pose.solid.sides import viewing_directions
-from ...support.arrays import Floats, Image, Ints
+from ...support.arrays import Flags, Floats, Image, Ints
 from .bundle import Observations, adjust, loss, project
 
 MAX_ERROR_PX = 2.0
@@ -18,6 +18,8 @@ _WINDOW = 8
 """Keyframes that a new one may move: about as many as one corner lasts."""
 _CENTRAL_SHARE = 0.3
 """Of the first points: those nearest to the origin, whose depth the lesson gave."""
+_FACE_SLACK = 0.02
+"""In radii, for the cost of a pixel: how flat a printed face is. A guessed point may move by 1."""
 _MIRROR_MARGIN = 0.9
 """The mirrored shape must have less than this share of the loss, so that noise flips nothing."""
 
@@ -42,7 +44,9 @@ class Reconstruction:
         radius_m: The size of the first side.
     """
 
-    def __init__(self, first: Keyframe, points: Floats, focal_px: float) -> None:
+    def __init__(self, first: Keyframe, points: Floats, focal_px: float, exact: bool) -> None:
+        """The points are `exact` if they lie on a face whose pose is known."""
+        self._exact_count = len(points) if exact else 0
         self.keyframes, self.points, self.focal_px = [first], points, focal_px
         self.settled, self._anchors = np.zeros(len(points), bool), points.copy()
         off_centre = np.hypot(*(first.rays - project(first.pose, np.zeros(3))).T)
@@ -54,6 +58,10 @@ class Reconstruction:
     def poses(self) -> Floats:
         return np.array([keyframe.pose for keyframe in self.keyframes])
 
+    def is_known(self, ids: Ints) -> Flags:
+        """Whether each point is settled, or is on the side that the lesson showed."""
+        return self.settled[ids] | (ids < len(self.keyframes[0].ids))
+
     def add_points(self, rays: Floats) -> Ints:
         """Number the last keyframe's new corners, each at the depth of its nearest neighbour."""
         last = self.keyframes[-1]
@@ -61,14 +69,10 @@ class Reconstruction:
         known = self.settled[last.ids] | ~self.settled[last.ids].any()
         nearest = ((rays[:, None] - last.rays[known]) ** 2).sum(2).argmin(1)
         depths = self.points[last.ids[known][nearest]] @ rotation[2] + position[2]
-        points = (
-            np.column_stack([rays, np.ones(len(rays))]) * depths[:, None] - position
-        ) @ rotation
+        points = (np.insert(rays, 2, 1, axis=1) * depths[:, None] - position) @ rotation
         ids = len(self.points) + np.arange(len(rays))
-        self.points, self._anchors = (
-            np.vstack([self.points, points]),
-            np.vstack([self._anchors, points]),
-        )
+        self.points = np.vstack([self.points, points])
+        self._anchors = np.vstack([self._anchors, points])
         self.settled = np.append(self.settled, np.zeros(len(rays), bool))
         last.ids, last.rays = np.append(last.ids, ids), np.vstack([last.rays, rays])
         return ids
@@ -143,7 +147,7 @@ class Reconstruction:
             self._anchors[wanted],
             seen._replace(points=(np.cumsum(wanted) - 1)[seen.points]),
             self.focal_px,
-            self.radius_m,
+            self.radius_m * np.where(np.flatnonzero(wanted) < self._exact_count, _FACE_SLACK, 1),
             steps,
         )
         self._set_poses(poses)
@@ -161,7 +165,8 @@ class Reconstruction:
         self.settled = (
             spread & (fitting >= 3) & (fitting >= 0.7 * np.bincount(seen.points, None, count))
         )
-        self._anchors[self.settled] = self.points[self.settled]
+        guessed = self.settled & (np.arange(count) >= self._exact_count)
+        self._anchors[guessed] = self.points[guessed]
 
     def _depths_in_first(self) -> Floats:
         pose = self.keyframes[0].pose
@@ -177,11 +182,11 @@ class Reconstruction:
         self._set_poses(poses)
 
     def _mirror(self) -> None:
-        """Reflect the points through the origin's depth, along the first camera's rays."""
+        """Reflect the guessed points through the origin's depth, along the first camera's rays."""
         poses = self.poses
         rotation, position = poses[0, :3, :3], poses[0, :3, 3]
         axis = position / np.linalg.norm(position)
-        for points in self.points, self._anchors:
+        for points in self.points[self._exact_count :], self._anchors[self._exact_count :]:
             seen = points @ rotation.T + position
             seen *= (2 * np.linalg.norm(position) / (seen @ axis) - 1)[:, None]
             points[:] = (seen - position) @ rotation

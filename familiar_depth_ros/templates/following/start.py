@@ -12,6 +12,8 @@ from .corners import filled, new_corners
 from .odometry import MAX_CORNERS, MIN_CORNERS, spacing_px
 from .reconstruction import Keyframe, Reconstruction
 
+_MIN_SIDE_PX = 75
+"""On a smaller object the tracker's windows are so large a part that the poses drift widely."""
 _RIM = 0.06
 """The share of the outline's size at which corners may be the background's."""
 _BULGE = 0.3
@@ -21,12 +23,12 @@ _BULGE = 0.3
 def begin(
     found: Detection, known: FamiliarObject, image: Image, camera: Camera
 ) -> Reconstruction | None:
-    """The reconstruction of what was `found` in an image, unless it shows too few corners."""
+    """The reconstruction of what was `found` in an image, unless it is too small or too plain."""
     x0, y0, x1, y1 = found.box
     outline = np.array(found.corners_px or [(x0, y0), (x1, y0), (x1, y1), (x0, y1)])
     area = filled(outline, image.shape, -_RIM * np.sqrt(found.box.area))
     places = new_corners(to_grey(image), area, np.empty((0, 2)), spacing_px(area), MAX_CORNERS)
-    if len(places) < 2 * MIN_CORNERS:
+    if len(places) < 2 * MIN_CORNERS or found.box.area < _MIN_SIDE_PX**2:
         return None
     position = np.array(found.position_m)
     oriented = np.isfinite(found.orientation).all()
@@ -36,7 +38,13 @@ def begin(
     pose, rays = make_pose(rotation, position), camera.rays(places)
     directions = np.column_stack([rays, np.ones(len(rays))])
     points = (directions * _depths_m(known, pose, directions)[:, None] - position) @ rotation
-    return Reconstruction(Keyframe(image, pose, np.arange(len(rays)), rays), points, camera.fx_px)
+    first = Keyframe(image, pose, np.arange(len(rays)), rays)
+    return Reconstruction(first, points, camera.fx_px, exact=_is_face(known))
+
+
+def _is_face(known: FamiliarObject) -> bool:
+    """Whether the user has said that what was taught is flat, by its corners."""
+    return known.hull is None and any(each.corners_px is not None for each in known.templates)
 
 
 def _depths_m(known: FamiliarObject, pose: Floats, directions: Floats) -> Floats:
@@ -47,7 +55,7 @@ def _depths_m(known: FamiliarObject, pose: Floats, directions: Floats) -> Floats
         seen = seen[(known.hull[:, 3:] @ pose[:3, :3].T * seen).sum(1) < 0]
         aside = ((directions[:, None] - seen / seen[:, 2:]) ** 2).sum(2)
         return seen[aside.argmin(1), 2]
-    if any(template.corners_px is not None for template in known.templates):
+    if _is_face(known):
         return normal @ position / (directions @ normal)
     off_centre_m = np.linalg.norm(directions * position[2] - position, axis=1)
     return position[2] + _BULGE * off_centre_m**2 / off_centre_m.max()
