@@ -20,11 +20,11 @@ from .svm import fit_kernel
 
 FOLDS = 4
 _COMPONENTS = 64
-_SQUARED_WIDTH = 0.5
+_SQUARED_WIDTH = 0.65
 """In variances of the examples."""
-_COST = 3.0
+_COST = 4.0
 _FIRST_NEGATIVES = 600
-_HARD_NEGATIVES = 1600
+_HARD_NEGATIVES = 2200
 
 
 class Examples(NamedTuple):

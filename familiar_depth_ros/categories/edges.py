@@ -32,5 +32,5 @@ def review_edges(classifier: Classifier, levels: Levels, boxes: Floats) -> tuple
     trust = np.tile(gaps**4 / (gaps**4 + _USUAL_GAP**4), 2)
     # No step beyond the image can be scored, and a whole member may have been fitted to a part.
     room = ((0, 0, *levels.size_px) - boxes) * _OUTWARDS / np.tile(boxes[:, 2:] - boxes[:, :2], 2)
-    unseen = np.maximum(_STEPS[-1] - np.maximum(room.min(axis=1, keepdims=True), 0), 0)
+    unseen = np.maximum(_STEPS[-1] - np.maximum(np.minimum(room[:, :2], room[:, 2:]), 0), 0)
     return moved(boxes, trust * shifts * _OUTWARDS), np.hypot(gaps, unseen)

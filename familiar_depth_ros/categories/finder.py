@@ -1,23 +1,27 @@
 """A frame in, boxes of the categories' members out."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ..geometry.suppression import pairwise_iou, suppress
+from ..objects import FamiliarObject
 from ..support.arrays import Floats, Image
 from .edges import review_edges
 from .levels import Levels, dehazed, moved, toned
 from .model import CategoryModel
+from .proportions import Proportions
 from .refinement import GRID
 from .scan import scan
 
-_FEWEST_CANDIDATES = 80
-_PIXELS_FOR_A_CANDIDATE = 6000
-_PROMISING_ODDS = 0.02
-_LOWEST_ODDS = 0.01
-_SAME_OBJECT_IOU = 0.35
-_VOTER_IOU = 0.55
+# Boxes that go on from the scan. Each costs three HOG patches, and more find hardly more.
+_FEWEST_CANDIDATES, _PIXELS_FOR_A_CANDIDATE = 80, 6000
+_PROMISING_ODDS = 0.02  # Below it, no box nearby reaches a score that anyone would report.
+_LOWEST_ODDS = 0.01  # Below it, a box adds nothing to the mean around its place.
+_SAME_OBJECT_IOU = 0.35  # Lower than usual, since a part of a member scores well too.
+_VOTER_IOU = 0.55  # Higher than that, so that a neighbour does not pull the mean box.
+# The size at which the odds hold as they are, and that above which objects thin out as windows do.
 _USUAL_SIZE_PX, _LARGE_SIZE_PX = 48, 160
 
 # The box itself, then shifted sideways, up and down, and made wider, higher, narrower and lower.
@@ -42,10 +46,12 @@ class _Scored(NamedTuple):
 
 
 class CategoryFinder:
-    """Finds the members of a model's categories."""
+    """Finds the members of a model's categories, which `objects` must include."""
 
-    def __init__(self, model: CategoryModel) -> None:
+    def __init__(self, model: CategoryModel, objects: Sequence[FamiliarObject]) -> None:
+        by_name = {known.name: known for known in objects}
         self._model = model
+        self._proportions = Proportions([by_name[name] for name in model.names])
 
     def find(self, image: Image, near: "Floats | None" = None, threshold: float = 0.01) -> Members:
         """Those with a score of at least `threshold`: anywhere, or only `near` boxes (n, 4)."""
@@ -56,6 +62,8 @@ class CategoryFinder:
         # Only now, since a first, rough box of a true member is unlike the templates too.
         patches = levels.patches(places.boxes, GRID, GRID)
         odds = places.odds * np.exp(self._model.typicality.weigh(patches, places.shares))
+        if self._model.tints:
+            odds *= np.exp(self._model.tints.weigh(image, places.boxes))
         scores = places.shares * (odds / (1 + odds))[:, None]
         reported = scores.max(axis=1) >= threshold
         boxes, box_sds = review_edges(self._model.judge, levels, places.boxes[reported])
@@ -81,6 +89,9 @@ class CategoryFinder:
         # A frame has far more small windows than large ones, but not far more small objects.
         sizes_px = np.sqrt((boxes[:, 2:] - boxes[:, :2]).prod(axis=1))
         odds = np.exp(log_odds) * np.minimum(sizes_px, _LARGE_SIZE_PX) / _USUAL_SIZE_PX
+        shares = shares * self._proportions.likelihoods(boxes, levels.size_px)
+        odds *= shares.sum(axis=1)
+        shares /= shares.sum(axis=1, keepdims=True)
         likely = odds > _LOWEST_ODDS
         return _Scored(boxes[likely], odds[likely], shares[likely])
 
@@ -90,13 +101,17 @@ def _around(boxes: Floats) -> Floats:
 
 
 def _merge(scored: _Scored) -> _Scored:
-    """One entry for each object, with the mean of its boxes and shares, weighted by their odds.
+    """One entry for each object, with the weighted mean of its boxes and of their shares.
 
     Its odds are the mean over the boxes tried around one place: the best of them would flatter it.
     """
     boxes, odds, shares = scored
+    # A part of an object often looks like a whole one, and a box with more than the object seldom
+    # does. So of two boxes with equal odds, the larger is the likelier.
+    areas = (boxes[:, 2:] - boxes[:, :2]).prod(axis=1)
     alike = np.zeros(len(boxes), int)
-    winners = np.unique(suppress(boxes, odds, alike, _SAME_OBJECT_IOU, len(boxes)))
+    winners = np.unique(suppress(boxes, odds * areas, alike, _SAME_OBJECT_IOU, len(boxes)))
     votes = (pairwise_iou(boxes[winners], boxes) > _VOTER_IOU) * odds
-    totals = votes.sum(axis=1, keepdims=True)
-    return _Scored(votes @ boxes / totals, totals[:, 0] / len(_NEARBY), votes @ shares / totals)
+    totals, weights = votes.sum(axis=1, keepdims=True), votes * areas
+    means = weights @ boxes / weights.sum(axis=1, keepdims=True)
+    return _Scored(means, totals[:, 0] / len(_NEARBY), votes @ shares / totals)

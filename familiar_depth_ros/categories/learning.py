@@ -15,15 +15,19 @@ from .model import CategoryModel
 from .mosaic import make_mosaic, views_of
 from .refinement import GRID, Refiner, learn_refiner
 from .scan import Filter, learn_filters, scan
+from .tints import learn_tints
 from .typicality import learn_typicality
 
 _MISTAKES_IN_A_VIEW = 800
 _RIGHT_BOXES, _WRONG_BOXES = 2, 5
 """Around each copy."""
-_RIGHT_JITTER = 0.025
+_RIGHT_JITTER = 0.035
 _RIGHT_IOU = 0.5
 _PIXELS_FOR_AN_OBJECT = 320 * 240
 """The scores take it that frames show one object in about so many pixels."""
+_LITTLE_STOCK, _STOCK_VIEWS = 0.5, 3
+"""The user's backgrounds show one kind of scene. Unless they were mostly topped up already, the
+classifier also meets the stock photos, or it would take fur and crockery for members."""
 _STOCK_PENALTY = 3.0
 """In log odds: frames fool the classifier more often than stock photos lead it to expect."""
 
@@ -45,8 +49,12 @@ def learn_categories(
 
     background_px = sum(np.prod(view.size_px) for view in views)
     frequency = background_px / _PIXELS_FOR_AN_OBJECT / len(copies)
-    parts = [_mistakes(view, filters, refiner) for view in views]
+    parts = [_mistakes(view, filters, refiner, 1.0) for view in views]
     del views  # Their features take 100 MB.
+    if stock_share < _LITTLE_STOCK:
+        stock, _ = make_mosaic([])
+        # These teach the classifier, but the scores are calibrated for the user's scenes.
+        parts += [_mistakes(view, filters, refiner, 0.0) for view in views_of(stock)[:_STOCK_VIEWS]]
     folds = []
     for index, copy in enumerate(copies):
         # The only template of a category cannot be held out; its copies can.
@@ -54,20 +62,24 @@ def learn_categories(
         parts += _around(copy, refiner, folds[-1], frequency, random)
     progress("categories", 0.8)
     classifier = learn_classifier(
-        Examples(*map(np.concatenate, zip(*parts, strict=True))), -_STOCK_PENALTY * stock_share
+        Examples(*map(np.concatenate, zip(*parts, strict=True))),
+        -_STOCK_PENALTY * stock_share,
     )
     members = [c.levels.patches(c.jittered(_RIGHT_JITTER, 1, random), GRID, GRID) for c in copies]
     labels = np.array([copy.label for copy in copies])
     typicality = learn_typicality(np.concatenate(members), labels, np.array(folds))
+    tints = learn_tints([t for known in shown for t in known.templates], backgrounds, random)
     names = tuple(category.name for category in shown)
-    return CategoryModel(names, tuple(filters), refiner, classifier, typicality)
+    return CategoryModel(names, tuple(filters), refiner, classifier, typicality, tints)
 
 
-def _mistakes(view: Levels, filters: Sequence[Filter], refiner: Refiner) -> Examples:
+def _mistakes(
+    view: Levels, filters: Sequence[Filter], refiner: Refiner, frequency: float
+) -> Examples:
     """What the first two stages make of a background. Its folds are stripes."""
     boxes = refiner.refine(view, scan(view, filters, _MISTAKES_IN_A_VIEW, mining=True))
     stripes = (FOLDS * (boxes[:, 0] + boxes[:, 2]) / 2 / view.size_px[0]).astype(int)
-    return _examples(view, boxes, -1, np.clip(stripes, 0, FOLDS - 1), 1.0)
+    return _examples(view, boxes, -1, np.clip(stripes, 0, FOLDS - 1), frequency)
 
 
 def _around(

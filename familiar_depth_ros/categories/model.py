@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from .classifier import Classifier
 from .refinement import Refiner
 from .scan import Filter
+from .tints import Tints
 from .typicality import Typicality
 
 
@@ -17,3 +18,4 @@ class CategoryModel:
     refiner: Refiner
     judge: Classifier
     typicality: Typicality
+    tints: Tints | None = None

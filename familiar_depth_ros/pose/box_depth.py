@@ -31,6 +31,7 @@ _HIDDEN_AT_EDGE = 0.76  # Of the boxes that end at the image's edge, the rest ju
 # Less where no second side can say how much is cut: the depth then hardly moves as a box reaches
 # the edge, and only its error grows.
 _UNCHECKED_AT_EDGE = 0.55
+_FLANK_SD = 0.35  # Relative, of the width that a flank adds: a small turn changes it much.
 _LEAST_PRIOR = 0.03  # Below this, both sides being hidden is not worth 64 more hypotheses.
 # The gap between the two depths has Student's distribution, so that proportions which no
 # component expects widen the error. These degrees of freedom make its density an eighth power.
@@ -93,6 +94,9 @@ def _hypothesise(
         covariance, shared = component["covariance"], component["covariance"][0, 1]
         by_width = _log_depth(component, 0, left, right)
         by_height = _log_depth(component, 1, top, bottom)
+        face = 2 * max(abs(component["half_axes"][0, 0]), abs(component["half_axes"][2, 0]))
+        flank = max(1 - face / (np.exp(by_width) * (right - left)), 0.0)
+        width_variance = covariance[0, 0] + noise[0] + (_FLANK_SD * flank) ** 2
         at_edge = _HIDDEN_AT_EDGE if component["occlusion"][1] else _UNCHECKED_AT_EDGE
         lost_x = max(component["occlusion"][0], at_edge * max(cut[0], cut[2]))
         lost_y = max(component["occlusion"][1], at_edge * max(cut[1], cut[3]))
@@ -105,7 +109,7 @@ def _hypothesise(
                 weight = component["probability"]
                 weight *= lost_x * _SHARES[i] if i else 1 - lost_x
                 weight *= lost_y * _SHARES[j] if j else 1 - lost_y
-                x_variance = covariance[0, 0] + noise[0] + (_VISIBLE_VARIANCE if i else 0.0)
+                x_variance = width_variance + (_VISIBLE_VARIANCE if i else 0.0)
                 y_variance = covariance[1, 1] + noise[1] + (_VISIBLE_VARIANCE if j else 0.0)
                 # Both sides must give one depth: condition on that.
                 gap = by_width + _LOG_VISIBLE[i] - by_height - _LOG_VISIBLE[j]

@@ -5,6 +5,7 @@ of its outline. What a template shows is a flat block that faces the camera.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import product
 from math import isnan, radians
 
@@ -49,6 +50,10 @@ _CATEGORY_WEIGHT = 3.0
 _SMOOTHING = 0.2
 """The least share of that covariance which lies around each template."""
 _CATEGORY_OCCLUSION = 0.05, 0.04
+# A vehicle category's block has this share of its mixture, for the headings up to this tangent.
+# The templates keep the rest, and all other headings.
+_BLOCK_SHARE, _ALIGNED = 0.8, 0.1
+_WITH_ROOF = 1.03  # A vehicle's box over its height: a camera on another sees a little of its roof.
 
 # Headings in degrees, with their shares. Traffic follows the road, which bends little.
 _ROAD_YAWS = {0: 0.5, 90: 0.06} | {
@@ -127,6 +132,24 @@ def from_category(templates: Scaled) -> Records:
     components = _components(np.ones(count), faces, within, _CATEGORY_OCCLUSION)
     components["on_ground"] = _ON_GROUND
     return components
+
+
+def from_vehicles(templates: Scaled, usual: Size) -> Records:
+    """A category of vehicles, as its templates and as a block of the `usual` shape at their size.
+
+    Crops do not tell where in the picture they were. The block knows that a vehicle straight ahead
+    shows no flank, and so can be ranged by its width when shade hides its wheels.
+    """
+    boxed_m = np.exp(np.mean(np.log([each.box.height * scale for each, scale in templates])))
+    size = Size(float(boxed_m) / _WITH_ROOF, height_spread=usual.height_spread).completed_by(usual)
+    block = from_size(replace(size, width_spread=usual.width_spread), None)
+    across = block["half_axes"][:, 0]
+    block = block[np.abs(across[:, 2]) < _ALIGNED * across[:, 0]]
+    block["taper"] = 0  # The templates' boxes have set the height, whatever they enclose.
+    shown = from_category(templates)
+    block["probability"] *= _BLOCK_SHARE / block["probability"].sum()
+    shown["probability"] *= 1 - _BLOCK_SHARE
+    return np.concatenate([shown, block])
 
 
 def from_rigid(templates: Scaled) -> Records:

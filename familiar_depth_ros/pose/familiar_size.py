@@ -1,6 +1,6 @@
 """Positions from boxes alone, given the sizes of their objects."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from math import isfinite, isnan, nan, radians
 
@@ -15,7 +15,7 @@ from ..support.arrays import Floats, Records
 from . import extents
 from .box_depth import ESTIMATE, estimate_depths
 from .class_names import ClassNames, folded
-from .sizes import SIZES, Size
+from .sizes import SIZES, Size, Stance
 
 _HEIGHT_ONLY_SPREAD = 0.10  # Of a model's object that has no template: nothing shows its spread.
 _BOX_SD_PX, _BOX_SD = 1.0, 0.02  # Of a box's width or height: in pixels, and as a share of it.
@@ -104,10 +104,12 @@ class FamiliarSizes:
             return located
         boxes, sides_px = boxes[rows], sides_px[rows]
         noise = (_BOX_SD_PX / sides_px) ** 2 + _BOX_SD**2
+        shares = np.full(2, _EDGE_SHARE)
         if box_sds is not None:
             noise += box_sds[rows] ** 2
+            shares = np.hypot(shares, box_sds[rows])
         # A box that reaches well beyond the image is taken to include the hidden part.
-        tolerances_px = _EDGE_PX + _EDGE_SHARE * np.tile(sides_px, 2)
+        tolerances_px = _EDGE_PX + np.tile(shares * sides_px, 2)
         cut = np.exp(-(((boxes - view) / tolerances_px) ** 2) / 2)
         rays, shear = _in_rays(boxes, camera)
         names = [self._names.known(located[row].name) or "" for row in rows]
@@ -176,10 +178,13 @@ def _mixtures(familiar: FamiliarObject) -> dict[_Unit, Records]:
         if each.camera_size_px:
             pair = each, each.distance_m / each.photo_scale
             scaled.setdefault(each.camera_size_px, []).append(pair)
-    mix: Callable[[extents.Scaled], Records]
-    mix = extents.from_category if familiar.category else extents.from_rigid
     known = {unit: [pair for pair in pairs if isfinite(pair[1])] for unit, pairs in scaled.items()}
-    return {unit: mix(pairs) for unit, pairs in known.items() if pairs}
+    mix = extents.from_category if familiar.category else extents.from_rigid
+    mixtures = {unit: mix(pairs) for unit, pairs in known.items() if pairs}
+    usual = _USUAL.get(folded(familiar.name))
+    if familiar.category and _METRES in mixtures and usual and usual.stance is Stance.ROAD:
+        mixtures[_METRES] = extents.from_vehicles(known[_METRES], usual)
+    return mixtures
 
 
 def _in_rays(boxes: Floats, camera: Camera | None) -> tuple[Floats, Floats]:

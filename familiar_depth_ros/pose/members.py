@@ -27,7 +27,7 @@ class MemberFinder:
     """Finds and ranges the members of a model's categories, which `objects` must include."""
 
     def __init__(self, model: CategoryModel, objects: Sequence[FamiliarObject]) -> None:
-        self._names, self._finder = model.names, CategoryFinder(model)
+        self._names, self._finder = model.names, CategoryFinder(model, objects)
         self._categories = [known for known in objects if known.name in model.names]
         self._sizes: dict[GroundSettings | None, FamiliarSizes] = {}
         self._box_variances = {

@@ -123,7 +123,22 @@ def test_unseen_individuals_are_found_named_and_ranged(finder, seed):
 def test_a_grey_camera_finds_the_same(finder):
     shot = scene(0)
     grey = cv2.cvtColor(shot.image, cv2.COLOR_BGR2GRAY)
-    assert finder.find(grey, shot.camera) == finder.find(shot.image, shot.camera)
+    in_grey, in_colour = (reported(finder, image, shot.camera) for image in (grey, shot.image))
+    assert [(f.name, f.box, f.depth_m) for f in in_grey] == [
+        (f.name, f.box, f.depth_m) for f in in_colour
+    ]
+
+
+def test_the_ground_ranges_members_of_an_unusual_size(finder):
+    cart, (width_m, height_m) = individual("cart", UNSEEN), SIZES_M["cart"]
+    small = replace(cart, size_m=(0.85 * width_m, 0.85 * height_m, 0.0))
+    shot = render([placed(small, (0.0, 0.35 - 0.85 * height_m / 2, 1.2))])
+    alone, grounded = (
+        finder.find(shot.image, shot.camera, ground=ground)[0]
+        for ground in (None, DetectorSettings(camera_height_m=0.35))
+    )
+    assert alone.depth_m > 1.32
+    assert abs(grounded.depth_m - 1.2) < 0.6 * (alone.depth_m - 1.2)
 
 
 def test_without_a_calibration_only_the_relative_depth_is_known(finder):
@@ -173,6 +188,15 @@ def test_a_faint_or_strange_patch_is_penalised(model):
     patches = np.array([member, member // 4 + 120, member.T])
     usual, faint, strange = model.typicality.weigh(patches, np.tile([1.0, 0.0], (3, 1)))
     assert max(faint, strange) < usual - 1.5
+
+
+def test_a_finely_textured_patch_is_penalised(model):
+    shot = scene(0)
+    member = Levels(toned(shot.image)).patches(np.array([shot.truth[0].box]), GRID, GRID)[0]
+    grain = np.random.default_rng(0).normal(0, 25, member.shape)
+    patches = np.array([member, np.clip(member + grain, 0, 255).astype(np.uint8)])
+    usual, fine = model.typicality.weigh(patches, np.tile([1.0, 0.0], (2, 1)))
+    assert fine < usual - 1.5
 
 
 def test_other_things_are_not_taken_for_members(finder):

@@ -9,8 +9,12 @@ from familiar_depth_ros.categories.calibration import fit_platt, fit_sharpness
 from familiar_depth_ros.categories.hog import CELL_PX, CHANNELS, gradient_cells
 from familiar_depth_ros.categories.levels import Levels, dehazed
 from familiar_depth_ros.categories.mosaic import make_mosaic
+from familiar_depth_ros.categories.proportions import Proportions
 from familiar_depth_ros.categories.scan import Filter, correlate, scan
 from familiar_depth_ros.categories.svm import fit_kernel, fit_linear
+from familiar_depth_ros.categories.tints import learn_tints
+from familiar_depth_ros.geometry.boxes import Box
+from familiar_depth_ros.objects import FamiliarObject, Template
 
 
 @pytest.fixture
@@ -118,3 +122,27 @@ def test_the_mosaic_is_about_as_large_for_any_backgrounds(shapes, stock_share):
     mosaic, share = make_mosaic([np.zeros(shape, np.uint8) for shape in shapes])
     assert 1.2e6 < mosaic.size < 3e6
     assert share == pytest.approx(stock_share, abs=0.05)
+
+
+def plain(colour, width_px=40):
+    return Template("", np.full((40, width_px, 3), colour, np.uint8), Box(0, 0, width_px, 40))
+
+
+def test_only_a_tint_of_the_backgrounds_counts_against_a_box(random):
+    bluish, warm, red, green = (130, 110, 95), (95, 110, 130), (40, 40, 200), (70, 110, 80)
+    tints = learn_tints([plain(bluish)] * 30, [plain(green).image], random)
+    usual, at_dusk, unseen, leafy, grey = (
+        tints.weigh(plain(colour).image, np.array([[0.0, 0, 40, 40]]))[0]
+        for colour in (bluish, warm, red, green, 100)
+    )
+    assert (at_dusk, unseen) == pytest.approx((usual, usual), abs=0.01)
+    assert leafy < grey == 0 < usual
+    assert learn_tints([plain(100)], [plain(green).image], random) is None
+
+
+def test_a_box_of_unseen_proportions_is_unlikely_unless_the_edge_cuts_it():
+    wide = FamiliarObject("wide", tuple(plain(0, width) for width in range(50, 100, 5)), True)
+    boxes = np.array([[10.0, 10, 80, 50], [10, 10, 40, 50], [10, 10, 190, 50], [0, 10, 30, 50]])
+    usual, narrow, long, cut = Proportions([wide]).likelihoods(boxes, (640, 480))[:, 0]
+    assert usual == cut == 1
+    assert max(narrow, long) < 0.1

@@ -167,3 +167,12 @@ def test_a_depth_that_is_there_stays():
 )
 def test_a_box_that_shows_nothing_gets_no_depth(box):
     assert isnan(locate(CARTON, Box(*box)).depth_m)
+
+
+def test_a_category_of_cars_knows_that_the_one_ahead_shows_no_flank():
+    cars = tuple(template(width, 78, metres_per_px=0.02) for width in range(85, 160, 5))
+    # Shade hides the wheels, which gives its rear the proportions of an oblique view.
+    box = box_of((0, 0.9, 8), size_m=(1.62, 1.36))
+    named, unnamed = (locate(FamiliarObject(name, cars, True), box) for name in ("car", "thing"))
+    assert named.depth_m == pytest.approx(8, rel=0.12)
+    assert unnamed.depth_m > 1.05 * named.depth_m
