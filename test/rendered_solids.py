@@ -9,6 +9,13 @@ import numpy as np
 from familiar_depth_ros.demo.props import framed, photograph, plain
 from familiar_depth_ros.demo.rendering import Panel, Pose, Texture, draw, expose
 from familiar_depth_ros.demo.scene import demo_camera
+from familiar_depth_ros.geometry.rotations import (
+    from_quaternion,
+    make_pose,
+    to_quaternion,
+    turn_between,
+)
+from familiar_depth_ros.templates.views import View
 
 CAMERA = demo_camera()
 CARTON_M = np.array([0.12, 0.16, 0.08])
@@ -115,7 +122,7 @@ def shoot(shape, around_deg, above_deg, distance_m, *, turned=False, hand=False,
         y += round(height * (0.6 + 0.1 * np.sin(around_deg / 20)))
         cv2.line(hidden, (x + width + 25, y), (640, y + 80), 1, 60)
         for finger in -18, 0, 18:
-            cv2.line(hidden, (x + width + 20, y + finger), (x + width - 22, y + 1 * finger), 1, 14)
+            cv2.line(hidden, (x + width + 20, y + finger), (x + width - 22, y + finger), 1, 14)
         image[hidden > 0] = SKIN
     pose = np.eye(4)
     pose[:3, :3] = viewpoint.rotation.T @ spin.rotation
@@ -137,3 +144,36 @@ def pixels_of(points_m, pose):
 
 def front_corners_px(pose):
     return pixels_of(_SQUARE * CARTON_M, pose)
+
+
+def posed_view(shot):
+    """A shot as a template with its true pose and silhouette."""
+    keys = {
+        "focal_px": CAMERA.fx_px,
+        "principal_point_px": [CAMERA.cx_px, CAMERA.cy_px],
+        "position_m": shot.pose[:3, 3].tolist(),
+        "orientation": list(to_quaternion(shot.pose[:3, :3])),
+    }
+    return View(shot.image, keys, shot.mask & ~shot.hand)
+
+
+def first_lesson(shape, shot):
+    """The carton's front by its corners, or the can by a box and a distance."""
+    if shape.name == "carton":
+        keys = {"corners_px": front_corners_px(shot.pose).tolist(), "width_m": float(CARTON_M[0])}
+    else:
+        x, y = pixels_of([[0, 0, 0]], shot.pose)[0].tolist()
+        across, down = (CAMERA.fx_px * shape.size_m[:2] / 2 / shot.pose[2, 3]).tolist()
+        box = [round(edge) for edge in (x - across, y - down, x + across, y + down)]
+        keys = {"box": box, "distance_m": float(shot.pose[2, 3])}
+    return View(shot.image, {"focal_px": CAMERA.fx_px, **keys})
+
+
+def pose_of(keys):
+    return make_pose(from_quaternion(keys["orientation"]), keys["position_m"])
+
+
+def errors(pose, truth):
+    """Of the orientation in degrees, and of the depth as a share."""
+    turn = turn_between(pose[:3, :3], truth[:3, :3])
+    return np.degrees(np.linalg.norm(turn)), abs(pose[2, 3] / truth[2, 3] - 1)

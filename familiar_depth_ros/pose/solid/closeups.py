@@ -20,6 +20,7 @@ RADIUS_PX = 42
 BLURS_PX = (2.0, 0.8)
 """Of the coarse and the fine level."""
 
+_MIN_FILL = 0.75
 _KNOTS = 8
 """Along each side: where the lens model is asked. Its distortion is linear in between."""
 
@@ -39,6 +40,12 @@ class Aim(NamedTuple):
         """At a ball in the real camera's optical frame."""
         turn = facing(centre_m[:2] / centre_m[2])
         return cls(turn, RADIUS_PX * float(np.sqrt(centre_m @ centre_m)) / radius_m)
+
+    def holds(self, centre_m: Floats, radius_m: float) -> bool:
+        """Whether a ball in its own optical frame is all in its picture, and not far too small."""
+        x, y, z = centre_m.tolist()
+        radius_px, aside_px = (self.focal_px * each / z for each in (radius_m, max(abs(x), abs(y))))
+        return bool(_MIN_FILL * RADIUS_PX < radius_px < SIDE_PX / 2 - aside_px)
 
     def sources(self, to_pixels: Callable[[Floats], Floats]) -> Floats:
         """(side, side, 2): where each of its pixels is in the real picture, counted by centres.

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import chain, islice
 from math import isfinite
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -34,6 +35,20 @@ _DECISIVE_CORRELATION = 0.95
 _BOX_STRIDE = 4
 """A box needs only every so many of the hull's points."""
 _MAX_ATTEMPTS = 5
+
+
+class _Scene(NamedTuple):
+    """A solid, and a frame's close-up at each level."""
+
+    solid: Appearance
+    aim: Aim
+    levels: list[Floats]
+
+    def fit(self, start: Floats, level: int) -> Attempt:
+        pose, information = start.copy(), np.empty((6, 6))
+        picture, steps = self.levels[level], _STEPS[level]
+        cues = refine(self.solid, picture, self.aim.focal_px, level, steps, pose, information)
+        return Attempt(pose, information, *cues)
 
 
 class SolidLocator:
@@ -70,31 +85,27 @@ class SolidLocator:
         Args:
             views: (n,): the numbers of the fitted templates, the best first.
             warps: (n, 3, 3): from their pixels to the frame's.
-            prior: Where a track expects the object. Its orientation is one more start.
+            prior: A track's last detection, which is the first start.
         """
         vantages = (self._vantages[view - self._first] for view in views)
         starts = (Start(v, warp, camera) for v, warp in zip(vantages, warps, strict=True) if v)
-        poses = _poses(starts, prior)
+        poses = _poses(starts, prior, self._solid.centre_m)
         if (first := next(poses, None)) is None:
             return None
-        aim = Aim.at(first[:, 3], self._solid.radius_m)
-        closeup = of_frame(pyramid, aim, camera)
-        solid = self._grey_solid if self._in_colour and is_grey(closeup) else self._solid
-        levels = pictures(closeup, solid)
-
-        def fitted(pose: Floats, level: int) -> Attempt:
-            pose, information = pose.copy(), np.empty((6, 6))
-            steps = _STEPS[level]
-            cues = refine(solid, levels[level], aim.focal_px, level, steps, pose, information)
-            return Attempt(pose, information, *cues)
-
+        scene = self._scene(first, pyramid, camera)
         attempts: list[Attempt] = []
         for start in islice(chain([first], poses), _MAX_ATTEMPTS):
-            attempts.append(fitted(aim.turn.T @ start, _COARSE))
+            attempts.append(scene.fit(scene.aim.turn.T @ start, _COARSE))
             if attempts[-1].correlation > _DECISIVE_CORRELATION:
                 break
         attempts.sort(key=lambda attempt: -attempt.quality)
-        best = fitted(attempts[0].pose, _FINE)
+        if not attempts[0].pose[2, 3] > scene.solid.radius_m:
+            return None
+        if not scene.aim.holds(attempts[0].pose[:, 3], scene.solid.radius_m):
+            pose = scene.aim.turn @ attempts[0].pose
+            scene = self._scene(pose, pyramid, camera)
+            attempts = [scene.fit(scene.aim.turn.T @ pose, _COARSE)]
+        best, (solid, aim, _) = scene.fit(attempts[0].pose, _FINE), scene
         rim = solid.surface[find_rim(solid.surface, best.pose, aim.focal_px), :3]
         if len(rim) < 3:
             return None
@@ -120,8 +131,14 @@ class SolidLocator:
         outline = _outline_px(points + found.position_m, camera)
         return replace(found, box=_box(outline + found.corners_px))
 
+    def _scene(self, pose: Floats, pyramid: Pyramid, camera: Camera) -> _Scene:
+        aim = Aim.at(pose[:, 3], self._solid.radius_m)
+        closeup = of_frame(pyramid, aim, camera)
+        solid = self._grey_solid if self._in_colour and is_grey(closeup) else self._solid
+        return _Scene(solid, aim, pictures(closeup, solid))
 
-def _poses(starts: Iterable[Start], prior: Detection | None) -> Iterator[Floats]:
+
+def _poses(starts: Iterable[Start], prior: Detection | None, centre_m: Floats) -> Iterator[Floats]:
     """The poses to try, the likeliest first and no two of them alike."""
 
     def candidates() -> Iterator[Floats]:
@@ -130,8 +147,11 @@ def _poses(starts: Iterable[Start], prior: Detection | None) -> Iterator[Floats]
             if start.usable:
                 usable.append(start)
                 pose = start.upright()
-                if prior and isfinite(prior.orientation[3]):
-                    yield np.column_stack([from_quaternion(prior.orientation), pose[:, 3]])
+                if prior and isfinite(prior.orientation[3]) and len(usable) == 1:
+                    # A side that turns away shrinks, so that its fit knows the bearing only.
+                    rotation = from_quaternion(prior.orientation)
+                    depth_m = prior.depth_m + rotation[2] @ centre_m
+                    yield np.column_stack([rotation, pose[:, 3] * depth_m / pose[2, 3]])
                 yield pose
         for start in usable:
             yield from start.tilted()

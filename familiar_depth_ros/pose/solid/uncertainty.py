@@ -13,7 +13,8 @@ _INFLATION = 36.0
 """Times the root of 1 - correlation, on every deviation. What a fit leaves unexplained is light and
 wrong shape, which neighbouring points share: it does not average out as noise would."""
 _EXTRAPOLATION = 0.15
-"""The deviation of the orientation, as a share of the angle from the nearest view."""
+"""The deviation of the orientation, as a share of the angle from the nearest view. The share
+grows to all of it where no second view is near, since the shape is then a guess."""
 _RIVAL_QUALITY = 0.04
 """A fit that is so much worse than the best is e times less likely."""
 
@@ -50,8 +51,9 @@ def covariance_of(
     """
     rotation, centre = best.pose[:, :3], best.pose[:, 3]
     covariance = np.linalg.inv(best.information) * _INFLATION**2 * max(1 - best.correlation, 0.01)
-    cosine = (solid.directions @ (-centre @ rotation)).max() / np.sqrt(centre @ centre)
-    covariance[[3, 4], [3, 4]] += _EXTRAPOLATION**2 * (1 - cosine)
+    cosines = solid.directions @ (-centre @ rotation) / np.sqrt(centre @ centre)
+    nearest, second = [*sorted((1 - cosines).tolist()), 2.0][:2]
+    covariance[[3, 4], [3, 4]] += nearest * (_EXTRAPOLATION**2 + second / 2)
     odds = [np.exp((rival.quality - rivals[0].quality) / _RIVAL_QUALITY) for rival in rivals]
     for rival, own in zip(rivals[1:], odds[1:], strict=True):
         error = np.append(rival.pose[:, 3] - centre, turn_between(rotation, rival.pose[:, :3]))

@@ -22,8 +22,11 @@ _COLOUR_BINS = 12
 _RARE = 1e-4
 """The share that a colour is taken to have where it was not seen."""
 _MAX_LOG_RATIO = 2.5
-_FOREIGN_LOG_RATIO = 2.5
-"""A colour 12 times as common around the object as at its corners is not its own."""
+_FOREIGN_RATIO = 12.0
+"""A colour that is so much commoner beside the object than at its corners is not its own."""
+_SECTORS = 16
+_ARM_SHARE = 0.35
+"""Of the sectors around the object: the most that two arms fill."""
 _CERTAIN_LOG_ODDS = 100.0
 _PATCH_PX = 5
 """Half of the tracker's window: what moved with a corner is the object's."""
@@ -71,12 +74,27 @@ def _cut(image: Image, places: Floats, size_px: float, colours: Floats) -> Image
     log_odds = np.clip(log_ratios, -_MAX_LOG_RATIO, _MAX_LOG_RATIO)
     log_odds += (_LIKELY_MARGIN - distances) / _MARGIN_PER_LOG_ODDS
     speck = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (int(_SPECK * size_px) | 1,) * 2)
-    # What reaches in from outside in colours that the object lacks is a hand.
-    foreign = cv2.medianBlur((log_ratios < -_FOREIGN_LOG_RATIO).view(np.uint8), 3)
+    foreign = cv2.medianBlur(_foreign(bins, outside, places.mean(0), colours).view(np.uint8), 3)
     intruders = _touching(cv2.morphologyEx(foreign, cv2.MORPH_OPEN, speck), outside)
     log_odds[outside | intruders] = -_CERTAIN_LOG_ODDS
     found = cv2.morphologyEx(graph_cut(image, log_odds).view(np.uint8), cv2.MORPH_OPEN, speck)
     return _touching(found, covered > 0).view(np.uint8)
+
+
+def _foreign(bins: Ints, outside: Flags, middle: Floats, colours: Floats) -> Flags:
+    """Pixels of a colour that is rare on the object, and common just outside it there only.
+
+    That is a hand, whose arm has its colour. A wall has its colour on other sides too.
+    """
+    rows, columns = np.indices(bins.shape)
+    turns = np.arctan2(rows - middle[1], columns - middle[0]) / (2 * np.pi)
+    sectors = np.floor(turns * _SECTORS).astype(int) % _SECTORS
+    cells = (sectors * len(colours) + bins)[outside]
+    counts = np.bincount(cells, minlength=_SECTORS * len(colours)).reshape(_SECTORS, -1)
+    shares = counts / np.maximum(counts.sum(1, keepdims=True), 1)
+    usual = np.quantile(shares, 1 - _ARM_SHARE, axis=0)
+    near = np.max([np.roll(shares, step, axis=0) for step in (-1, 0, 1)], axis=0)
+    return (near > _FOREIGN_RATIO * (colours + usual + _RARE))[sectors, bins]
 
 
 def _touching(area: Image, other: Flags) -> Flags:

@@ -1,0 +1,89 @@
+"""One lesson and one turn with `--follow`, judged on stills from another orbit.
+
+With `--cube`, also on the folder mbt/cube of github.com/lagadic/visp-images.
+"""
+
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+sys.path.append(str(Path(__file__).parents[1] / "test"))
+import rendered_solids as solids
+
+from familiar_depth_ros import Camera, Detector, DetectorSettings, train
+from familiar_depth_ros.geometry.boxes import Box
+from familiar_depth_ros.media.images import list_images, read_image
+from familiar_depth_ros.templates.following.follower import Follower
+from familiar_depth_ros.templates.teach import add_lesson
+from familiar_depth_ros.templates.views import view_of_box
+
+STILLS = DetectorSettings(track=False)
+# From the recording's cube.xml, and its first frame's pose in cube.0.pos.
+CUBE_CAMERA = Camera(640, 480, 547.7367575, 542.0744058, 338.7036994, 234.5083345)
+CUBE_BOX, CUBE_DISTANCE_M = Box(314, 199, 446, 349), 0.48
+
+
+def followed(lesson, images, camera):
+    """The model after the lesson, the model after the turn, and the turn's views."""
+    with tempfile.TemporaryDirectory() as folder:
+        add_lesson(folder, "it", [lesson])
+        before = train(folder)
+        follower = Follower(before, "it", camera)
+        any(follower.feed(image).done for image in images)
+        views = follower.finish()
+        add_lesson(folder, "it", views)
+        return before, train(folder), views
+
+
+def rendered(shape, turned):
+    shots = [
+        solids.shoot(shape, around_deg, 20, 0.45, turned=turned, hand=turned, seed=around_deg)
+        for around_deg in range(0, 390, 2)
+    ]
+    images = (shot.image for shot in shots)
+    _, model, views = followed(solids.first_lesson(shape, shots[0]), images, solids.CAMERA)
+    to_own_frame = np.eye(4)
+    if shape.name == "can":  # A box and a distance state no frame, so the first view's counts.
+        to_own_frame = np.linalg.inv(shots[0].pose) @ solids.pose_of(views[0].keys)
+    detector, errors, sides = Detector(model, STILLS), [], range(3, 360, 6)
+    for around_deg in sides:
+        shot = solids.shoot(shape, around_deg, 35, 0.65, seed=around_deg)
+        for found in detector.detect(shot.image, solids.CAMERA)[:1]:
+            errors.append(solids.errors(solids.pose_of(vars(found)), shot.pose @ to_own_frame))
+    angle_deg, depth = np.median(np.nan_to_num(errors, nan=np.inf), axis=0)
+    sizes = (
+        " × ".join(f"{1000 * side:.0f}" for side in size)
+        for size in (np.ptp(model.objects[0].bounds_m, axis=0), shape.size_m)
+    )
+    print(
+        f"| {shape.name} | {'itself' if turned else 'the camera'} | {len(views)} "
+        f"| {len(errors) / len(sides):.2f} | {100 * depth:.1f} % | {angle_deg:.1f}° "
+        "| {} | {} |".format(*sizes)
+    )
+
+
+def cube(folder):
+    images = [read_image(path) for path in list_images(folder)]
+    lesson = view_of_box(images[0], CUBE_BOX, CUBE_DISTANCE_M, CUBE_CAMERA)
+    *models, views = followed(lesson, images, CUBE_CAMERA)
+    before, after = (
+        sum(bool(detector.detect(image, CUBE_CAMERA)) for image in images)
+        for detector in (Detector(model, STILLS) for model in models)
+    )
+    print(f"\nThe cube, of {len(images)} stills: {before}, and {after} with {len(views)} views.")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cube", type=Path)
+    arguments = parser.parse_args()
+    print("| Solid | Turned | Views | Found | Depth | Angle | Box, mm | True box, mm |")
+    print("|---" * 8 + "|")
+    for solid in solids.carton(), solids.can():
+        for is_turned in True, False:
+            rendered(solid, is_turned)
+    if arguments.cube:
+        cube(arguments.cube)
