@@ -54,6 +54,8 @@ _POOR_FRAME_FACTOR = 2.0
 _HIDDEN_FROM = 2 * _BOX_JITTER
 _BIAS_LASTS_S = 1.0
 """Where pixels give the growth, this long a run of boxes counts as one measurement of the size."""
+_USUAL_LASTS_S = 5.0
+"""A pose that stays poor for so long, as when its object has receded, is as good as they get."""
 
 
 class View(NamedTuple):
@@ -117,7 +119,7 @@ class Estimate:
             if isfinite(view.rate):
                 self._depth.measure_rate(view.rate, view.rate_variance)
         if is_posed:
-            self._depth.follow(reading.log_depth, FRESH_SHARE * reading.variance)
+            self._weigh_pose(reading, elapsed_s, isfinite(view.rate))
             variance = reading.variance
         else:
             variance = self._weigh_box(reading, elapsed_s, view.has_pixels)
@@ -156,6 +158,16 @@ class Estimate:
         if has_pixels:
             depth.variance += (_SCALE_DRIFT**2 + (_GROWTH_BIAS * depth.rate) ** 2) * elapsed_s
 
+    def _weigh_pose(self, reading: _Reading, elapsed_s: float, has_rate: bool) -> None:
+        """Take in a pose's depth. While the fit is poor, as under glare, the pixels carry it."""
+        usual = min(self._best_variance, reading.variance)
+        self._best_variance = usual + min(elapsed_s / _USUAL_LASTS_S, 1) * (
+            reading.variance - usual
+        )
+        bias = max(reading.variance - usual - _SCALE_DRIFT**2, 0.0) * has_rate
+        noise = FRESH_SHARE * reading.variance + bias * _frames_of_bias(elapsed_s)
+        self._depth.follow(reading.log_depth, noise)
+
     def _weigh_box(self, reading: _Reading, elapsed_s: float, has_pixels: bool) -> float:
         """Take in a familiar size, by how its frame compares with the best one so far.
 
@@ -171,7 +183,7 @@ class Estimate:
             noise += _POOR_FRAME_FACTOR * (penalty - self._best_penalty)
             # A box that has shrunk although the pixels have not is partly hidden.
             noise += max(reading.log_depth - self._depth.value - _HIDDEN_FROM, 0.0) ** 2
-            noise *= _BIAS_LASTS_S / min(max(elapsed_s, _BIAS_LASTS_S / 30), _BIAS_LASTS_S)
+            noise *= _frames_of_bias(elapsed_s)
         else:
             noise += penalty - self._best_penalty
         self._depth.approach(reading.log_depth, noise)
@@ -201,6 +213,11 @@ class Estimate:
             ),
             "ttc_s": time_to_collision_s(1.0, depth.rate, sqrt(depth.rate_variance)),
         }
+
+
+def _frames_of_bias(elapsed_s: float) -> float:
+    """How many frames share one error, and so count as one."""
+    return _BIAS_LASTS_S / min(max(elapsed_s, _BIAS_LASTS_S / 30), _BIAS_LASTS_S)
 
 
 def _read(found: Detection, view: View, is_posed: bool) -> _Reading:

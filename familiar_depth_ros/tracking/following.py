@@ -25,8 +25,9 @@ _HOPEFUL_FRAMES = 2
 """For so long a lost object is fitted even where nothing looks like it, as in a blurred frame."""
 _CARRIED_SUPPORT = 0.5
 """Votes were cast in an earlier frame, and must not keep alive what has gone since."""
-_SURE_LOG_ODDS = 5.0
-"""A fit below this is tried again at the finest level alone."""
+_SURE_LOG_ODDS = 6.0
+"""A track whose best fit has less is tried again at the finest level alone, since glare or
+something in front may have pulled the coarser one off."""
 _FAINT_SHARE = 0.2
 """Of the threshold: the least score that a member's past can lift above it."""
 _DEFORMATION_SD = 0.07
@@ -37,9 +38,7 @@ def follow(tracks: Sequence[Track], search: Search) -> Finds:
     """What the searched frame shows where these tracks are expected."""
     hopeful = [t for t in tracks if t.unseen_frames <= _HOPEFUL_FRAMES or t.trust.is_recognisable]
     starts = [_moved_fits(track, track.fits) for track in hopeful if track.fits]
-    sightings = (
-        gather_sightings(_refit(Fits.joined(starts), search), search.catalogue) if starts else []
-    )
+    sightings = gather_sightings(_refit(starts, search), search.catalogue) if starts else []
     return Finds(sightings, _members([track for track in hopeful if not track.fits], search))
 
 
@@ -52,10 +51,12 @@ def _moved_fits(track: Track, fits: Fits) -> Fits:
     return Fits(fits.templates, shift @ fits.warps, supports, fits.cues, priors)
 
 
-def _refit(start: Fits, search: Search) -> Fits:
+def _refit(starts: list[Fits], search: Search) -> Fits:
+    """From each track's fits."""
+    start, counts = Fits.joined(starts), [len(each) for each in starts]
     fits = search.verifier.fit(start, MEDIUM, FINE)
-    # Something in front may have pulled the coarser level off.
-    again = start[fits.log_odds < _SURE_LOG_ODDS]
+    bests = np.maximum.reduceat(fits.log_odds, np.cumsum([0, *counts[:-1]]))
+    again = start[np.repeat(bests < _SURE_LOG_ODDS, counts)]
     if len(again):
         fits = Fits.joined([fits, search.verifier.fit(again, FINE)])
         start = Fits.joined([start, again])

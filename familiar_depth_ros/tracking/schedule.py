@@ -19,8 +19,9 @@ from .places import likely_places
 from .track import Track
 from .tracker import Tracker
 
-_PERIOD_S = 0.26
-"""Between searches of a changing picture: 8 frames at 30 Hz, and 4 without stamps."""
+_PERIOD_S, _SHORTEST_PERIOD_S = 0.39, 0.13
+"""Between searches of a picture that changes all over. A part is searched as much more often as
+it is smaller, so that searching takes about a third of the time of following."""
 _LATENCY_S = 0.06
 """The time that a search is given: 2 frames at 30 Hz."""
 _IDLE_PERIOD_S = 2.0
@@ -30,7 +31,7 @@ _SLOW_STEP_S = 0.15
 _JOLT_SHARE = 0.02
 """Of the picture's longer side. A camera that swings so far in one frame blurs some frames and not
 others, and objects are gone again before a search on another thread could report them."""
-_NEW_VIEW_SHARE = 0.08
+_NEW_VIEW_SHARE = 0.1
 """Likewise. A camera that has swung so far since the last search does not wait for the period."""
 
 _THUMBNAIL_COLUMNS = 80
@@ -99,10 +100,11 @@ class Schedule:
     def search_if_due(self, search: Search, frame: IntegralImage) -> None:
         """Start a search beside the caller, if it is time and there is anything new to search."""
         swung = hypot(*self._shift_px) > _NEW_VIEW_SHARE * max(frame.size_px)
-        if self._running or (self._since_s < _PERIOD_S and not swung):
+        if self._running or self._since_s < _SHORTEST_PERIOD_S:
             return
-        if area := self._area(frame):
-            self._begin(frame, whole=area == Box(0, 0, *frame.size_px))
+        area, image = self._area(frame), Box(0, 0, *frame.size_px)
+        if area and (swung or self._since_s >= _PERIOD_S * area.area / image.area):
+            self._begin(frame, whole=area == image)
             # The copy is for callers who read each frame into one buffer.
             own = replace(search, image=search.image.copy(), area=area)
             self._running = _Running(Future(own.everywhere), own, frame)

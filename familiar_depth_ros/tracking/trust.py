@@ -9,8 +9,8 @@ from math import inf
 
 from ..support.arrays import Floats
 
-_TRUSTED_LOG_ODDS, _TRUST_SHARE, _MAX_TRUST = 3.0, 0.5, 4.5
-"""Half of what a fit has beyond the odds that strangers reach."""
+_TRUSTED_LOG_ODDS, _TRUST_SHARE, _MAX_TRUST = 3.0, 0.8, 4.5
+"""Most of what a fit has beyond the odds that strangers reach."""
 _TRUSTED_MEMBER_LOG_ODDS, _MAX_MEMBER_TRUST = 1.5, 2.0
 """The same for a member of a category, whose odds are lower."""
 _MISTRUST = 3.0
