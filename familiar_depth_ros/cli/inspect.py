@@ -3,7 +3,7 @@
 from argparse import Namespace
 from math import isfinite
 
-from ..drawing.contact_sheet import draw_contact_sheet, size_of
+from ..drawing.contact_sheet import draw_contact_sheet, size_of, solid_size_of
 from ..model import Model
 from ..objects import FamiliarObject, Template
 from ..pose.coverage import missing_sides, sides_shown
@@ -31,6 +31,8 @@ def run(arguments: Namespace) -> None:
 
 def _describe_object(known: FamiliarObject) -> str:
     facts = [counted(len(known.templates), "template")]
+    if size := solid_size_of(known):
+        facts.append(size)
     if known.category:
         facts.append("a category")
     if isfinite(known.height_m):
@@ -42,8 +44,8 @@ def _describe_template(template: Template) -> str:
     """With the size that the model believes in, which the user can check with a ruler."""
     box, scale = template.box, template.photo_scale
     facts = [f"{box.width / scale:.0f} × {box.height / scale:.0f} px"]
-    if size := size_of(template):
-        facts.append(size)
+    if isfinite(template.metres_per_px):
+        facts.append(size_of(template))
     elif template.camera_size_px:
         facts.append("depth only in frames of {} × {} px".format(*template.camera_size_px))
     else:
@@ -54,4 +56,4 @@ def _describe_template(template: Template) -> str:
         facts.append("with a silhouette")
     if sides := sides_shown(template):
         facts.append(f"shows the {' and '.join(sides)}")
-    return ", ".join(facts)
+    return ", ".join(filter(None, facts))

@@ -12,19 +12,35 @@ from ..support.arrays import Image
 from .lettering import lettering
 
 _TILE_PX, _GAP_PX, _LINE_PX = 170, 12, 18
-_FEWEST_COLUMNS, _MOST_COLUMNS = 4, 8
+_FEWEST_COLUMNS, _MOST_COLUMNS = 4, 7
 _MARGIN = 1.25
 """A tile's side, as a multiple of its object's longer one."""
-_PAPER, _INK, _FAINT_INK, _WARNING = (255, 255, 255), (30, 30, 30), (110, 110, 110), (0, 90, 200)
+_PAPER, _INK, _FAINT_INK, _FACTS_INK = (255, 255, 255), (30, 30, 30), (110, 110, 110), (0, 90, 200)
 _OUTLINE = (128, 255, 0)
 _ROOM_BRIGHTNESS = 0.45
+_TURNED_SHARE = 0.9
+"""An outline whose own rectangle fills less of its upright box is measured along its sides."""
 
 
 def size_of(template: Template) -> str:
-    """The size that the model believes in, which the user can check with a ruler; or empty."""
-    sides_px = template.box.width, template.box.height
-    size_m = template.face_size_m or np.multiply(sides_px, template.metres_per_px)
-    return "{:.3g} × {:.3g} m".format(*size_m) if isfinite(size_m[0]) else ""
+    """The size that the model believes in, which the user can check with a ruler; or empty.
+
+    A solid's view has none: its scale holds at the object's origin, not at its outline.
+    """
+    size_m = template.face_size_m
+    if size_m is None and template.pose is None:
+        sides_px = np.array([template.box.width, template.box.height], float)
+        _, turned_px, angle_deg = cv2.minAreaRect(template.outline.astype(np.float32))
+        if np.prod(turned_px) < _TURNED_SHARE * sides_px.prod():
+            sides_px = np.roll(turned_px, round(angle_deg / 90))
+        size_m = tuple(sides_px * template.metres_per_px)
+    return "{:.3g} × {:.3g} m".format(*size_m) if size_m and isfinite(size_m[0]) else ""
+
+
+def solid_size_of(known: FamiliarObject) -> str:
+    """Width, height and depth of the box around a solid; empty for a flat or unknown shape."""
+    sides_m = np.ptp(known.bounds_m, axis=0) if known.bounds_m else np.zeros(3)
+    return "{:.3f} × {:.3f} × {:.3f} m".format(*sides_m) if sides_m.all() else ""
 
 
 def draw_contact_sheet(objects: Sequence[FamiliarObject]) -> Image:
@@ -43,17 +59,19 @@ def _block(known: FamiliarObject, columns: int) -> Image:
     heading_px, row_px = 3 * _LINE_PX + _GAP_PX, _TILE_PX + 3 * _LINE_PX + _GAP_PX
     block = _paper(heading_px + row_px * ceil(len(known.templates) / columns), columns)
     _write(block[_GAP_PX:, _GAP_PX:], known.name, 18, _INK, bold=True)
-    _write(block[2 * _LINE_PX + 2 :, _GAP_PX:], missing_sides(known), 13, _WARNING)
+    facts = "; ".join(filter(None, (solid_size_of(known), missing_sides(known))))
+    _write(block[2 * _LINE_PX + 2 :, _GAP_PX:], facts, 13, _FACTS_INK)
     for number, template in enumerate(known.templates):
         row, column = divmod(number, columns)
         top, left = heading_px + row * row_px, _GAP_PX + column * (_TILE_PX + _GAP_PX)
         cell = block[top : top + row_px, left : left + _TILE_PX]
         cell[:_TILE_PX] = _tile(template)
         distance = f"from {template.distance_m:.2f} m" if isfinite(template.distance_m) else ""
+        size = size_of(template) if isfinite(template.metres_per_px) else "size unknown"
         lines = (
-            (size_of(template) or "size unknown", _INK),
-            (", ".join(filter(None, (*sides_shown(template)[:1], distance))), _INK),
             (template.source.rpartition("/")[2], _FAINT_INK),
+            (", ".join(filter(None, (*sides_shown(template)[:1], distance))), _INK),
+            (size, _INK),
         )
         for index, (text, colour) in enumerate(lines):
             _write(cell[_TILE_PX + 3 + index * _LINE_PX :], text, 12, colour)

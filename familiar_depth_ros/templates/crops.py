@@ -20,7 +20,12 @@ _FULL_SENSOR_PX = 3000
 
 # A face. A sound photo must never be refused, so all four sides have to be clear.
 _MEAN_SUPPORT, _LEAST_SUPPORT = 0.6, 0.45
-_SMALL_SPAN, _INSIDE_SPAN, _FILLING_SPAN = 0.1, 0.75, 0.8
+_SMALL_SPAN, _INSIDE = 0.3, 0.56
+"""The least share of a searched part's sides, and the most of the photo's area."""
+_FILLING_SPAN, _FILLING_LINES = 0.8, 28
+"""The sides of a face that fills its box are among the longest lines there."""
+_ZOOMS = 1.0, 0.7, 0.5, 0.3
+"""The middles of a photo that are searched, since lines are looked for at one size only."""
 _LEAST_FILL = 0.88
 """Of its upright box, by a face that is turned by 4°."""
 _LEAST_SIDES_RATIO = 0.89
@@ -32,14 +37,16 @@ def check_crop(path: Path, template: Template, facts: PhotoFacts) -> None:
     by_size = (facts.width_m or facts.height_m) and not (facts.distance_m or facts.category)
     if not by_size or facts.corners_px or facts.position_m:
         return
-    if facts.box is None and template.mask is None and _is_uncropped(path, template):
+    # Two sides with the photo's proportions are the user's word that the object fills it.
+    is_marked = facts.box or template.mask is not None or (facts.width_m and facts.height_m)
+    if not is_marked and _is_uncropped(path, template):
         raise TemplateError(
             f"{path}: a size spans the whole photo, but this is a camera's uncropped frame: crop "
             "it to the face, or give the face's corners_px, as `familiar-depth teach NAME --photo "
             "PHOTO --width METRES` does; if the object does fill it, say so with a `box`"
         )
-    face = _clear_face(template, _FILLING_SPAN)
-    if face and _is_slanted(face):
+    face = find_quadrilateral(template.image, template.box, _FILLING_SPAN, _FILLING_LINES)
+    if face and _is_clear(face) and _is_slanted(face):
         raise TemplateError(
             f"{path}: a size needs a face that is seen square on, but this one is turned: give "
             "its corners_px, as `familiar-depth teach NAME --photo PHOTO --width METRES` does, "
@@ -58,10 +65,10 @@ def _is_uncropped(path: Path, template: Template) -> bool:
         return False
     if longer_px >= _FULL_SENSOR_PX and camera_from_exif(path):
         return True
-    for zoom in 1.0, 0.5:  # Lines are looked for at a fixed size, which a small face falls below.
-        face = _clear_face(template, _SMALL_SPAN / zoom, zoom)
-        spans = np.ptp(face.corners_px, axis=0) / template.box[2:] if face else np.ones(2)
-        if spans.min() < _INSIDE_SPAN and spans.prod() < _INSIDE_SPAN**2:
+    for zoom in _ZOOMS:
+        face = find_quadrilateral(template.image, template.box.enlarged(zoom), _SMALL_SPAN)
+        is_inside = face and np.ptp(face.corners_px, axis=0).prod() < _INSIDE * template.box.area
+        if face and is_inside and _is_clear(face):
             return True
     return False
 
@@ -70,11 +77,8 @@ def _has_frame_aspect(width: float, height: float, slack: float) -> bool:
     return bool(abs(max(width, height) / min(width, height) / _FRAME_ASPECTS - 1).min() < slack)
 
 
-def _clear_face(template: Template, least_span: float, zoom: float = 1.0) -> Quadrilateral | None:
-    face = find_quadrilateral(template.image, template.box.enlarged(zoom), least_span)
-    if face and face.supports.mean() >= _MEAN_SUPPORT and face.supports.min() >= _LEAST_SUPPORT:
-        return face
-    return None
+def _is_clear(face: Quadrilateral) -> bool:
+    return bool(face.supports.mean() >= _MEAN_SUPPORT and face.supports.min() >= _LEAST_SUPPORT)
 
 
 def _is_slanted(face: Quadrilateral) -> bool:

@@ -18,8 +18,8 @@ from ..pose.planar import check_corners, rectangle
 from ..support.arrays import Flags, Floats, Image
 from .description import PhotoFacts, checked_keys
 from .photos import SURROUNDINGS, whole_pixels
-from .quadrilaterals import snap_corners
 from .segmentation import find_silhouette
+from .snapping import snap_corners
 from .stated_poses import stated_pose
 
 _PREVIEW_SIDE_PX = 320

@@ -83,7 +83,7 @@ def explain(
     # More searches bring more chance matches, so only a clear find counts among those.
     cured = {cause: each for cause, each in undone.items() if each and each.score >= threshold}
     lead = max(cured.values(), key=lambda each: each.score, default=seen)
-    place = lead.box if lead else box
+    place = box or (lead.box if lead else None)
     others = [each for each in found if each.name != name and each.score >= threshold]
     rival = next((each for each in others if place and each.box.iou(place) > _SAME_PLACE_IOU), None)
     if rival:
