@@ -100,6 +100,8 @@ def test_the_table_stays_out_when_the_camera_goes_round(tmp_path):
         shot, part = source_of(view, shots)
         assert shot.mask[part][view.mask].mean() > 0.95
         assert view.mask[shot.mask[part]].mean() > 0.7  # The plain lid has the wall's colour.
+    # A distance states no axes, so y is that of the turn.
+    assert pose_of(views[0].keys)[:3, 1] @ shots[0].pose[:3, 1] > np.cos(np.radians(5))
     first, last = (source_of(view, shots)[0].pose for view in (views[0], views[-1]))
     turned = angles_between(pose_of(views[0].keys), pose_of(views[-1].keys))
     assert turned == pytest.approx(angles_between(first, last), rel=0.1)

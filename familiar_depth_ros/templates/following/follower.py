@@ -19,7 +19,7 @@ from ...support.wording import counted
 from ..views import View
 from .odometry import Odometry
 from .pinhole import Pinhole
-from .start import begin
+from .start import begin, has_frame
 from .views import MAX_VIEWS, cut_views, new_sides
 
 State = Literal["searching", "following", "lost", "done"]
@@ -76,6 +76,7 @@ class Follower:
         self._taught = np.reshape([view.pose for view in posed_views(known)], (-1, 4, 4))
         self._detector = Detector(model, DetectorSettings(track=False))
         self._odometry: Odometry | None = None
+        self._has_frame = False
         self._status = FollowStatus("searching", 0.0, 0, None, f"show the taught side of {name}")
 
     def feed(self, image: Image) -> FollowStatus:
@@ -99,6 +100,8 @@ class Follower:
                 f"turn it slowly, by at least {_MIN_TURN_DEG}°"
             )
         self._odometry.scene.refine_all(steps=6)
+        if not self._has_frame:
+            self._odometry.scene.stand_upright()
         if not (views := cut_views(self._odometry.scene, self._pinhole.camera, self._taught)):
             raise TemplateError(f"{name}: {'no new side showed' if len(self._taught) else _LOOSE}")
         return views
@@ -111,7 +114,7 @@ class Follower:
         if found is None or (self._known.bounds_m and not found.bounds_m):
             return
         if scene := begin(found, self._known, image, camera):
-            self._odometry = Odometry(scene, camera)
+            self._odometry, self._has_frame = Odometry(scene, camera), has_frame(found, self._known)
             self._status = self._progress(self._odometry, seen=True)
         else:
             advice = f"{name} is too small or too plain to follow: bring it closer"

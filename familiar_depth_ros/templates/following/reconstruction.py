@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...geometry.rotations import from_rotation_vector, make_pose, to_rotation_vector
-from ...pose.solid.sides import viewing_directions
+from ...pose.solid.sides import orbit_axis, viewing_directions
 from ...support.arrays import Flags, Floats, Image, Ints
 from .bundle import Observations, adjust, loss, project
 
@@ -125,6 +125,17 @@ class Reconstruction:
             points[:] = (moves[born, :3, :3] @ points[..., None])[..., 0] + moves[born, :3, 3]
         self._set_poses(poses @ np.linalg.inv(moves))
         self.refine_all(steps=6)
+
+    def stand_upright(self) -> None:
+        """Turn the object's frame by the least that lays its x or y along the axis of the turn."""
+        axis = orbit_axis(self.poses)
+        nearest = int(abs(axis[:2]).argmax())
+        axis *= np.sign(axis[nearest])
+        hinge = np.cross(np.eye(3)[nearest], axis)
+        angle = np.arccos(min(axis[nearest], 1))
+        turn = from_rotation_vector(hinge / np.sinc(angle / np.pi))
+        self.points, self._anchors = self.points @ turn, self._anchors @ turn
+        self._set_poses(self.poses @ make_pose(turn, np.zeros(3)))
 
     def _observations(self) -> Observations:
         frames = self.keyframes

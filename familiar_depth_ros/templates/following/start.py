@@ -14,6 +14,7 @@ from .reconstruction import Keyframe, Reconstruction
 
 _MIN_SIDE_PX = 75
 """On a smaller object the tracker's windows are so large a part that the poses drift widely."""
+_GUESSED_RAD = 0.1
 _RIM = 0.06
 """The share of the outline's size at which corners may be the background's."""
 _BULGE = 0.3
@@ -31,15 +32,20 @@ def begin(
     if len(places) < 2 * MIN_CORNERS or found.box.area < _MIN_SIDE_PX**2:
         return None
     position = np.array(found.position_m)
-    oriented = np.isfinite(found.orientation).all()
-    rotation = (
-        from_quaternion(found.orientation) if oriented else facing(position[:2] / position[2])
-    )
+    rotation = facing(position[:2] / position[2])
+    if has_frame(found, known):
+        rotation = from_quaternion(found.orientation)
     pose, rays = make_pose(rotation, position), camera.rays(places)
     directions = np.column_stack([rays, np.ones(len(rays))])
     points = (directions * _depths_m(known, pose, directions)[:, None] - position) @ rotation
     first = Keyframe(image, pose, np.arange(len(rays)), rays)
     return Reconstruction(first, points, camera.fx_px, exact=_is_face(known))
+
+
+def has_frame(found: Detection, known: FamiliarObject) -> bool:
+    """Whether the object's axes are given. One lesson with a distance only guesses at them."""
+    stated = any(t.pose is not None or t.face_size_m for t in known.templates)
+    return found.angle_sd_rad < (np.inf if stated else _GUESSED_RAD)
 
 
 def _is_face(known: FamiliarObject) -> bool:
