@@ -141,8 +141,9 @@ def from_vehicles(templates: Scaled, usual: Size) -> Records:
     shows no flank, and so can be ranged by its width when shade hides its wheels.
     """
     boxed_m = np.exp(np.mean(np.log([each.box.height * scale for each, scale in templates])))
-    size = Size(float(boxed_m) / _WITH_ROOF, height_spread=usual.height_spread).completed_by(usual)
-    block = from_size(replace(size, width_spread=usual.width_spread), None)
+    size = Size(float(boxed_m), height_spread=usual.height_spread).completed_by(usual)
+    size = replace(size, height_m=size.height_m / _WITH_ROOF, width_spread=usual.width_spread)
+    block = from_size(size, None)
     across = block["half_axes"][:, 0]
     block = block[np.abs(across[:, 2]) < _ALIGNED * across[:, 0]]
     block["taper"] = 0  # The templates' boxes have set the height, whatever they enclose.
