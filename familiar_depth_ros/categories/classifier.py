@@ -19,12 +19,14 @@ from .refinement import GRID
 from .svm import fit_kernel
 
 FOLDS = 4
-_COMPONENTS = 64
-_SQUARED_WIDTH = 0.65
-"""In variances of the examples."""
-_COST = 4.0
-_FIRST_NEGATIVES = 600
-_HARD_NEGATIVES = 2200
+_COMPONENTS = 64  # Of each quarter's 288 features: the kernel's cost grows with them.
+_SQUARED_WIDTH = 0.5
+"""Of the kernel, along the stored axes. Stored models rely on it: change `_TOTAL_VARIANCE`."""
+_TOTAL_VARIANCE = 0.77
+"""Of the examples along those axes. More makes the kernel narrower, and keeps more supports."""
+_COST = 4.0  # High, since the copies are clean and nearly separable.
+_FIRST_NEGATIVES = 600  # Enough for a rough fit to rank the others.
+_HARD_NEGATIVES = 2200  # The Gram matrix grows with their square.
 
 
 class Examples(NamedTuple):
@@ -125,10 +127,10 @@ def _quarters(cells: Floats) -> Floats:
 
 
 def _principal_axes(features: Floats) -> Floats:
-    """(features, components), scaled so that the projections' variances sum to 1."""
+    """(features, components), scaled so that their variances sum to `_TOTAL_VARIANCE`."""
     centred = features - features.mean(axis=0)
     variances, axes = np.linalg.eigh(centred.T @ centred / len(centred))
-    spread = np.sqrt(max(variances[-_COMPONENTS:].sum(), 1e-6))
+    spread = np.sqrt(max(variances[-_COMPONENTS:].sum(), 1e-6) / _TOTAL_VARIANCE)
     return (axes[:, -_COMPONENTS:] / spread).astype(np.float32)
 
 

@@ -10,13 +10,13 @@ from ..objects import FamiliarObject, Template
 from ..support.arrays import Floats, Image
 from .levels import Levels, moved, scaled, toned
 
-_COPIES_OF_A_TEMPLATE = 12
-_COPIES_OF_A_CATEGORY = 64, 720
-_MOST_COPIES = 1000
+_COPIES_OF_A_TEMPLATE = 12  # Both mirror images, in several sizes and lights.
+_COPIES_OF_A_CATEGORY = 64, 720  # The fewest that can be calibrated, and the most.
+_MOST_COPIES = 1000  # Bounds the time and the memory of training.
 _SIZES_PX = 34, 96
 """The square root of a copy's area."""
-_STRETCH_SD = 0.04
-_MARGIN = 0.6
+_STRETCH_SD = 0.04  # Individuals differ a little in their proportions.
+_MARGIN = 0.6  # In box sizes: room for the boxes that miss the copy.
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,11 +18,11 @@ from .scan import Filter, learn_filters, scan
 from .tints import learn_tints
 from .typicality import learn_typicality
 
-_MISTAKES_IN_A_VIEW = 800
+_MISTAKES_IN_A_VIEW = 800  # More than the classifier keeps, so that it can choose.
 _RIGHT_BOXES, _WRONG_BOXES = 2, 5
 """Around each copy."""
-_RIGHT_JITTER = 0.035
-_RIGHT_IOU = 0.5
+_RIGHT_JITTER = 0.035  # In box sizes: about a refined box's error.
+_RIGHT_IOU = 0.5  # Below it a box counts as a miss, as in evaluation.
 _PIXELS_FOR_AN_OBJECT = 320 * 240
 """The scores take it that frames show one object in about so many pixels."""
 _LITTLE_STOCK, _STOCK_VIEWS = 0.5, 3

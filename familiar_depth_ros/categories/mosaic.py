@@ -8,8 +8,8 @@ from ..support.arrays import Image
 from .levels import Levels, scaled, toned
 
 _WIDTH_PX = 1280
-_PIXELS = 1_500_000
-_ENOUGH_PIXELS = 1_400_000
+_PIXELS = 1_500_000  # Mining takes time in proportion.
+_ENOUGH_PIXELS = 1_400_000  # Close to that, no stock photo is worth adding.
 
 
 def make_mosaic(backgrounds: Sequence[Image]) -> tuple[Image, float]:

@@ -12,11 +12,11 @@ from .levels import Levels, moved
 GRID = 8
 """From here on every box is stretched to so many cells each way."""
 
-_STEPS = 2
-_LARGEST_SHIFT = 0.3
-_EXAMPLES = 4000
-_JITTER = np.array([0.09, 0.063, 0.09, 0.063])
-_RIDGE = 300.0
+_STEPS = 2  # The second mends what a linear step leaves; each costs a patch.
+_LARGEST_SHIFT = 0.3  # In box sizes: the regression has seen none much larger.
+_EXAMPLES = 4000  # A few for each of the 1,152 features.
+_JITTER = np.array([0.09, 0.063, 0.09, 0.063])  # In box sizes: the scan's errors.
+_RIDGE = 300.0  # Strong, since the examples are copies of few templates.
 
 
 @dataclass(frozen=True, eq=False)

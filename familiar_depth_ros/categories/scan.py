@@ -14,22 +14,22 @@ from .hog import CELL_PX, CHANNELS
 from .levels import Levels, moved
 from .svm import fit_linear
 
-_SHORT_SIDE_CELLS = 6
-_MOST_CELLS = 80
-_LONGEST_ASPECT = 12.0
-_MOST_FILTERS = 3
-_TEMPLATES_FOR_A_FILTER = 8
+_SHORT_SIDE_CELLS = 6  # So the smallest member is 30 px; five cells find fewer.
+_MOST_CELLS = 80  # A filter's cost grows with its cells.
+_LONGEST_ASPECT = 12.0  # Keeps the short side at three cells.
+_MOST_FILTERS = 3  # For one category: each is another pass over the frame.
+_TEMPLATES_FOR_A_FILTER = 8  # With fewer, a filter learns the individuals.
 _ASPECT_TOLERANCE = 0.35
 """How far a filter reaches in log aspect ratio."""
 
-_JITTER = 0.03
-_COST = 0.02
-_RANDOM_NEGATIVES = 800
-_HARD_NEGATIVES = 400
-_LOWEST_SCORE = -1.1
-_LOWEST_MINED_SCORE = -1.5
-_SAME_BOX_IOU = 0.5
-_PEAKS_FOR_A_BOX = 6
+_JITTER = 0.03  # In box sizes: a scan's window never fits exactly.
+_COST = 0.02  # Low, since there are about as many features as examples.
+_RANDOM_NEGATIVES = 800  # For the first fit, which only has to find the hard ones.
+_HARD_NEGATIVES = 400  # From each view of the backgrounds.
+_LOWEST_SCORE = -1.1  # Just beyond the SVM's margin: later stages decide.
+_LOWEST_MINED_SCORE = -1.5  # Lower, to gather enough mistakes from plain backgrounds.
+_SAME_BOX_IOU = 0.5  # Refinement takes closer boxes to the same place.
+_PEAKS_FOR_A_BOX = 6  # Neighbouring levels and filters repeat each peak.
 _BLOCK = 1024
 """So many sums stay in the first-level cache."""
 

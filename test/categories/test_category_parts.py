@@ -6,6 +6,7 @@ import pytest
 from scipy import ndimage, optimize, signal
 
 from familiar_depth_ros.categories.calibration import fit_platt, fit_sharpness
+from familiar_depth_ros.categories.classifier import Classifier
 from familiar_depth_ros.categories.hog import CELL_PX, CHANNELS, gradient_cells
 from familiar_depth_ros.categories.levels import Levels, dehazed
 from familiar_depth_ros.categories.mosaic import make_mosaic
@@ -146,3 +147,10 @@ def test_a_box_of_unseen_proportions_is_unlikely_unless_the_edge_cuts_it():
     usual, narrow, long, cut = Proportions([wide]).likelihoods(boxes, (640, 480))[:, 0]
     assert usual == cut == 1
     assert max(narrow, long) < 0.1
+
+
+def test_a_stored_classifier_keeps_the_kernel_that_it_was_fitted_with():
+    axes = np.zeros((4, CHANNELS * 16, 1), np.float32)
+    stored = Classifier(axes, np.full((4, 1, 1), 0.5, np.float32), np.ones((1, 2)), np.zeros(2))
+    log_odds, _ = stored.weigh(np.zeros((1, CHANNELS, 8, 8), np.float32))
+    assert log_odds == pytest.approx([np.exp(-(0.5**2) / 0.5)])
