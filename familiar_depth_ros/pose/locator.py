@@ -61,7 +61,7 @@ class Locator:
         fits, fit_errors = fits[order], fit_errors[order]
         template, flat = fits.templates[0], self._flat[fits.templates[0]]
         solid = self._solids[template]
-        if camera and solid and not (flat and flat.face.settled):
+        if camera and solid and not (flat and flat.face.settled and flat.face.joined):
             warps = fits.warps @ self._from_templates[fits.templates]
             if posed := solid.locate(found, fits.templates, warps, verifier.pyramid, camera, prior):
                 own_size_m = depth_at_own_size_m(self._templates[template], camera, camera.size_px)
