@@ -136,7 +136,8 @@ def _cone_distances(view: Template, points: Floats, convex: bool) -> Floats:
     assert view.pose is not None and view.camera_matrix is not None
     inside = view.silhouette.astype(np.uint8)
     if convex:
-        cv2.fillConvexPoly(inside, cv2.convexHull(cv2.findNonZero(inside)), 1)
+        borders = cv2.findContours(inside, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+        cv2.fillConvexPoly(inside, cv2.convexHull(np.vstack(borders)), 1)
     outward, inward = (cv2.distanceTransform(m, cv2.DIST_L2, 5) for m in (1 - inside, inside))
     distances_px = np.where(inside, 0.5 - np.minimum(inward, inside.size), outward - 0.5)
     seen = cv2.transform(points.reshape(_VOXELS, -1, 3), view.camera_matrix @ view.pose[:3])
