@@ -110,7 +110,9 @@ class Template:
         if self.mask is None:
             x0, y0, x1, y1 = self.box
             return np.array([[x0, y0], [x1, y0], [x1, y1], [x0, y1]], float)
-        centres = cv2.convexHull(cv2.findNonZero(self.mask.astype(np.uint8))).reshape(-1, 1, 2)
+        mask = self.mask.astype(np.uint8)
+        borders = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+        centres = cv2.convexHull(np.vstack(borders)).reshape(-1, 1, 2)
         corners = centres + np.array([[0, 0], [1, 0], [1, 1], [0, 1]], np.int32)
         return cv2.convexHull(corners.reshape(-1, 2)).reshape(-1, 2).astype(float)
 
