@@ -65,7 +65,7 @@ class Job:
             result.error = str(error) if expected else one_line(error)
             if self.named_rows and str(job.recording.path) not in result.error:
                 result.error = f"{self.recording.path}: {result.error}"
-        if job is not self and not self.recording.path.is_absolute():  # The same words everywhere.
+        if not self.recording.path.is_absolute():  # The report has the same words from any worker.
             result.error, result.bad_frame, *result.damage = (
                 text.replace(f"{self.folder}/", "")
                 for text in (result.error, result.bad_frame, *result.damage)

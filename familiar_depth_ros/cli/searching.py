@@ -12,6 +12,7 @@ from ..batch import Method, Outputs, Recording, Result, Summary, cluster, proces
 from ..drawing.labels import depth_of, motion_of, title_of
 from ..errors import MediaError
 from ..geometry.camera import Camera
+from ..media.formats import is_bag
 from ..media.tables import parse_rows
 from ..support.wording import counted
 from .paths import input_options
@@ -30,7 +31,7 @@ def run_search(arguments: Namespace, recordings: Sequence[Recording], method: Me
         if result.fault and len(recordings) > 1:
             remark(f"error: {result.fault}")
 
-    with _workers(arguments, method) as (method, executor), time_left_bar() as progress:
+    with _workers(arguments, recordings, method) as (method, executor), time_left_bar() as progress:
         summary = search(
             *(recordings, outputs, method, executor),
             options=options,
@@ -59,11 +60,15 @@ def _outputs(arguments: Namespace) -> Outputs:
 
 
 def _workers(
-    arguments: Namespace, method: Method
+    arguments: Namespace, recordings: Sequence[Recording], method: Method
 ) -> AbstractContextManager[tuple[Method, Executor | None]]:
     if arguments.scheduler:
         return cluster(method, arguments.scheduler)
-    return processes(method, arguments.jobs) if arguments.jobs > 1 else nullcontext((method, None))
+    path = recordings[0].path
+    is_one_task = len(recordings) == 1 and (path.is_file() or is_bag(path))
+    if arguments.jobs == 1 or is_one_task:
+        return nullcontext((method, None))
+    return processes(method, arguments.jobs)
 
 
 def _sum_up(summary: Summary, outputs: Outputs) -> None:

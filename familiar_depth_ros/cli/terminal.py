@@ -24,17 +24,18 @@ def remark(text: str) -> None:
 
 
 class _Remarks(logging.Handler):
-    """Shows each line once, since a recording may be opened several times."""
+    """Shows each warning once, and a note such as `INPUT: calibration: ...` for one input only."""
 
     def __init__(self) -> None:
         super().__init__()
         self._shown: set[str] = set()
 
     def emit(self, record: logging.LogRecord) -> None:
-        text = ("warning: " if record.levelno >= logging.WARNING else "") + record.getMessage()
-        if text not in self._shown:
-            self._shown.add(text)
-            remark(text)
+        text = record.getMessage()
+        is_note = record.levelno < logging.WARNING
+        if (news := text.split(": ", 1)[-1] if is_note else text) not in self._shown:
+            self._shown.add(news)
+            remark(text if is_note else f"warning: {text}")
 
 
 @contextmanager

@@ -117,7 +117,7 @@ function timeline(recording, wanted) {
     mark.onclick = () => choose(recording, sighting);
     return mark;
   });
-  const facts = `${shown.length.toLocaleString("en")} · ${clock(end, recording)}`;
+  const facts = `${counted(shown.length, "sighting")} · ${clock(end, recording)}`;
   recording.button = html(
     "button",
     { title: "List only this recording's sightings" },
@@ -166,6 +166,8 @@ function showAll() {
 }
 
 fill(byId("object"), {}, names.map((name) => html("option", {}, name)));
+const swatch = (name) => html("i", { style: `background: #${colours.get(name)}` });
+fill(byId("legend"), {}, names.map((name) => html("span", {}, swatch(name), name)));
 byId("object").onchange = showAll;
 byId("order").onchange = () => choose(chosen);
 byId("more").onclick = () => showCards();

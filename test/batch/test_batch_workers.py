@@ -50,11 +50,14 @@ def take_outputs(process):
 
 @pytest.fixture
 def detect(week, clip, demo_model_path):
-    """Starts a search of seven videos, of which one is cut and one unreadable."""
+    """Starts a search of eight videos, of which three are cut, unreadable or miscalibrated."""
     (week / "bad.mp4").write_text("damaged")
     (week / "cut.avi").write_bytes(clip[: len(clip) * 6 // 10])
     for name in "y.avi", "z.avi":
         (week / name).write_bytes(clip)
+    (week / "wed").mkdir()
+    (week / "wed/a.avi").write_bytes(clip)
+    (week / "wed/camera.yaml").write_text((week / "camera.yaml").read_text().replace("640", "656"))
     command = "familiar_depth_ros.cli", "detect", demo_model_path, "week", *OUTPUTS
     return lambda *more: running(*command, *more, stderr=subprocess.PIPE, text=True)
 
@@ -63,7 +66,7 @@ def detect(week, clip, demo_model_path):
 def expected(detect):
     with detect() as process:
         status, line, contents = take_outputs(process)
-    assert (status, "2 of 7 recordings" in line) == (1, True)
+    assert (status, "3 of 8 recordings" in line) == (1, True)
     assert contents[1].count(b"\n") == 1 + 6 * 4
     for path in saved():
         path.unlink()
@@ -122,7 +125,7 @@ def test_a_cluster_writes_the_same_also_when_a_worker_is_killed(detect, expected
             wait_until(lambda: len(saved()) >= 2)
             victim = wait_until(lambda: [w for w, tasks in client.processing().items() if tasks])[0]
             os.kill(pids[victim], signal.SIGKILL)
-            assert len(saved()) < 7
+            assert len(saved()) < 8
             assert take_outputs(process) == expected
         (plugins,) = client.run(lambda dask_worker: list(dask_worker.plugins)).values()
         assert not any("familiar" in name for name in plugins)

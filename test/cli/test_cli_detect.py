@@ -107,6 +107,15 @@ def test_several_inputs(detect, frames):
     assert detect(*sorted(frames.iterdir())).out == detect(frames).out
 
 
+def test_a_bad_recording_is_named_and_one_calibration_is_shown_once(detect, frames):
+    shutil.copytree(frames, "more")
+    Path("bad.mp4").write_text("damaged")
+    status, out, err = detect("bad.mp4", "frames", "more")
+    assert (status, len(rows(out)), err.count("focal length")) == (1, 24, 1)
+    assert err.startswith("error: bad.mp4: not a readable")
+    assert "1 of 3 recordings" in err.splitlines()[-1]
+
+
 def test_a_bad_frame_fails_the_command_but_loses_no_other(refusal, demo_model_path, frames):
     (frames / "0001.jpg").write_text("damaged")
     assert "0001.jpg" in refusal("detect", demo_model_path, frames, "-o", "out.csv")
