@@ -74,23 +74,35 @@ class Overlaps:
     def _grids(self) -> Grids:
         return make_grids(self._templates, self._shapes)
 
-    def _align(self, source: int, target: int) -> tuple[Floats, float] | None:
-        """The warp between two templates' pixels and its error, if they show one face."""
-        image, to_source = self._templates[target].image, self._shapes.to_template[source]
+    def verifier_of(self, target: int) -> Verifier:
+        """Compares the templates with one of them, as with a frame."""
+        return Verifier(
+            self._grids, np.full(len(self._templates), 3), self._templates[target].image
+        )
+
+    def fit(self, source: int, target: int, verifier: Verifier) -> "Floats | None":
+        """The rough warp from one template's pixels to another's, if they show the same side."""
         starts = np.array(self._by_outlines(source, target) + self._by_features(source, target))
-        verifier = Verifier(self._grids, np.full(len(self._templates), 3), image)
         sources = np.full(len(starts), source, np.int32)
         fits = verifier.verify(Fits.proposed(sources, starts, np.ones(len(starts))))
         agreements = fits.cue("edge_agreement")
         if not (agreements > _LEAST_EDGE_AGREEMENT).any():
             return None
-        warp = fits.warps[np.nanargmax(agreements)]
-        if not self._covers(warp @ np.linalg.inv(to_source), source, target):
+        warp = fits.warps[np.nanargmax(agreements)] @ np.linalg.inv(
+            self._shapes.to_template[source]
+        )
+        return warp if self._covers(warp, source, target) else None
+
+    def _align(self, source: int, target: int) -> tuple[Floats, float] | None:
+        """The exact warp and its error, if that side is flat."""
+        image, to_source = self._templates[target].image, self._shapes.to_template[source]
+        verifier = self.verifier_of(target)
+        if (warp := self.fit(source, target, verifier)) is None:
             return None
         points_px = warp_points(to_source, UNIT_SQUARE * self._shapes.half_sizes[source])
         height, width = image.shape[:2]
         camera = Camera.centred((width, height), max(width, height))  # Any will do.
-        rays = camera.rays(warp_points(warp @ np.linalg.inv(to_source), points_px))
+        rays = camera.rays(warp_points(warp, points_px))
         seen = register(Texture(self._templates[source]), points_px, rays, verifier.pyramid, camera)
         if seen is None:
             return None

@@ -1,0 +1,58 @@
+"""Poses for a solid's templates that state none: each is searched as if it were a frame."""
+
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+
+from ...alignment.patterns import Shapes
+from ...detection import Detection
+from ...geometry.camera import Camera
+from ...geometry.rotations import from_quaternion, make_pose
+from ...objects import FamiliarObject, Template
+from ..overlaps import Overlaps
+from .hull import posed_views
+from .locator import SolidLocator
+
+_STARTS = 3
+"""As many views as a detection has."""
+_MAX_ANGLE_SD_RAD = 0.1
+"""A pose that is less sure would spoil the views beside it."""
+
+
+def with_joined_views(known: FamiliarObject) -> FamiliarObject:
+    """The solid with a pose for each template that has a distance and overlaps a posed view."""
+    loose = [] if known.hull is None else [t for t in known.templates if _is_loose(t)]
+    if not loose:
+        return known
+    overlaps, locator = Overlaps(known.templates, Shapes(known.templates)), SolidLocator(known, 0)
+    views, templates = list(map(known.templates.index, posed_views(known))), list(known.templates)
+    for template in loose:
+        target = known.templates.index(template)
+        verifier = overlaps.verifier_of(target)
+        tried = ((view, overlaps.fit(view, target, verifier)) for view in views)
+        if not (fits := dict(islice((pair for pair in tried if pair[1] is not None), _STARTS))):
+            continue
+        found = locator.locate(
+            Detection(known.name, 0.5, template.box),
+            np.array(list(fits)),
+            np.array(list(fits.values())),
+            verifier.pyramid,
+            _camera_of(template),
+        )
+        if found and found.score >= 0.5 and found.angle_sd_rad < _MAX_ANGLE_SD_RAD:
+            pose = make_pose(from_quaternion(found.orientation), found.position_m)
+            templates[target] = replace(template, pose=pose, face=None)
+    return replace(known, templates=tuple(templates))
+
+
+def _is_loose(template: Template) -> bool:
+    is_joined = template.pose is not None or bool(template.face and template.face.joined)
+    return not is_joined and template.camera_matrix is not None
+
+
+def _camera_of(template: Template) -> Camera:
+    assert template.camera_matrix is not None
+    (focal_px, _, x), (_, _, y), _ = template.camera_matrix.tolist()
+    height, width = template.image.shape[:2]
+    return Camera(width, height, focal_px, focal_px, x - 0.5, y - 0.5)
