@@ -17,6 +17,7 @@ from ..detection import Detection
 from .collision import time_to_collision_s
 from .kalman import Axis
 from .orientation import FRESH_SHARE, OrientationFilter
+from .readings import BOX_JITTER, Reading, View, covariance_along_ray, read
 
 
 class Agility(NamedTuple):
@@ -30,6 +31,7 @@ class Agility(NamedTuple):
 _POSED, _BOXED = Agility(0.3, 1.0), Agility(0.04, 0.05)
 _FIRST_RATE_VARIANCE = 1.0
 """Before the second frame, an object may move by its own depth in a second."""
+_UNKNOWN_VARIANCE = 1e4
 _LEAST_RECESSION = 0.2
 """Keeps a prediction in front of the camera."""
 _SCALE_DRIFT = 0.01
@@ -37,55 +39,18 @@ _SCALE_DRIFT = 0.01
 _GROWTH_BIAS = 0.25
 """The share by which the growth may be off throughout, from an object's relief and background."""
 
-_USUAL_SD = 0.1
-"""Relative, for a depth that comes without a deviation."""
-_LEAST_VARIANCE, _UNKNOWN_VARIANCE = 1e-10, 1e4
-_LARGEST_SD = 100.0
-"""In depths. Another detector's numbers may be anything."""
-_NONE = (0.0, 0.0, 0.0)
-_NO_TURN = tuple(float(row == column) for row in range(3, 6) for column in range(6))
-"""The lower rows of the correlations."""
-_POSE_JITTER, _BOX_JITTER = 0.003, 0.03
-"""Of the middle, and of a box's size, as a share of that size."""
+_POSE_JITTER = 0.003
+"""Of a fitted object's middle, as a share of its size."""
 _CUT_VARIANCE = 0.05
 """Relative, in the depth of a box that shows only a part of its object."""
 _POOR_FRAME_FACTOR = 2.0
 """What a frame's variance has beyond the best frame's is a bias, and recurs in the next ones."""
-_HIDDEN_FROM = 2 * _BOX_JITTER
+_HIDDEN_FROM = 2 * BOX_JITTER
+"""A box that is so much smaller than its pixels say is taken to be partly hidden."""
 _BIAS_LASTS_S = 1.0
 """Where pixels give the growth, this long a run of boxes counts as one measurement of the size."""
 _USUAL_LASTS_S = 5.0
 """A pose that stays poor for so long, as when its object has receded, is as good as they get."""
-
-
-class View(NamedTuple):
-    """What a frame's box and pixels say of one track, in units of x/z and y/z.
-
-    Attributes:
-        is_cut: Whether the box ends at the top or the bottom of the image.
-        rate: v_z / z in 1/s, from the growth of the pixels; NaN if that is unknown.
-        has_pixels: Whether the frame came with an image.
-    """
-
-    x: float
-    y: float
-    width: float
-    height: float
-    is_cut: bool
-    rate: float
-    rate_variance: float
-    has_pixels: bool
-
-
-class _Reading(NamedTuple):
-    """A frame's ray, and its log depth in the best unit that it has."""
-
-    x: float
-    y: float
-    log_depth: float
-    variance: float
-    whole: float
-    kind: tuple[str, str]
 
 
 class Estimate:
@@ -106,8 +71,8 @@ class Estimate:
         self, found: Detection, view: View, elapsed_s: float, is_posed: bool, is_timed: bool
     ) -> dict[str, Any]:
         """Take in a frame; the fields of its detection that the track knows better."""
-        reading = _read(found, view, is_posed)
-        jitter = _POSE_JITTER if is_posed else _BOX_JITTER
+        reading = read(found, view, is_posed)
+        jitter = _POSE_JITTER if is_posed else BOX_JITTER
         ray_variances = (jitter * view.width) ** 2, (jitter * view.height) ** 2
         is_first = reading.kind != self._kind
         if is_first:
@@ -134,12 +99,12 @@ class Estimate:
         if is_posed:
             fields["orientation"] = self._orientation.update(found, reading[:2], elapsed_s)
         elif reading.kind[0] == "m":
-            fields |= _covariance_along_ray(found, z * scale, variance)
+            fields |= covariance_along_ray(found, z * scale, variance)
         if is_timed and not is_first:
             fields |= self._speeds(found, variance)
         return fields
 
-    def _begin(self, reading: _Reading, ray_variances: tuple[float, float]) -> None:
+    def _begin(self, reading: Reading, ray_variances: tuple[float, float]) -> None:
         self._kind, self._orientation = reading.kind, OrientationFilter()
         self._x = Axis(reading.x, ray_variances[0], _FIRST_RATE_VARIANCE)
         self._y = Axis(reading.y, ray_variances[1], _FIRST_RATE_VARIANCE)
@@ -158,17 +123,16 @@ class Estimate:
         if has_pixels:
             depth.variance += (_SCALE_DRIFT**2 + (_GROWTH_BIAS * depth.rate) ** 2) * elapsed_s
 
-    def _weigh_pose(self, reading: _Reading, elapsed_s: float, has_rate: bool) -> None:
+    def _weigh_pose(self, reading: Reading, elapsed_s: float, has_rate: bool) -> None:
         """Take in a pose's depth. While the fit is poor, as under glare, the pixels carry it."""
         usual = min(self._best_variance, reading.variance)
-        self._best_variance = usual + min(elapsed_s / _USUAL_LASTS_S, 1) * (
-            reading.variance - usual
-        )
-        bias = max(reading.variance - usual - _SCALE_DRIFT**2, 0.0) * has_rate
+        excess = reading.variance - usual
+        self._best_variance = usual + min(elapsed_s / _USUAL_LASTS_S, 1) * excess
+        bias = max(excess - _SCALE_DRIFT**2, 0.0) * has_rate
         noise = FRESH_SHARE * reading.variance + bias * _frames_of_bias(elapsed_s)
         self._depth.follow(reading.log_depth, noise)
 
-    def _weigh_box(self, reading: _Reading, elapsed_s: float, has_pixels: bool) -> float:
+    def _weigh_box(self, reading: Reading, elapsed_s: float, has_pixels: bool) -> float:
         """Take in a familiar size, by how its frame compares with the best one so far.
 
         Returns the relative variance of the track's depth.
@@ -178,10 +142,9 @@ class Estimate:
             if isfinite(self._best_penalty):  # The old scale was worse than it seemed.
                 self._depth.variance += _POOR_FRAME_FACTOR * (self._best_penalty - penalty)
             self._best_penalty, self._best_variance = penalty, reading.variance
-        noise = max(FRESH_SHARE * self._best_penalty, _BOX_JITTER**2)
+        noise = max(FRESH_SHARE * self._best_penalty, BOX_JITTER**2)
         if has_pixels:
             noise += _POOR_FRAME_FACTOR * (penalty - self._best_penalty)
-            # A box that has shrunk although the pixels have not is partly hidden.
             noise += max(reading.log_depth - self._depth.value - _HIDDEN_FROM, 0.0) ** 2
             noise *= _frames_of_bias(elapsed_s)
         else:
@@ -218,38 +181,3 @@ class Estimate:
 def _frames_of_bias(elapsed_s: float) -> float:
     """How many frames share one error, and so count as one."""
     return _BIAS_LASTS_S / min(max(elapsed_s, _BIAS_LASTS_S / 30), _BIAS_LASTS_S)
-
-
-def _read(found: Detection, view: View, is_posed: bool) -> _Reading:
-    """A pose's kind also names the object, because a look-alike has another frame and size."""
-    (x, y, z), name, variance = found.position_m, found.name if is_posed else "", _USUAL_SD**2
-    if not 0 < z < inf:
-        if is_posed and 0 < found.relative_depth < inf:
-            variance = _BOX_JITTER**2
-            return _Reading(view.x, view.y, log(found.relative_depth), variance, 1, ("photo", name))
-        whole = 0.0 if view.is_cut else 1.0
-        return _Reading(view.x, view.y, -log(view.height), variance, whole, ("box", name))
-    if found.depth_sd_m < _LARGEST_SD * z:
-        variance = (found.depth_sd_m / z) ** 2 + _LEAST_VARIANCE
-    ray = (x / z, y / z) if hypot(x, y) < _LARGEST_SD * z else (view.x, view.y)
-    return _Reading(*ray, log(z), variance, found.whole, ("m", name))
-
-
-def _covariance_along_ray(found: Detection, depth_m: float, variance: float) -> dict[str, Any]:
-    """The frame's own error across its ray, and the track's relative variance along it."""
-    (x, y, z), (x_sd, y_sd, z_sd) = found.position_m, found.position_sd_m
-    if not 0 <= z_sd < _LARGEST_SD * z:
-        return {}
-    sd = sqrt(variance)
-    sds, correlations = [], []
-    for ray, stated in (x / z, x_sd / z), (y / z, y_sd / z):
-        across = sqrt(max(stated * stated - ray * ray * (z_sd / z) ** 2, _LEAST_VARIANCE))
-        total = hypot(ray * sd, across)
-        sds.append(total * depth_m)
-        correlations.append(ray * sd / total if isfinite(total) else 0.0)
-    xz, yz = correlations
-    rows = (1.0, xz * yz, xz, *_NONE), (xz * yz, 1.0, yz, *_NONE), (xz, yz, 1.0, *_NONE)
-    return {
-        "position_sd_m": (*sds, sd * depth_m),
-        "correlations": rows[0] + rows[1] + rows[2] + _NO_TURN,
-    }

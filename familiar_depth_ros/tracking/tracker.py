@@ -12,16 +12,18 @@ from ..geometry.camera import Camera
 from ..support.arrays import Floats, Image
 from .association import associate
 from .clock import Clock, Step
-from .estimates import View
 from .motion import SceneMotion, move, update_drifts
 from .names import NameEvidence
 from .patches import IntegralImage
+from .readings import View
 from .track import Track
 from .trust import Trust
 from .views import view
 
 _PATIENCE_S, _PATIENCE_FRAMES = 1.01, 2
 """A track that has been unseen for longer than both is forgotten."""
+_MAX_TRACKS = 500
+"""Of another detector's boxes in a frame, and of lost tracks: association is quadratic."""
 _SMALLEST_SIDE_PX, _LARGEST_EDGE_PX = 1.0, 1e6
 
 
@@ -62,12 +64,15 @@ class Tracker:
     ) -> list[Detection]:
         """The next frame's detections, all and in order, with what their tracks know of them.
 
-        One that has an id keeps it. One without a proper box is returned as it is.
+        One that has an id keeps it. Those without a proper box, and the weakest beyond
+        `_MAX_TRACKS`, are returned as they are.
         """
         size_px = (image.shape[1], image.shape[0]) if image is not None else None
         self.advance(image, stamp_s, camera.size_px if camera else size_px)
         self.predict()
         usable = [index for index, found in enumerate(detections) if _is_usable(found)]
+        if len(usable) > _MAX_TRACKS:
+            usable = sorted(usable, key=lambda index: -detections[index].score)[:_MAX_TRACKS]
         found = [detections[index] for index in usable]
         given = [each.id for each in found if each.id]
         if len(set(given)) < len(given):  # Some detectors put the class there.
@@ -114,7 +119,9 @@ class Tracker:
         self, tracks: Sequence[Track], found: Sequence[Detection], camera: Camera | None
     ) -> list[Detection]:
         """End the frame: the detections as their `assign`ed tracks now see them."""
-        self.tracks = [*tracks, *(t for t in self.tracks if t.id and t not in tracks)]
+        seen = set(tracks)
+        lost = [track for track in self.tracks if track.id and track not in seen]
+        self.tracks = [*tracks, *lost[:_MAX_TRACKS]]
         if not found:
             return []
         taken = {each.id for each in found} | {track.id for track in self.tracks}

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..geometry.camera import Camera
 from ..support.arrays import Floats
-from .estimates import View
+from .readings import View
 from .track import Track
 
 _USUAL_FOCAL_PX = 1000.0

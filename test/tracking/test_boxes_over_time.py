@@ -3,6 +3,7 @@
 from dataclasses import replace
 from math import inf, isnan, nan
 
+import cv2
 import numpy as np
 import pytest
 from drives import CAMERA, detected, picture, texture, true_box
@@ -149,3 +150,26 @@ def test_odd_numbers_lose_no_box():
     for stamp_s in 0, 1e-9, 0.1, 4:
         results = tracker.update(odd, CAMERA, picture(), stamp_s)
         assert [repr(each.box) for each in results] == [repr(each.box) for each in odd]
+
+
+def test_of_a_flood_of_boxes_the_best_are_tracked_and_none_is_lost():
+    tracker, random = Tracker(), np.random.default_rng(0)
+    for stamp_s in 0, 0.1, 0.2:
+        corners = random.uniform(0, 9000, (700, 2)).tolist()
+        found = [Detection("a", n, Box(x, y, x + 9, y + 9)) for n, (x, y) in enumerate(corners)]
+        results = tracker.update(found, None, None, stamp_s)
+        assert [bool(each.id) for each in results] == [False] * 200 + [True] * 500
+    assert len(tracker.tracks) == 1000
+
+
+def test_a_lens_does_not_change_the_time():
+    """Towards its rim a wide lens shrinks what moves outwards, which would hide the approach."""
+    camera, tracker = replace(CAMERA, distortion_model="equidistant"), Tracker()
+    pixels = np.indices(CAMERA.size_px[::-1])[::-1].transpose(1, 2, 0) + 0.5
+    sources = (CAMERA.pixels(camera.rays(pixels)) - 0.5).astype(np.float32)
+    for step in range(10):
+        box = true_box((3.2, 0.3, 10 - 0.3 * step))
+        image = cv2.remap(picture(box, seed=step), sources, None, cv2.INTER_LINEAR)
+        seen = Box(*camera.pixels(CAMERA.rays(np.reshape(box, (2, 2)))).ravel().tolist())
+        (found,) = tracker.update([Detection("a", 1, seen)], camera, image, step / 10)
+    assert found.ttc_s == pytest.approx(7.3 / 3, rel=0.05)

@@ -162,3 +162,11 @@ def test_a_roll_and_a_shift_are_no_deformation():
     after = np.array([moved, np.diag([1.1, 1, 1]) @ warp])
     strains = squared_deformations(np.array([warp, warp]), after) ** 0.5
     assert strains == pytest.approx((0, 0.1), abs=0.01)
+
+
+def test_an_object_that_is_sharp_for_one_jolted_frame_is_found_in_it(demo_model):
+    detector, images = Detector(demo_model, TRACK), (render([]).image, book_shot().image)
+    for index in range(3):
+        shift = np.array([[1.0, 0, 20 * index], [0, 1, 0]])
+        image = cv2.warpAffine(images[index == 2], shift, (640, 480), borderMode=cv2.BORDER_REFLECT)
+        assert len(detector.detect(image, None, index / 30)) == (index == 2)
