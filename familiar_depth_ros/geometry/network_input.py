@@ -32,6 +32,8 @@ class NetworkInput(NamedTuple):
 
     def to_image(self, box: Box) -> Box:
         x0, y0, scale_x, scale_y, _ = self
+        if (x0, y0, scale_x, scale_y) == (0, 0, 1, 1):
+            return box
         return Box(
             x0 + scale_x * box.x0,
             y0 + scale_y * box.y0,

@@ -36,18 +36,12 @@ class BoxSurvey:
     def add_boxes(self, boxes: Iterable[Box], size_px: tuple[int, int]) -> None:
         """Note boxes that should lie in a picture of this width and height."""
         self._size_px = size_px
-        left, top, right, bottom = self._reach
-        for x0, y0, x1, y1 in boxes:
-            if isfinite(x0 + y0 + x1 + y1):
-                left, top, right, bottom = (
-                    min(left, x0),
-                    min(top, y0),
-                    max(right, x1),
-                    max(bottom, y1),
-                )
-                self._count += 1
-                self._outside += max(x1 / size_px[0], y1 / size_px[1]) > 1 + _OVERHANG
-        self._reach = Box(left, top, right, bottom)
+        finite = [box for box in boxes if isfinite(sum(box))]
+        lefts, tops, rights, bottoms = zip(self._reach, *finite, strict=True)
+        self._reach = Box(min(lefts), min(tops), max(rights), max(bottoms))
+        most_x, most_y = ((1 + _OVERHANG) * side for side in size_px)
+        self._outside += sum(box.x1 > most_x or box.y1 > most_y for box in finite)
+        self._count += len(finite)
 
     def class_warning(self) -> str | None:
         """Why the classes so far seem to be misread, or None."""

@@ -52,7 +52,7 @@ _SMOOTHING = 0.2
 _CATEGORY_OCCLUSION = 0.05, 0.04
 # A vehicle category's block has this share of its mixture, for the headings up to this tangent.
 # The templates keep the rest, and all other headings.
-_BLOCK_SHARE, _ALIGNED = 0.8, 0.1
+_BLOCK_SHARE, _ALIGNED = 0.75, 0.1
 _WITH_ROOF = 1.03  # A vehicle's box over its height: a camera on another sees a little of its roof.
 
 # Headings in degrees, with their shares. Traffic follows the road, which bends little.
