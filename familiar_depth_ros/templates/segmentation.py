@@ -7,6 +7,8 @@ from ..geometry.boxes import Box
 from ..support.arrays import Flags, Floats, Image
 from .quadrilaterals import find_quadrilateral
 
+_SURROUNDINGS, _LEAST_SURROUNDINGS = 1.4, 1.15
+"""The room is sampled this far round the box. With less area there, the photo is a crop already."""
 _LEAST_SPAN = 0.45
 """Of the box's width and height. A smaller shape is more likely a label than the object."""
 _SURE_SUPPORT = 0.5
@@ -17,7 +19,6 @@ _PLAIN_LEVELS = 30
 """Shading and grain vary a table's colour by less, and clutter by more."""
 
 _GRABCUT_SIDE_PX, _GRABCUT_ITERATIONS = 96, 3
-_GRABCUT_SURROUNDINGS = 1.4
 _CORE = 0.12
 """The middle of a box, by this share of its sides, is surely object."""
 _LEAST_SHARE = 0.12
@@ -30,13 +31,16 @@ def find_silhouette(image: Image, box: Box) -> "Flags | None":
     A printed face has every colour, so it is found by its four sides. Other objects are cut out
     by their colours. A mask that is too small is the safer mistake: the depth stays right.
     """
+    area = box.enlarged(_SURROUNDINGS).intersection(Box(0, 0, *image.shape[1::-1]))
+    if area.area < _LEAST_SURROUNDINGS * box.area:
+        return None
     face = find_quadrilateral(image, box, _LEAST_SPAN)
     if face and face.supports.mean() >= _SURE_SUPPORT:
         mask = _filled(face.corners_px, image.shape[:2])
         if _stands_on_plain_ground(image, box):  # Colours then also show a solid's other faces.
-            mask |= _grab_cut(image, box)
+            mask |= _grab_cut(image, box, area)
     else:
-        mask = _grab_cut(image, box)
+        mask = _grab_cut(image, box, area)
     x0, y0, x1, y1 = map(round, box)
     return mask if _LEAST_SHARE < mask[y0:y1, x0:x1].mean() < _FILLED_SHARE else None
 
@@ -55,9 +59,8 @@ def _stands_on_plain_ground(image: Image, box: Box) -> bool:
     return bool(np.percentile(abs(rim - np.median(rim, axis=0)).max(axis=1), 90) < _PLAIN_LEVELS)
 
 
-def _grab_cut(image: Image, box: Box) -> Flags:
+def _grab_cut(image: Image, box: Box, area: Box) -> Flags:
     """The largest part of GrabCut's foreground (Rother and others, 2004), without holes."""
-    area = box.enlarged(_GRABCUT_SURROUNDINGS).intersection(Box(0, 0, *image.shape[1::-1]))
     x0, y0, x1, y1 = map(round, area)
     scale = _GRABCUT_SIDE_PX / max(box.width, box.height)
     size = max(round((x1 - x0) * scale), 8), max(round((y1 - y0) * scale), 8)
@@ -68,8 +71,6 @@ def _grab_cut(image: Image, box: Box) -> Flags:
         (left, top), (right, bottom) = np.rint(edges).astype(int)
         labels[top : max(bottom, top + 1), left : max(right, left + 1)] = label
     mask = np.zeros(image.shape[:2], bool)
-    if np.mean(labels == cv2.GC_BGD) < 0.1:  # A crop shows no room to learn the colours of.
-        return mask
     cv2.setRNGSeed(0)  # Its colour models start from k-means.
     colours = small if small.ndim == 3 else cv2.merge([small] * 3)
     cv2.grabCut(colours, labels, None, None, None, _GRABCUT_ITERATIONS, cv2.GC_INIT_WITH_MASK)

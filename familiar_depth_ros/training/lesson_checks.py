@@ -1,5 +1,6 @@
 """Checking a new view against what the model knew before it."""
 
+import shlex
 from math import isnan
 
 import cv2
@@ -13,8 +14,10 @@ from ..settings import DetectorSettings
 from ..templates.description import composed
 from ..templates.views import View
 
-_CONTRADICTING_DISTANCES = 1.12
-"""Two tape measurements and the depth between them agree to a few percent."""
+_LEAST_CONFLICT, _CERTAIN_CONFLICT = 0.12, 0.25
+"""Relative differences of distance. Two tape measurements agree far better than the first, and
+between the two a difference must also exceed the found depth's error bar."""
+_CONFLICT_SDS = 3.0
 _SEARCHED_SIDE_PX = 480
 """The object of a large photo is shrunk to this, which is all that its templates have."""
 _SAME_PLACE_SHARE = 0.5
@@ -27,7 +30,7 @@ def notes_on_lesson(known: Model, name: str, view: View) -> list[str]:
     if earlier and earlier.category:
         return []  # Its members are meant to differ.
     found = _found_in(view, known)
-    undo = f"`familiar-depth forget {name} --last` takes it back"
+    undo = f"`familiar-depth forget {shlex.quote(name)} --last` takes it back"
     same = next((each for each in found if each.name == name), None)
     if found and not same:
         return [
@@ -35,7 +38,8 @@ def notes_on_lesson(known: Model, name: str, view: View) -> list[str]:
             f"confused: if the name is wrong, {undo}"
         ]
     if same and not isnan(ratio := view.distance_m / same.depth_m):
-        if max(ratio, 1 / ratio) > _CONTRADICTING_DISTANCES:
+        allowed = max(_LEAST_CONFLICT, _CONFLICT_SDS * same.depth_sd_m / same.depth_m)
+        if max(ratio, 1 / ratio) - 1 > min(allowed, _CERTAIN_CONFLICT):
             return [
                 f"this lesson puts {name} at {view.distance_m:.3g} m, but its earlier views put "
                 f"it at {same.depth_m:.3g} m: one measurement is wrong; if it is this one, {undo}"

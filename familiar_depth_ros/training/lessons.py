@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from math import inf
 from pathlib import Path
@@ -55,7 +56,9 @@ class Lessons:
 
     def teach(self, name: str, view: View) -> Outcome:
         """Add one view, and check it against what was known before."""
-        known = self._known()
+        known = self._model()
+        with suppress(TemplateError):  # A fault elsewhere in the folder must not cost the lesson.
+            known = known or self._learnt()
         (photo,) = add_lesson(self.templates, name, [view])
         outcome = self._train(f"saved {photo}, {view.summary()}", own_folder_only=True)
         # Only now, so that the lesson is in use meanwhile.
@@ -75,7 +78,7 @@ class Lessons:
             report: Told after each frame how many degrees it has turned, and what to do next.
             patience_s: The lesson ends once the object has not turned for this long.
         """
-        known = self._known()
+        known = self._model() or self._learnt()
         if known is None:
             raise TemplateError(f"{name} is not known yet: teach one side of it first")
         views, turned_deg = _turning_views(known, name, frames, report, patience_s)
@@ -86,19 +89,19 @@ class Lessons:
 
     def forget(self, name: str, last: bool) -> Outcome:
         """Move an object's files aside, or only its `last` lesson's."""
-        if self.model_path:
-            check_nothing_is_lost(self.templates, self.model_path)
+        self._model()  # For its refusal.
         aside = set_aside(self.templates, name, last)
         what = "its last lesson" if last else "its folder"
         return self._train(f"moved {what} to {aside}", after_forgetting=True)
 
-    def _known(self) -> Model | None:
-        """The model as it is, or else as the folder would make it; None without any object."""
-        model = check_nothing_is_lost(self.templates, self.model_path) if self.model_path else None
-        if model is None and self.templates.is_dir():
-            folder = read_folder(self.templates, may_be_empty=True)
-            model = learn(folder) if folder.objects else None
-        return model if model and model.objects else None
+    def _model(self) -> Model | None:
+        """The present model, if any. Raises `TemplateError` if it is another folder's."""
+        return check_nothing_is_lost(self.templates, self.model_path) if self.model_path else None
+
+    def _learnt(self) -> Model | None:
+        """The model that the folder would make; None if it holds no object."""
+        folder = read_folder(self.templates, may_be_empty=True) if self.templates.is_dir() else None
+        return learn(folder) if folder and folder.objects else None
 
     def _train(self, change: str, **options: bool) -> Outcome:
         if self.model_path is None:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from rendered_solids import carton, front_corners_px, shoot
 
 from familiar_depth_ros import Detector, Model
 from familiar_depth_ros.demo.scene import demo_shot
@@ -106,6 +107,17 @@ def test_teach_a_slanted_face_by_its_corners_and_take_it_back(command, demo_set)
     assert read_image("why.jpg").shape == later.image.shape
     assert command("forget", "book", *places).status == 0
     assert Model.load("model.npz").names == ()
+
+
+def test_follow_a_recording(command):
+    shots = [shoot(carton(), angle, 20, 0.45, turned=True) for angle in range(0, 42, 3)]
+    for number, shot in enumerate(shots):
+        write_image(f"turn/{number}.png", shot.image)
+    options = "--focal-px", 525, "--templates", "templates"
+    face = "--width", 0.12, "--corners", *front_corners_px(shots[0].pose).ravel()
+    assert command("teach", "carton", "--photo", "turn/0.png", *face, *options).status == 0
+    status, out, err = command("teach", "carton", "--follow", "turn", *options)
+    assert status == 0 and "taught_002_01.png and" in out and "keep turning" in err
 
 
 def test_inspect_reads_the_nodes_model_and_draws_it(command, demo_model_path, monkeypatch):

@@ -149,6 +149,16 @@ def test_a_turning_object_is_followed_until_the_camera_stops_or_it_is_cancelled(
     assert len(Model.load(school.model).objects[0].templates) > 2
 
 
+def test_training_from_another_folder_does_not_discard_the_models_objects(
+    rig, demo_templates, demo_model_path
+):
+    school = School(rig)
+    shutil.copytree(demo_templates / "cat_food", school.templates / "cat_food")
+    shutil.copy(demo_model_path, school.model)
+    assert "knows coffee_box, rocket_kit, space_book" in school.train().message
+    assert school.model.read_bytes() == demo_model_path.read_bytes()
+
+
 def test_a_lesson_without_a_stamp_does_not_use_a_dead_cameras_last_frame(rig):
     school, scene = School(rig, silence_s=0.5), holding("space_book", 0.6)
     CameraDriver(rig, answers=None).ready(scene.camera).send(scene.image)

@@ -39,6 +39,12 @@ def test_a_box_that_is_the_outline_gets_no_mask():
     assert find_silhouette(np.full((50, 50), 90, np.uint8), Box(0, 0, 50, 50)) is None
 
 
+def test_a_crop_keeps_its_border():
+    shot = book()
+    x0, y0, x1, y1 = map(round, shot.truth[0].box)
+    assert find_silhouette(shot.image[y0:y1, x0:x1], Box(0, 0, x1 - x0, y1 - y0)) is None
+
+
 def test_a_round_object_is_cut_out_by_its_colours():
     ball = cv2.circle(np.zeros((480, 640), np.uint8), (320, 240), 60, 1, cv2.FILLED) > 0
     image = np.where(ball[..., None], np.uint8([30, 200, 240]), render([]).image)

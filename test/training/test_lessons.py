@@ -7,6 +7,7 @@ from rendered_solids import CAMERA, carton, front_corners_px, shoot
 
 from familiar_depth_ros import Model
 from familiar_depth_ros.demo.scene import placed, render
+from familiar_depth_ros.errors import TemplateError
 from familiar_depth_ros.geometry.boxes import Box
 from familiar_depth_ros.media.frames import Frame
 from familiar_depth_ros.pose.coverage import missing_sides
@@ -44,6 +45,13 @@ def test_a_stranger_under_a_known_name_is_noted_without_a_model_or_a_calibration
     assert "at 0.5 m, but" in lessons.teach("book", view(shown(), 0.5, False)).notes[0]
     (note,) = lessons.teach("book", view(shown("cat_food"), calibrated=False)).notes
     assert "none of the earlier views of book" in note and "forget book --last" in note
+
+
+def test_a_fault_elsewhere_in_the_folder_does_not_cost_the_lesson(tmp_path):
+    (tmp_path / "templates" / "empty").mkdir(parents=True)
+    with pytest.raises(TemplateError, match=r"saved .*, but training failed: .*empty"):
+        Lessons(tmp_path / "templates", tmp_path / "model.npz").teach("book", view(shown()))
+    assert (tmp_path / "templates/book/taught_001.png").exists()
 
 
 def test_the_views_of_a_turn_are_one_lesson(tmp_path):
