@@ -217,7 +217,9 @@ def main() -> None:
         "camera_matrix": {"rows": 3, "cols": 3, "data": INTRINSICS.ravel().tolist()},
     }
     (output / "camera.yaml").write_text(yaml.safe_dump(calibration))
-    (output / "set.yaml").write_text(yaml.safe_dump({"video": arguments.clip > 1}))
+    (output / "set.yaml").write_text(
+        yaml.safe_dump({"video": arguments.clip > 1, "composed": True})
+    )
 
 
 if __name__ == "__main__":

@@ -1,71 +1,130 @@
 """From what was measured of a fit to the odds that it is the object.
 
-One logistic model serves all objects and cameras. `benchmarks/fit_evidence.py` fits its weights.
+One small network for each level of detail serves all objects and cameras. It is monotonic: better
+agreement never lowers the odds. `benchmarks/fit_evidence.py` fits it and writes `evidence.json`.
 """
+
+import json
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..geometry.warps import jacobians, unit_sizes_px
 from ..support.arrays import Floats, Ints
+from ..support.compiled import inlined, kernel
 from .comparison import CUES
+from .patterns import COARSE, FINE, MEDIUM
 
-# For each term, its weight in colour and in grey.
-WEIGHTS = {
-    "constant": (-19.2, -18.4),
-    "edges": (7.1, 8.0),
-    "outline": (6.2, 4.7),
-    "edges_in_outline": (-6.4, -5.3),
-    "correlation": (-1.8, -2.2),
-    "colour_correlation": (5.1, 0.0),
-    "colour_error": (-6.1, 0.0),
-    "contrast_change": (-2.7, -2.7),
-    "brightness_change": (-2.0, -1.9),
-    "log_size": (4.7, 4.2),
-    "visible_share": (3.4, 0.4),
-    "stretch": (-1.4, -1.1),
-    "best_half": (4.1, 4.4),
-    "log_support": (0.4, 0.6),
+WEIGHTS_PATH = Path(__file__).with_name("evidence.json")
+LEVEL_NAMES = {COARSE: "coarse", MEDIUM: "medium", FINE: "fine"}
+
+# Each term, and whether more of it speaks for the object (1) or against it (-1). One with 0 says
+# what kind of pattern this is, and so how much the others prove: a plain or white one needs more.
+_ON_FISHERS_SCALE = {
+    "correlation": 1,
+    "edge_agreement": 1,
+    "best_half_agreement": 1,
+    "worst_half_agreement": 1,
 }
-_WEIGHTS = np.array(list(WEIGHTS.values()))
+_AS_MEASURED = {
+    "outline_agreement": 1,
+    "best_half_outline": 1,
+    "worst_half_outline": 1,
+    "outline_presence": 1,
+    "inlier_share": 1,
+    "visible_share": 1,
+    "missing_edges": -1,
+    "extra_edges": -1,
+    "saturation": 0,
+    "log_detail": 0,
+    "log_luma": 0,
+    "masked": 0,
+}
+_WITHOUT_SIGN = {"warm_cast": -1, "green_cast": -1, "log_brightness": -1}
+_OVER_VIVIDNESS = {"balanced_colour_error": -1, "balanced_hue_error": -1, "hue_error": -1}
+_DERIVED = {
+    "colour_correlation": 1,  # What colour adds to the correlation.
+    "contrast_rise": -1,  # Beyond the brightness's, since more light raises both alike.
+    "contrast_fall": -1,
+    "log_size": 1,
+    "log_zoom": -1,  # Beyond the template's own size, where it has no detail left to check.
+    "stretch": -1,
+    "uprightness": 1,  # The cosine of the roll from the template.
+    "log_support": 1,
+    "grey": 0,
+}
+_CUE_TERMS = _ON_FISHERS_SCALE, _AS_MEASURED, _WITHOUT_SIGN, _OVER_VIVIDNESS
+TERMS = {name: sign for group in (*_CUE_TERMS, _DERIVED) for name, sign in group.items()}
 
-_FULLY_RESOLVED_UNIT_PX = 24
+_SOURCES = np.array([(CUES.index(n), kind) for kind, group in enumerate(_CUE_TERMS) for n in group])
+_CORRELATION, _LUMA_CORRELATION, _LOG_GAIN, _LOG_BRIGHTNESS, _SATURATION = map(
+    CUES.index, ("correlation", "luma_correlation", "log_gain", "log_brightness", "saturation")
+)
 _FAINT_SATURATION = 0.15
+# Beyond these, more tells nothing new.
+_RESOLVED_UNIT_PX, _LARGEST_ZOOM, _AMPLE_SUPPORT = 32.0, 3.0, 3.0
 
 
-def terms(cues: Floats, warps: Floats, supports: Floats) -> dict[str, Floats]:
-    """The value of each term of `WEIGHTS` for n fits, from their (n, c) `CUES`."""
-    cue = dict(zip(CUES, cues.T, strict=True))
-    edges, correlation = _fisher(cue["edge_agreement"]), _fisher(cue["correlation"])
-    vividness = _FAINT_SATURATION + cue["saturation"]
-    sizes_px = unit_sizes_px(warps)
-    squares = (jacobians(warps) ** 2).sum((1, 2))
-    return {
-        "constant": np.ones(len(cues)),
-        "edges": edges * cue["visible_share"],
-        "outline": cue["outline_agreement"],
-        "edges_in_outline": edges * cue["outline_agreement"],
-        "correlation": correlation,
-        "colour_correlation": correlation - _fisher(cue["luma_correlation"]),
-        "colour_error": cue["colour_error"] / vividness,
-        # More light raises brightness and contrast alike.
-        "contrast_change": abs(cue["log_gain"] - cue["log_brightness"]),
-        "brightness_change": abs(cue["log_brightness"]),
-        "log_size": np.log(np.minimum(sizes_px, _FULLY_RESOLVED_UNIT_PX)),
-        "visible_share": cue["visible_share"],
-        "stretch": np.log(squares / (2 * sizes_px**2)),
-        "best_half": _fisher(cue["best_half_agreement"]),
-        "log_support": np.log(supports + 0.02),
-    }
+@kernel
+def terms(cues: Floats, warps: Floats, supports: Floats, units_px: Floats, planes: Ints) -> Floats:
+    """(n, t): the `TERMS` of n fits, from their (n, c) `CUES` and their templates' `units_px`."""
+    values = np.empty((len(cues), len(_SOURCES) + 9), np.float32)
+    for n in range(len(cues)):
+        cue, warp, row = cues[n], warps[n], values[n]
+        for term in range(len(_SOURCES)):
+            value, kind = cue[_SOURCES[term, 0]], _SOURCES[term, 1]
+            if kind == 0:
+                row[term] = _fisher(value)
+            elif kind == 3:
+                row[term] = value / (_FAINT_SATURATION + cue[_SATURATION])
+            else:
+                row[term] = abs(value) if kind == 2 else value
+        xx, xy = warp[0, 0] - warp[0, 2] * warp[2, 0], warp[0, 1] - warp[0, 2] * warp[2, 1]
+        yx, yy = warp[1, 0] - warp[1, 2] * warp[2, 0], warp[1, 1] - warp[1, 2] * warp[2, 1]
+        size_px, contrast = np.sqrt(xx * yy - xy * yx), cue[_LOG_GAIN] - cue[_LOG_BRIGHTNESS]
+        row = row[len(_SOURCES) :]
+        row[0] = _fisher(cue[_CORRELATION]) - _fisher(cue[_LUMA_CORRELATION])
+        row[1], row[2] = max(contrast, 0), max(-contrast, 0)
+        row[3] = np.log(min(size_px, _RESOLVED_UNIT_PX))
+        row[4] = np.log(min(max(size_px / units_px[n], 1), _LARGEST_ZOOM))
+        row[5] = np.log((xx * xx + xy * xy + yx * yx + yy * yy) / (2 * size_px * size_px))
+        row[6] = (xx + yy) / np.hypot(xx + yy, yx - xy)
+        row[7] = np.log(min(supports[n], _AMPLE_SUPPORT) + 0.02)
+        row[8] = planes[n] == 1
+    return values
 
 
-def log_odds(cues: Floats, warps: Floats, supports: Floats, planes: Ints) -> Floats:
-    """(n,), for fits that compared (n,) `planes` colours; -∞ for one that has collapsed."""
-    with np.errstate(all="ignore"):
-        in_colour, in_grey = _WEIGHTS.T @ np.array(list(terms(cues, warps, supports).values()))
-    odds = np.where(planes > 1, in_colour, in_grey)
-    return np.where(np.isfinite(odds), odds, -np.inf)
-
-
-def _fisher(correlation: Floats) -> Floats:
+@inlined
+def _fisher(correlation: float) -> float:
     """A scale on which 0.95 is as far above 0.9 as 0.6 is above 0.3."""
-    return np.arctanh(np.minimum(np.maximum(correlation, -0.2), 0.97))
+    return np.arctanh(min(max(correlation, -0.2), 0.97))
+
+
+class Network(NamedTuple):
+    """log odds = a₀ + Σ gainsⱼ tanh aⱼ, where a = terms · weights + biases.
+
+    Attributes:
+        weights: (t, 1 + h).
+        biases: (1 + h,).
+        gains: (h,).
+    """
+
+    weights: Floats
+    biases: Floats
+    gains: Floats
+
+    def log_odds(self, values: Floats) -> Floats:
+        """(n,) from (n, t) `TERMS`; -∞ for a fit that has collapsed or turned over."""
+        with np.errstate(all="ignore"):
+            sums = values @ self.weights + self.biases
+            odds = sums[:, 0] + np.tanh(sums[:, 1:]) @ self.gains
+        return np.where(np.isfinite(odds), odds, -np.inf)
+
+
+@cache
+def network(level: int) -> Network:
+    """The one for fits at that level of detail."""
+    stored: dict[str, Any] = json.loads(WEIGHTS_PATH.read_bytes())[LEVEL_NAMES[level]]
+    weights = [stored[name] for name in TERMS]
+    return Network(np.array(weights), np.array(stored["biases"]), np.array(stored["gains"]))

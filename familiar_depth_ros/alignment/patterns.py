@@ -36,11 +36,13 @@ class Grids(NamedTuple):
         planes: Each pattern's five planes of rows × columns points, end to end.
         layout: (templates, levels, 3): a pattern's start in `planes`, its columns and its rows.
         spacings: (templates, levels): between neighbouring points, in unit coordinates.
+        units_px: (templates,): the template's own pixels for each unit.
     """
 
     planes: Floats
     layout: Ints
     spacings: Floats
+    units_px: Floats
 
 
 class Shapes:
@@ -91,18 +93,19 @@ def make_grids(templates: Sequence[Template], shapes: Shapes) -> Grids:
     planes, start = [np.empty(0, np.float32)], 0
     layout = np.empty((len(templates), len(_SIDES), 3), np.int64)
     spacings = np.empty(layout.shape[:2], np.float32)
+    units_px = np.hypot(*shapes.to_template[:, :2, 0].T)
     for number, template in enumerate(templates):
         to_template, half_size = shapes.to_template[number], shapes.half_sizes[number]
         source = _opaque_colours(template)
         for level, side in enumerate(_SIDES):
             # No finer than the template itself.
-            spacing = max(2 / side, 1 / np.hypot(*to_template[:2, 0]))
+            spacing = max(2 / side, 1 / units_px[number])
             pattern = _pattern(source, to_template, half_size, spacing, level)
             layout[number, level] = start, pattern.shape[2], pattern.shape[1]
             spacings[number, level] = spacing
             planes.append(pattern.ravel())
             start += pattern.size
-    return Grids(np.concatenate(planes), layout, spacings)
+    return Grids(np.concatenate(planes), layout, spacings, units_px)
 
 
 def _opaque_colours(template: Template) -> Floats:

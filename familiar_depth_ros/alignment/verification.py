@@ -1,6 +1,6 @@
 """Dense verification: fit each proposal to the frame, from coarse to fine, and keep the likely."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,19 +8,14 @@ from ..support.arrays import Flags, Floats, Image, Ints
 from ..support.parallel import in_halves
 from .comparison import CUES, thumbnail_similarity
 from .esm import align
-from .evidence import log_odds
+from .evidence import network, terms
 from .patterns import COARSE, CORE, FINE, MEDIUM, Grids
 from .pyramid import make_pyramid
 
-CLEAR_SUPPORT = 1.5
-"""A weight of votes that chance seldom gives."""
-
 _STEPS = {COARSE: 5, MEDIUM: 4, FINE: 3, CORE: 3}
-_HOPELESS_LOG_ODDS = {COARSE: -4.0, MEDIUM: -3.0, FINE: -4.0}
-_SECOND_LOOKS = {COARSE: 0.22, MEDIUM: 0.11, FINE: 0.11}
-"""The share of the proposals that go on from each level although they are not likely yet."""
-_MIN_SECOND_LOOKS = 10
-_CLEAR_LOG_ODDS = 3.0
+"""The most ESM steps at each level. Right fits have settled by then."""
+_HOPELESS_LOG_ODDS = -4.5
+"""Hardly one fit in a hundred that ends up likely was ever below this."""
 _WORTH_SHARING = {COARSE: 30, MEDIUM: 12, FINE: 8}
 """How many fits take long enough to be split between two threads."""
 
@@ -34,7 +29,7 @@ class Fits:
         warps: (n, 3, 3): from each template's unit coordinates to the frame's pixels.
         supports: (n,): the weight of the votes that proposed each.
         cues: (n, c): the `CUES` of the last comparison.
-        log_odds: (n,): that each is the object.
+        log_odds: (n,): that each is the object, leaving other fits at its place aside.
     """
 
     templates: Ints
@@ -68,18 +63,23 @@ class Fits:
         """Likeliest first."""
         return self[np.argsort(-self.log_odds, kind="stable")]
 
+    def hopeful(self) -> "Fits":
+        """Those that may yet turn out right, likeliest first."""
+        order = np.argsort(-self.log_odds, kind="stable")
+        return self[order[: np.count_nonzero(self.log_odds > _HOPELESS_LOG_ODDS)]]
+
 
 class Verifier:
     """Compares templates with one frame."""
 
     def __init__(self, grids: Grids, planes: Ints, image: Image) -> None:
         """`planes` is how many colours of each template can be compared with the frame."""
-        self._grids, self._planes = grids, planes
+        self._grids, self.planes = grids, planes
         self.pyramid = make_pyramid(image)
 
     def thumbnail_similarity(self, templates: Ints, warps: Floats) -> Floats:
         """(n,): how much each warp's thumbnail looks like its template, from 0 to 1."""
-        return thumbnail_similarity(self.pyramid, self._grids, templates, warps, self._planes)
+        return thumbnail_similarity(self.pyramid, self._grids, templates, warps, self.planes)
 
     def fit(self, start: Fits, *levels: int) -> Fits:
         """The fits after alignment at each level of detail, with the last one's cues and odds."""
@@ -90,29 +90,27 @@ class Verifier:
                 warps, cues = self._align(start.templates[part], warps, level)
             return warps, cues
 
+        if not len(start):
+            return start
         parts = in_halves(work, len(start), _WORTH_SHARING[levels[-1]])
-        warps, cues = map(np.concatenate, zip(*parts, strict=True))
-        odds = log_odds(cues, warps, start.supports, self._planes[start.templates])
-        return Fits(start.templates, warps, start.supports, cues, odds)
+        warps, cues = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
+        fits = Fits(start.templates, warps, start.supports, cues, start.log_odds)
+        return replace(fits, log_odds=network(levels[-1]).log_odds(self.terms(fits)))
+
+    def terms(self, fits: Fits) -> Floats:
+        """(n, t): the `TERMS` from which the fits' odds follow."""
+        units_px, planes = self._grids.units_px[fits.templates], self.planes[fits.templates]
+        return terms(fits.cues, fits.warps, fits.supports, units_px, planes)
 
     def verify(self, proposals: Fits) -> Fits:
-        """Those proposals that stay plausible at every level of detail."""
-        fits = proposals
+        """Those proposals that stay plausible at every level of detail, likeliest first."""
         for level in COARSE, MEDIUM, FINE:
-            fits = self.fit(fits, level).ranked()
-            hopeful = np.count_nonzero(fits.log_odds > _HOPELESS_LOG_ODDS[level])
-            clear = np.count_nonzero(fits.log_odds > _CLEAR_LOG_ODDS)
-            second_looks = max(int(_SECOND_LOOKS[level] * len(proposals)), _MIN_SECOND_LOOKS)
-            fits = fits[: min(hopeful, clear + second_looks)]
-        # Something in front can pull the coarse levels off a warp that many votes had right.
-        direct = self.fit(proposals[proposals.supports > CLEAR_SUPPORT], FINE)
-        return Fits.joined([fits, direct[direct.log_odds > _HOPELESS_LOG_ODDS[FINE]]])
+            proposals = self.fit(proposals, level).hopeful()
+        return proposals
 
     def core_warps(self, fits: Fits) -> Floats:
         """(n, 3, 3): the warps that fit the middle of each object most exactly."""
         return self._align(fits.templates, fits.warps, CORE)[0]
 
     def _align(self, templates: Ints, warps: Floats, level: int) -> tuple[Floats, Floats]:
-        return align(
-            self.pyramid, self._grids, templates, warps, self._planes, level, _STEPS[level]
-        )
+        return align(self.pyramid, self._grids, templates, warps, self.planes, level, _STEPS[level])

@@ -16,7 +16,7 @@ _POINTS_PER_CELL = (24, 48)
 _HALF_SCORE_VOTES = 3.5
 """The weight of agreeing votes that scores 0.5."""
 _CHANCE_SDS = 0.4
-_MISFIT = np.ones(1)
+_FIT_ERROR = np.ones(1)
 """Votes give a scale about as well as the poorest dense fit does."""
 
 
@@ -27,11 +27,11 @@ def detect_by_votes(search: Search) -> list[Detection]:
     prediction = database.classifier.predict(features.descriptors, search.settings.search_distances)
     voters = (prediction.strongest >= 0) & (database.templates[prediction.strongest] >= 0)
     runner_up, likeliest = np.sort(prediction.probabilities[voters])[:, -2:].T
+    matches = prediction.strongest[voters]
     votes = cast_votes(
-        database,
-        catalogue.shapes,
         features.frames[voters],
-        prediction.strongest[voters],
+        catalogue.anchors[matches],
+        database.templates[matches],
         likeliest - runner_up,
     )
     boxes = catalogue.shapes.boxes(votes.templates, votes.warps)
@@ -55,7 +55,7 @@ def detect_by_votes(search: Search) -> list[Detection]:
         warp = np.array([[size_px, 0, box.centre[0]], [0, size_px, box.centre[1]], [0, 0, 1]])
         template = votes.templates[leader : leader + 1]
         location = catalogue.locator.ranger.locate(
-            template, warp[None], _MISFIT, search.camera, search.size_px
+            template, warp[None], _FIT_ERROR, search.camera, search.size_px
         )
         detections.append(Detection(catalogue.name_of(template[0]), score, box, *location))
     return detections

@@ -2,23 +2,26 @@
 
 import numpy as np
 
-from ..alignment.verification import CLEAR_SUPPORT, Fits, Verifier
+from ..alignment.verification import Fits, Verifier
 from ..features.sift import Features
 from ..geometry.warps import unit_sizes_px
 from ..support.arrays import Floats, Ints
 from .catalogue import Catalogue
 from .fusion import seek_modes
-from .votes import Votes, cast_votes
+from .places import ranks_within
+from .votes import Votes, cast_votes, weigh_matches
 
-_VOTES_PER_FEATURE = 6
-_MIN_UNIT_PX = 6.0
+CLEAR_SUPPORT = 1.5
+"""A weight of votes that chance seldom gives."""
 
-# What goes on from each step to the next.
-_THUMBNAILS_PER_FEATURE = 2.2
-_FUSED_PER_FEATURE = 0.45
-_MIN_VOTES = 200
-_LONG_SHOTS_PER_FEATURE = 0.05
-_MIN_LONG_SHOTS = 90
+# How many go on from each step to the next: so many for each feature, and so many more. Twice as
+# many find no more, because stray votes then pile up.
+_THUMBNAILS = (1.5, 120)
+_FUSED_VOTES = (0.35, 120)
+_LONG_SHOTS = (0.03, 28)
+_CROWDING_POWER = 0.75
+"""An object's nth long shot is discounted by n to this power, so that an object whose look is
+common, such as a white one, leaves the others their turn."""
 
 # The fusion kernel's radii.
 _REACH_UNITS = 0.7
@@ -31,41 +34,50 @@ _FEATURE_LEVER_UNITS = 0.3
 def propose(
     features: Features, catalogue: Catalogue, verifier: Verifier, max_distances: int
 ) -> Fits:
-    """Proposals for verification, best supported first.
+    """Proposals for verification: all that are well supported, and a few long shots.
 
-    A false proposal costs only time here, so a feature may vote for several of its neighbours, and
-    a thumbnail of the frame under each vote weighs it.
+    A false proposal costs only time here, so a feature votes for all of its neighbours in the
+    database. One pixel of the frame weighs each vote, and then a thumbnail weighs the best.
     """
-    database = catalogue.database
-    prediction = database.classifier.predict(features.descriptors, max_distances)
-    matches = prediction.neighbours[:, :_VOTES_PER_FEATURE]
-    labels, templates = database.classifier.labels[matches], database.templates[matches].ravel()
-    probabilities = np.take_along_axis(prediction.probabilities, labels, 1)
-    promise = (probabilities / np.arange(1, matches.shape[1] + 1)).ravel()
-    chosen = np.flatnonzero(np.append(catalogue.rigid, False)[templates])
-    chosen = chosen[_largest(promise[chosen], _THUMBNAILS_PER_FEATURE * len(features) + _MIN_VOTES)]
-    chosen = chosen[np.argsort(templates[chosen], kind="stable")]
-    votes = cast_votes(
-        database,
-        catalogue.shapes,
-        features.frames[chosen // matches.shape[1]],
-        matches.ravel()[chosen],
-        np.sqrt(probabilities.ravel()[chosen]),
-    )
-    votes = votes[unit_sizes_px(votes.warps) > _MIN_UNIT_PX]
+
+    def quota(per_feature: float, more: int) -> int:
+        return int(per_feature * len(features)) + more
+
+    prediction = catalogue.database.classifier.predict(features.descriptors, max_distances)
+    weights = weigh_matches(
+        verifier.pyramid,
+        features.frames,
+        prediction.neighbours,
+        prediction.probabilities,
+        catalogue.voting_templates,
+        catalogue.anchors,
+        catalogue.labels,
+        catalogue.middle_colours,
+        verifier.planes,
+    ).ravel()
+    chosen = _largest(weights, quota(*_THUMBNAILS))
+    matches = prediction.neighbours.ravel()[chosen]
+    templates = catalogue.voting_templates[matches]
+    order = np.argsort(templates, kind="stable")
+    chosen, matches, templates = chosen[order], matches[order], templates[order]
+    frames = features.frames[chosen // prediction.neighbours.shape[1]]
+    votes = cast_votes(frames, catalogue.anchors[matches], templates, weights[chosen])
     votes.weights[:] *= verifier.thumbnail_similarity(votes.templates, votes.warps) ** 2
-    modes = _fuse(votes[_largest(votes.weights, _FUSED_PER_FEATURE * len(features) + _MIN_VOTES)])
-    well_supported = np.count_nonzero(modes.supports > CLEAR_SUPPORT)
+    modes = _fuse(votes[_largest(votes.weights, quota(*_FUSED_VOTES))])
+    clear = np.count_nonzero(modes.supports > CLEAR_SUPPORT)
+    turns = ranks_within(catalogue.labels[modes.templates[clear:]])
+    claims = modes.supports[clear:] / (1 + turns) ** _CROWDING_POWER
     return modes[
-        : well_supported + max(_MIN_LONG_SHOTS, int(_LONG_SHOTS_PER_FEATURE * len(features)))
+        np.append(np.arange(clear), clear + np.sort(_largest(claims, quota(*_LONG_SHOTS))))
     ]
 
 
-def _largest(values: Floats, count: float) -> Ints:
-    """Where the `count` largest values are, in no order."""
-    if len(values) <= count:
-        return np.arange(len(values))
-    return np.argpartition(-values, int(count))[: int(count)]
+def _largest(values: Floats, count: int) -> Ints:
+    """Where the `count` largest positive values are, in no order."""
+    positive = np.flatnonzero(values > 0)
+    if len(positive) <= count:
+        return positive
+    return positive[np.argpartition(-values[positive], count)[:count]]
 
 
 def _fuse(votes: Votes) -> Fits:

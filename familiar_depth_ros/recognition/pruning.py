@@ -3,31 +3,53 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+import numpy as np
+
 from ..detection import Detection
 from ..geometry.boxes import Box
 from ..settings import DetectorSettings
+from .places import leaders, same_object, same_place
 
-_SAME_PLACE_IOU = 0.45
-_PART_SHARE = 0.7
+__all__ = ["covering_rivals", "prune", "same_object", "same_place"]
+
 _MAX_RIVALS = 3
+_VARIANCE_PER_SHARE, _MOST_VARIANCE = 3.0, 0.3
+"""Of the squared gap to a rival's depth. A mixture's own variance would leave a rival with a share
+of a tenth at three deviations; with these, two deviations reach it."""
 
 
 def prune(
     detections: Iterable[Detection], settings: DetectorSettings, image_size_px: tuple[int, int]
 ) -> list[Detection]:
     """The possible detections, best first, cut to the image, with one name for each place."""
-    width, height = image_size_px
-    kept: list[Detection] = []
-    for whole in sorted(detections, key=lambda detection: -detection.score):
-        if not _possible(whole, settings, image_size_px):
-            continue
-        found = replace(whole, box=whole.box.intersection(Box(0.0, 0.0, width, height)))
-        place = next((i for i, better in enumerate(kept) if _clash(better, found)), None)
-        if place is None:
-            kept.append(found)
-        else:
-            kept[place] = _with_rival(kept[place], found)
-    return kept
+    frame = Box(0.0, 0.0, *image_size_px)
+    possible = [
+        replace(found, box=found.box.intersection(frame))
+        for found in sorted(detections, key=lambda detection: -detection.score)
+        if _possible(found, settings, image_size_px)
+    ]
+    boxes, names = np.array([found.box for found in possible], float), [f.name for f in possible]
+    heads = leaders(boxes.reshape(-1, 4), np.array(list(map(names.index, names)), int), True)
+    places: dict[int, Detection] = {}
+    for head, found in zip(heads.tolist(), possible, strict=True):
+        places[head] = _with_rival(places[head], found) if head in places else found
+    return list(map(covering_rivals, places.values()))
+
+
+def covering_rivals(found: Detection) -> Detection:
+    """The detection with a covariance that reaches the depth of each likely rival."""
+    total = found.score + sum(rival.score for rival in found.rivals)
+    variances = [
+        min(_VARIANCE_PER_SHARE * rival.score / total, _MOST_VARIANCE)
+        * (rival.depth_m / found.depth_m - 1) ** 2
+        for rival in found.rivals
+        if rival.score > 0 and rival.depth_m > 0 and found.depth_m > 0
+    ]
+    if not variances:
+        return found
+    # The deviation may cover a part already, or all if this is done twice.
+    lacking = max(variances) - (found.depth_sd_m / found.depth_m) ** 2
+    return found.widened(lacking) if lacking > 0 else found
 
 
 def _possible(found: Detection, settings: DetectorSettings, image_size_px: tuple[int, int]) -> bool:
@@ -38,21 +60,6 @@ def _possible(found: Detection, settings: DetectorSettings, image_size_px: tuple
         and settings.area_left <= x / image_size_px[0] <= settings.area_right
         and settings.area_top <= y / image_size_px[1] <= settings.area_bottom
     )
-
-
-def same_place(first: Box, second: Box) -> bool:
-    """Whether two boxes overlap too much to be two objects."""
-    return first.iou(second) > _SAME_PLACE_IOU
-
-
-def same_object(first: Box, second: Box) -> bool:
-    """The same for two boxes of one name, of which one may also be a part of the other."""
-    common = first.intersection(second).area
-    return same_place(first, second) or common > _PART_SHARE * min(first.area, second.area)
-
-
-def _clash(better: Detection, worse: Detection) -> bool:
-    return (same_object if better.name == worse.name else same_place)(better.box, worse.box)
 
 
 def _with_rival(winner: Detection, loser: Detection) -> Detection:

@@ -15,8 +15,9 @@ from ..support.arrays import Image
 from ..support.parallel import in_halves
 from ..support.pixels import to_grey
 from .catalogue import Catalogue
+from .hypotheses import verify
+from .places import same_place
 from .proposals import propose
-from .pruning import same_place
 from .sightings import Sighting, gather_sightings
 
 _POINTS_PER_CELL = (2, 8)
@@ -69,7 +70,7 @@ class Search:
         """The full search."""
         if not self.catalogue.rigid.any():
             return Finds(members=self.members())
-        fits = self.verifier.verify(self.proposals())
+        fits = verify(self.proposals(), self.verifier, self.catalogue)
         return Finds(gather_sightings(fits, self.catalogue), self.members())
 
     def members(self, near: Sequence[Detection] | None = None) -> list[Detection]:

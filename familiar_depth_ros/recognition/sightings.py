@@ -1,28 +1,45 @@
-"""From verified fits to objects: fits of one name at one place speak with one voice."""
+"""From verified fits to objects, and from their odds to the probability of each name.
 
-from dataclasses import dataclass, replace
+The names at one place exclude each other. With L the odds of each name's best fit, the place holds
+a known object with the odds max L, and the names share that probability by their claims.
+"""
+
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from ..alignment.verification import Fits
 from ..geometry.boxes import Box
+from ..geometry.suppression import pairwise_iou
+from ..support.arrays import Floats, Ints
 from .catalogue import Catalogue
-from .pruning import same_object, same_place
+from .places import SAME_PLACE_IOU, leaders
 
 _MAX_FITS = 3
-_AGREEING_IOU = 0.5
 _MIN_SECONDING_LOG_ODDS = -2.0
+"""A fit that is less likely than this would only spoil the depth."""
 _BOX_WEIGHT_LOG_ODDS = 4.0
-_SAME_DEPTH_AREA_RATIO = 1.15
+"""Every view misses some of the outline, so that even a much poorer one improves the box."""
 _GHOST_SHARE = 0.15
-_NAMING_HUE_WEIGHT = 100.0
+"""Copies that stand side by side have less of their outlines in common."""
+_SAME_DEPTH_AREA_RATIO = 1.15
+_GHOST_LOG_ODDS = 3.0
+"""What a fit has gained by lying on a better one of its name."""
+_CLAIM_PER_LOG_ODDS, _CLAIM_PER_HUE_ERROR = 0.7, 50.0
 """Rivals see the same light, so that between them a small error in hue is strong evidence."""
 
 
 @dataclass(frozen=True, eq=False)
 class Sighting:
-    """One object at one place: its fits, of different templates and likeliest first."""
+    """One object at one place.
+
+    Attributes:
+        label: The object's number.
+        box: In the frame's pixels.
+        fits: Of different templates, likeliest first.
+        log_odds: That this name is here, given its rivals.
+    """
 
     label: int
     box: Box
@@ -36,60 +53,65 @@ class Sighting:
 
 def gather_sightings(fits: Fits, catalogue: Catalogue) -> list[Sighting]:
     """The objects that the fits show, likeliest first, rival names for one place included."""
-    fits, sightings = fits.ranked(), []
-    edges = catalogue.shapes.boxes(fits.templates, fits.warps)
-    for group in _groups(fits, [Box(*row) for row in edges.tolist()], catalogue):
-        members = fits[group]
-        weights = np.exp((members.log_odds - members.log_odds[0]) / _BOX_WEIGHT_LOG_ODDS)
-        box = Box(*(weights @ edges[group] / weights.sum()).tolist())
-        label = int(catalogue.labels[members.templates[0]])
-        sightings.append(Sighting(label, box, members, members.log_odds[0]))
-    return _settle_names(sightings)
+    if not len(fits):
+        return []
+    fits = fits.ranked()
+    boxes, labels = catalogue.boxes_and_labels(fits)
+    groups = _agreeing(fits, boxes, leaders(boxes, labels, False))
+    heads = np.array([group[0] for group in groups])
+    odds = fits.log_odds[heads] - _ghost_penalties(fits[heads], boxes[heads], catalogue)
+    weights = np.exp((fits.log_odds - fits.log_odds[0]) / _BOX_WEIGHT_LOG_ODDS) + 1e-30
+    means = np.array([weights[group] @ boxes[group] / weights[group].sum() for group in groups])
+    claims = _CLAIM_PER_LOG_ODDS * fits.log_odds - _CLAIM_PER_HUE_ERROR * fits.cue("hue_error")
+    places = leaders(means, labels[heads], True)
+    shared = share_places(odds, np.array([claims[group].max() for group in groups]), places)
+    return [
+        Sighting(int(labels[heads[n]]), Box(*means[n].tolist()), fits[groups[n]], float(shared[n]))
+        for n in np.argsort(-shared, kind="stable")
+        if shared[n] > -np.inf
+    ]
 
 
-def _groups(fits: Fits, boxes: list[Box], catalogue: Catalogue) -> list[list[int]]:
-    """Each object's best fit, and after it those of other templates that agree."""
-    groups: list[list[int]] = []
-    labels = catalogue.labels[fits.templates].tolist()
-    for index, box in enumerate(boxes):
-        near = [g for g in groups if labels[g[0]] == labels[index] and box.iou(boxes[g[0]]) > 0]
-        if group := next((g for g in near if same_object(boxes[g[0]], box)), None):
-            if (
-                len(group) < _MAX_FITS
-                and box.iou(boxes[group[0]]) > _AGREEING_IOU
-                and fits.log_odds[index] > _MIN_SECONDING_LOG_ODDS
-                and fits.templates[index] not in fits.templates[group]
-            ):
-                group.append(index)
-        elif not any(_is_ghost(fits[[g[0], index]], catalogue) for g in near):
-            groups.append([index])
-    return groups
+def share_places(log_odds: Floats, claims: Floats, places: Ints) -> Floats:
+    """(n,): the log odds of each name, whose probability is σ(max log odds) × softmax(claims).
+
+    Both the maximum and the softmax run over the names that have the same number in `places`.
+    """
+    together = places == places[:, None]
+    place_odds = np.where(together, log_odds, -np.inf).max(1)
+    np.fill_diagonal(together, False)
+    # With r the other names' claims over one's own, its odds against are r + (1 + r) / L.
+    log_r = np.logaddexp.reduce(np.where(together, claims, -np.inf), 1) - claims
+    return -np.logaddexp(log_r, np.logaddexp(0, log_r) - place_odds)
 
 
-def _is_ghost(pair: Fits, catalogue: Catalogue) -> bool:
-    """A repeating print also fits when shifted, but two copies cannot share one space."""
-    polygons = catalogue.shapes.polygons(pair.templates, pair.warps).astype(np.float32)
-    hulls = [cv2.convexHull(np.ascontiguousarray(polygon.T)) for polygon in polygons]
-    smaller, larger = sorted(map(cv2.contourArea, hulls))
-    common = cv2.intersectConvexConvex(*hulls)[0]
-    return bool(larger < _SAME_DEPTH_AREA_RATIO * smaller and common > _GHOST_SHARE * smaller)
+def _agreeing(fits: Fits, boxes: Floats, objects: Ints) -> list[list[int]]:
+    """Each object's best fit, and after it those of other templates that have its box."""
+    seconds = (fits.log_odds > _MIN_SECONDING_LOG_ODDS) & (
+        pairwise_iou(boxes, boxes)[np.arange(len(boxes)), objects] > SAME_PLACE_IOU
+    )
+    groups: dict[int, dict[int, int]] = {}
+    for index, (head, template) in enumerate(zip(objects.tolist(), fits.templates, strict=True)):
+        group = groups.setdefault(head, {})
+        if index == head or (seconds[index] and len(group) < _MAX_FITS):
+            group.setdefault(template, index)
+    return [list(group.values()) for group in groups.values()]
 
 
-def _settle_names(sightings: list[Sighting]) -> list[Sighting]:
-    """The best name for each place gets the place's odds, and its rivals less."""
-    places: list[list[Sighting]] = []
-    for sighting in sightings:
-        place = next((each for each in places if same_place(each[0].box, sighting.box)), None)
-        if place is None:
-            places.append([sighting])
-        else:
-            place.append(sighting)
-    settled = []
-    for place in places:
-        claims = [
-            (s.fits.log_odds - _NAMING_HUE_WEIGHT * s.fits.cue("hue_error")).max() for s in place
-        ]
-        for sighting, shortfall in zip(place, max(claims) - np.array(claims), strict=True):
-            odds = min(place[0].log_odds, 0.0) - shortfall if shortfall else place[0].log_odds
-            settled.append(replace(sighting, log_odds=odds))
-    return sorted(settled, key=lambda sighting: -sighting.log_odds)
+def _ghost_penalties(fits: Fits, boxes: Floats, catalogue: Catalogue) -> Floats:
+    """(n,): log odds to take from fits, likeliest first, that lie on a better one of their name.
+
+    A print may fit a part of itself. Two copies at one depth cannot share a space at all.
+    """
+    penalties, labels = np.zeros(len(fits)), catalogue.labels[fits.templates]
+    touching = np.triu((labels == labels[:, None]) & (pairwise_iou(boxes, boxes) > 0), 1)
+    for better, worse in np.argwhere(touching).tolist():
+        pair = [better, worse]
+        polygons = catalogue.shapes.polygons(fits.templates[pair], fits.warps[pair])
+        hulls = [cv2.convexHull(np.ascontiguousarray(each.T, np.float32)) for each in polygons]
+        smaller, larger = sorted(map(cv2.contourArea, hulls))
+        common = cv2.intersectConvexConvex(*hulls)[0]
+        if common > _GHOST_SHARE * smaller and penalties[better] < np.inf:
+            at_one_depth = larger < _SAME_DEPTH_AREA_RATIO * smaller
+            penalties[worse] = max(penalties[worse], np.inf if at_one_depth else _GHOST_LOG_ODDS)
+    return penalties

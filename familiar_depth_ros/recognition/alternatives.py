@@ -1,0 +1,56 @@
+"""What else a fit's place may show: another view, a look-alike, or the same print one period off.
+
+Votes find a place, but seldom every template that fits it. A name is only as sure as its rivals
+have been tried.
+"""
+
+import numpy as np
+
+from ..alignment.verification import Fits, Verifier
+from ..support.arrays import Ints
+from .catalogue import Catalogue
+
+_OWN_VIEWS, _LOOK_ALIKES = 2, 2
+"""How many other templates are tried at a place, of its own object and of others."""
+_MIN_LIKENESS = 0.7, 0.8
+"""Their thumbnails must reach this share of the similarity that the place's own fit has."""
+
+
+def other_templates(
+    fits: Fits, places: Ints, min_log_odds: float, verifier: Verifier, catalogue: Catalogue
+) -> Fits:
+    """Proposals of the untried templates whose thumbnails best fit each promising place.
+
+    `places` are the fits' `leaders`. A template is laid over the leader's with the same middle,
+    area and axes, which is what their unit coordinates do.
+    """
+    heads = np.flatnonzero((places == np.arange(len(fits))) & (fits.log_odds > min_log_odds))
+    rigid = np.flatnonzero(catalogue.rigid).astype(np.int32)
+    if len(heads) == 0 or len(rigid) == 1:
+        return fits[:0]
+    likeness = np.zeros((len(heads), len(catalogue.rigid)))
+    likeness[:, rigid] = (
+        verifier.thumbnail_similarity(
+            np.repeat(rigid, len(heads)), np.tile(fits.warps[heads], (len(rigid), 1, 1))
+        )
+        .reshape(len(rigid), -1)
+        .T
+    )
+    templates, sources = [], []
+    for head, row in zip(heads.tolist(), likeness, strict=True):
+        own = catalogue.labels == catalogue.labels[fits.templates[head]]
+        least = np.where(own, *_MIN_LIKENESS) * row[fits.templates[head]]
+        row[fits.templates[places == head]] = 0
+        order = np.argsort(-row)
+        order = order[(row > least)[order]]
+        chosen = [*order[own[order]][:_OWN_VIEWS], *order[~own[order]][:_LOOK_ALIKES]]
+        templates += chosen
+        sources += [head] * len(chosen)
+    return Fits.proposed(np.array(templates, np.int32), fits.warps[sources], fits.supports[sources])
+
+
+def shifted_repeats(fit: Fits, catalogue: Catalogue) -> Fits:
+    """Proposals of one fit's template at each of its print's repeats; mostly there are none."""
+    moves = catalogue.repeats(int(fit.templates[0]))
+    warps, same = fit.warps @ moves, np.zeros(len(moves), int)
+    return Fits.proposed(fit.templates[same], warps / warps[:, 2:, 2:], fit.supports[same])

@@ -1,0 +1,65 @@
+"""From proposals to verified fits: each level of detail passes on only the best at each place."""
+
+import numpy as np
+
+from ..alignment.patterns import COARSE, FINE, MEDIUM
+from ..alignment.verification import Fits, Verifier
+from .alternatives import other_templates, shifted_repeats
+from .catalogue import Catalogue
+from .places import leaders, ranks_within
+from .proposals import CLEAR_SUPPORT
+
+_FITS_PER_OBJECT = 3
+"""More views of one object at one place add to the cost, but not to the depth or the score."""
+_OUTDONE_LOG_ODDS = 6.0
+"""A fit that trails the best at its place by this much gains no share of the score."""
+_PROMISING_LOG_ODDS = -2.5
+"""From here on another template may turn a place into a find."""
+_SURE_LOG_ODDS = 3.0
+_REPEAT_ROUNDS = 3
+"""Each moves a repeating print by up to half its size."""
+
+
+def verify(proposals: Fits, verifier: Verifier, catalogue: Catalogue) -> Fits:
+    """The hypotheses that stay plausible at the finest level of detail."""
+    coarse = verifier.fit(proposals, COARSE).hopeful()
+    places = leaders(*catalogue.boxes_and_labels(coarse), True)
+    others = other_templates(coarse, places, _PROMISING_LOG_ODDS, verifier, catalogue)
+    fits = Fits.joined([coarse, verifier.fit(others, COARSE)])
+    for level in MEDIUM, FINE:
+        fits = verifier.fit(_best_at_each_place(fits, catalogue), level)
+    # Something in front can pull the coarse levels off a warp that many votes had right.
+    sure = fits[fits.log_odds > _SURE_LOG_ODDS]
+    both = Fits.joined([sure, proposals[proposals.supports > CLEAR_SUPPORT]])
+    lost = leaders(*catalogue.boxes_and_labels(both), True) == np.arange(len(both))
+    lost[: len(sure)] = False
+    fits = Fits.joined([fits, verifier.fit(both[lost], FINE)]).hopeful()
+    return _with_best_repeats(fits, verifier, catalogue)
+
+
+def _best_at_each_place(fits: Fits, catalogue: Catalogue) -> Fits:
+    fits = fits.hopeful()
+    boxes, labels = catalogue.boxes_and_labels(fits)
+    places, objects = leaders(boxes, labels, True), leaders(boxes, labels, False)
+    return fits[
+        (ranks_within(objects) < _FITS_PER_OBJECT)
+        & (
+            fits.log_odds
+            > np.minimum(fits.log_odds[places], _SURE_LOG_ODDS + 2) - _OUTDONE_LOG_ODDS
+        )
+    ]
+
+
+def _with_best_repeats(fits: Fits, verifier: Verifier, catalogue: Catalogue) -> Fits:
+    """A repeating print also fits one period off, so its fit climbs from repeat to repeat."""
+    climbers = fits[leaders(*catalogue.boxes_and_labels(fits), False) == np.arange(len(fits))]
+    for index in np.flatnonzero(climbers.log_odds > _PROMISING_LOG_ODDS).tolist():
+        best = climbers[index : index + 1]
+        for _ in range(_REPEAT_ROUNDS):
+            if not len(tried := shifted_repeats(best, catalogue)):
+                break
+            tried = verifier.fit(tried, FINE).ranked()[:1]
+            if not tried.log_odds[0] > best.log_odds[0]:
+                break
+            best, fits = tried, Fits.joined([fits, tried])
+    return fits
