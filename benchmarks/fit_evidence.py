@@ -8,6 +8,7 @@ gives the tables of score against precision. `--write` then fits all, and writes
 import argparse
 import json
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -172,9 +173,7 @@ def main() -> None:
     parts = [set_examples(path, n, others[n :: len(sets)]) for n, (_, path) in enumerate(sets)]
     examples = joined(parts)
     folds = np.repeat([fold for fold, _ in sets], [len(part.levels) for part in parts])
-    print_header(
-        "Left out", *(f"{low} to {high}" for low, high in zip(BANDS, BANDS[1:], strict=False))
-    )
+    print_header("Left out", *(f"{low} to {high}" for low, high in pairwise(BANDS)))
     fine = examples.levels == FINE
     for fold in range(len(arguments.folds)):
         name = ", ".join(path.name for n, path in sets if n == fold)

@@ -58,15 +58,6 @@ def grid_points(spacing: float, columns: int, rows: int) -> tuple[Floats, Floats
 
 
 @kernel
-def sample_patch(pyramid: Pyramid, warp: Floats, spacing: float, columns: int, rows: int) -> Floats:
-    """(rows, columns, 3): the opponent colours on a grid around the origin of `warp`."""
-    xs, ys = grid_points(spacing, columns, rows)
-    seen = np.empty((4, len(xs)), np.float32)
-    sample(pyramid, warp, np.float32(spacing), xs, ys, seen)
-    return seen[:3].T.copy().reshape(rows, columns, 3)
-
-
-@kernel
 def sample(
     pyramid: Pyramid, warp: Floats, spacing: float, xs: Floats, ys: Floats, out: Floats
 ) -> None:

@@ -1,7 +1,6 @@
 from familiar_depth_ros import Detection, DetectorSettings
 from familiar_depth_ros.geometry.boxes import Box
 from familiar_depth_ros.recognition.pruning import prune
-from familiar_depth_ros.tracking.identities import Identities
 
 
 def at(x, name="cup", score=0.9, size=40, depth_m=1.0):
@@ -32,22 +31,3 @@ def test_impossible_sizes_and_places_go():
 
 def test_a_box_is_cut_to_the_image():
     assert pruned([at(-10)])[0].box == Box(0, 100, 30, 140)
-
-
-def test_objects_that_cross_keep_their_ids():
-    identities = Identities()
-    frames = [identities.assign([at(100 + 15 * n), at(310 - 15 * n)]) for n in range(14)]
-    assert {tuple(each.id for each in frame) for frame in frames} == {("1", "2")}
-
-
-def test_an_id_outlasts_a_gap_but_is_never_given_again():
-    identities = Identities()
-
-    def ids_after(gap):
-        for _ in range(gap):
-            identities.assign([])
-        return [each.id for each in identities.assign([at(100)])]
-
-    assert [ids_after(0), ids_after(5), ids_after(50)] == [["1"], ["1"], ["2"]]
-    identities.forget()
-    assert ids_after(0) == ["3"]
