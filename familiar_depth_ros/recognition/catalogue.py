@@ -15,6 +15,7 @@ from ..pose.locator import Locator
 from ..pose.members import MemberFinder
 from ..support.arrays import Floats, Image, Ints
 from ..support.pixels import is_grey
+from .blobs import PlainObject, plain_objects
 from .votes import middle_colours, unit_anchors
 
 
@@ -69,6 +70,10 @@ class Catalogue:
     def boxes_and_labels(self, fits: Fits) -> tuple[Floats, Ints]:
         """(n, 4) and (n,): where in the frame each fit is, and of which object."""
         return self.shapes.boxes(fits.templates, fits.warps), self.labels[fits.templates]
+
+    @cached_property
+    def plain(self) -> list[PlainObject]:
+        return plain_objects(self.objects, self.shapes)
 
     def name_of(self, template: int) -> str:
         return self.objects[self.labels[template]].name

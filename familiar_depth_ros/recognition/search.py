@@ -14,6 +14,7 @@ from ..settings import DetectorSettings
 from ..support.arrays import Image
 from ..support.parallel import in_halves
 from ..support.pixels import to_grey
+from .blobs import propose_blobs
 from .catalogue import Catalogue
 from .hypotheses import verify
 from .places import same_place
@@ -62,9 +63,10 @@ class Search:
         return features
 
     def proposals(self) -> Fits:
-        """Where single objects may be, by the votes."""
+        """Where single objects may be, by the votes and by blobs of their colour."""
         features = self.features(_POINTS_PER_CELL)
-        return propose(features, self.catalogue, self.verifier, self.settings.search_distances)
+        voted = propose(features, self.catalogue, self.verifier, self.settings.search_distances)
+        return Fits.joined([voted, propose_blobs(self.catalogue.plain, self.verifier)])
 
     def everywhere(self) -> Finds:
         """The full search."""
