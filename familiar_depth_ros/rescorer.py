@@ -14,6 +14,7 @@ from .geometry.camera import Camera
 from .geometry.suppression import suppress
 from .pose.box_reader import BoxReader
 from .pose.familiar_size import FamiliarSizes
+from .pose.stereo import in_camera_frame, in_reference_frame
 from .settings import BoxSettings, RescorerSettings
 from .silhouettes.features import Measurer, Silhouette
 from .silhouettes.scores import logit, probability
@@ -90,10 +91,10 @@ class Rescorer:
         """Every detection with its new score and, if it had none, a depth; its rivals likewise."""
         size_px = checked_size_px(image)
         camera = camera and camera.for_image(size_px)
-        detections, view = self._reader.read(detections, size_px)
+        detections, view = self._reader.read(in_camera_frame(detections, camera), size_px)
         places = self._judge(image, detections)
         rescored = [_with_rivals([found for found, _ in names]) for names in places]
-        return self._sizes.locate_with_rivals(rescored, view, camera)
+        return in_reference_frame(self._sizes.locate_with_rivals(rescored, view, camera), camera)
 
     def refine(
         self, image: Image, detections: Sequence[Detection], camera: Camera | None = None
@@ -101,7 +102,7 @@ class Rescorer:
         """Rescore, give each place its best name, and drop what is below the threshold."""
         size_px = checked_size_px(image)
         camera = camera and camera.for_image(size_px)
-        detections, view = self._reader.read(detections, size_px)
+        detections, view = self._reader.read(in_camera_frame(detections, camera), size_px)
         places = dict(enumerate(self._judge(image, detections)))
         for names in places.values():
             if names[0][0].name in self._weights:
@@ -117,9 +118,8 @@ class Rescorer:
             kept.detections.append(found)
             kept.sources.append(source)
             kept.silhouettes.append(names[0][1])
-        return replace(
-            kept, detections=self._sizes.locate_with_rivals(kept.detections, view, camera)
-        )
+        located = self._sizes.locate_with_rivals(kept.detections, view, camera)
+        return replace(kept, detections=in_reference_frame(located, camera))
 
     def _judge(self, image: Image, detections: Sequence[Detection]) -> list[list[_Judged]]:
         """For each detection, itself and then its rivals, with their new scores."""
