@@ -28,7 +28,7 @@ def pose(
     """A rotation and a position: gentle ones for an object that is `shown` as a template."""
     if design.stands:  # On a table, seen from above.
         tilt = np.radians([random.uniform(15, 50), 0, 0])
-        spin = np.radians([0, random.uniform(-70, 70), 0])
+        spin = np.radians([0, random.uniform(-55, 55), 0])
     else:
         direction, spin = random.uniform(0, 2 * np.pi), np.zeros(3)
         tilt_deg = min(abs(random.normal(0, 25)), 50) if shown else random.uniform(0, 55)
@@ -129,10 +129,26 @@ def backdrop(random: np.random.Generator, photos: list[Path]) -> tuple[np.ndarra
     return scene, lamp / np.linalg.norm(lamp)
 
 
+def hide(random: np.random.Generator, scene: np.ndarray, box: Box, cover: np.ndarray) -> np.ndarray:
+    """Draw a piece of the `cover` over one side of the box, and return its mask."""
+    edges, side, mask = np.array(box), random.integers(4), np.zeros(scene.shape[:2], bool)
+    edges[side] += (edges[side - 2] - edges[side]) * random.uniform(0.6, 0.8)
+    mask[edges[1] : edges[3], edges[0] : edges[2]] = True
+    scene[mask] = cover[mask]
+    return mask
+
+
 def write_templates(
     random: np.random.Generator, folder: Path, design: Design, photos: list[Path], masked: bool
 ) -> None:
     folder.mkdir(parents=True)
+    if design.shape == "card" and random.random() < 0.7:  # A square-on crop.
+        width_m, height_m = np.ptp(design.faces[0].corners, axis=0)[:2]
+        size = (np.array([width_m, height_m]) * random.uniform(400, 1500)).astype(int)
+        front = cv2.resize(design.picture, size.tolist(), interpolation=cv2.INTER_AREA)
+        cv2.imwrite(str(folder / "0.png"), photograph(random, np.float32(front), 0.3))
+        (folder / "object.yaml").write_text(yaml.safe_dump({"width_m": float(width_m)}))
+        return
     images = {}
     for number in range(random.integers(3, 7) if design.stands else random.integers(1, 4)):
         (scene, lamp), depth_m = backdrop(random, photos), random.uniform(0.7, 1.6)
@@ -168,6 +184,9 @@ def write_clip(
             (name, paint(scene, objects[name].faces, *where, lamp), where[1])
             for name, *where in placed
         ]
+        for _, mask, _ in masks if len(paths) == 1 else ():
+            if mask.any() and random.random() < 0.15:
+                nearer |= hide(random, scene, box_of(mask), backdrop(random, photos)[0])
         image = photograph(random, scene, harshness, light)
         cv2.imwrite(str(path), image, [cv2.IMWRITE_JPEG_QUALITY, 85])
         for name, mask, (x, y, depth_m) in reversed(masks):
@@ -198,7 +217,7 @@ def main() -> None:
         else:
             design = Design.drawn(random, photo, random.choice(SHAPES))
         objects[name] = design
-        if random.random() < 0.6:
+        if random.random() < 0.7:
             objects[f"stranger_{number}"] = design.stranger(random, read_image(photos.pop()))
         masked = design.shape in ("cutout", "toy") or random.random() < 0.6
         write_templates(random, output / "templates" / name, design, photos, masked)

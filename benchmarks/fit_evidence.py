@@ -61,14 +61,21 @@ def joined(parts: Sequence[Examples]) -> Examples:
     return Examples(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def outcomes(names: list[str], boxes: np.ndarray, truth: Sequence[TruthBox]) -> np.ndarray:
-    """A near miss, and a fit on an object that is to be ignored, are UNCLEAR."""
+def outcomes(
+    names: list[str], boxes: np.ndarray, exact: np.ndarray, truth: Sequence[TruthBox]
+) -> np.ndarray:
+    """A near miss, and a fit on an object that is to be ignored, are UNCLEAR.
+
+    Where the fit's box and the truth are `exact`, a near miss is a wrong pose, and a MISTAKE.
+    """
     result = np.full(len(boxes), MISTAKE)
     for true in sorted(truth, key=lambda true: not true.ignore):
         iou = pairwise_iou(boxes, np.array([true.box]))[:, 0]
         own = np.array([true.name in (name, "*") for name in names], bool)
-        result[own & (iou > (0.05 if true.ignore else 0.35)) & (result != HIT)] = UNCLEAR
-        result[own & (iou >= 0.5) & (not true.ignore)] = HIT
+        result[own & (iou > (0.05 if true.ignore else 0.35 + 0.4 * exact)) & (result != HIT)] = (
+            UNCLEAR
+        )
+        result[own & (iou >= 0.5 + 0.3 * exact) & (not true.ignore)] = HIT
     return result
 
 
@@ -92,7 +99,8 @@ def frame_examples(
         fits = fits[np.isfinite(fits.log_odds)]
         boxes, labels = catalogue.boxes_and_labels(fits)
         boxes = np.clip(boxes, 0, search.size_px * 2)
-        found = outcomes(list(map(catalogue.name_of, fits.templates)), boxes, truth)
+        exact = catalogue.grids.flat[fits.templates] & (weight == COMPOSED_WEIGHT)
+        found = outcomes(list(map(catalogue.name_of, fits.templates)), boxes, exact, truth)
         levels, weights, frames = (np.full(len(fits), each) for each in (level, weight, frame))
         yield Examples(verifier.terms(fits), levels, found, weights, frames, labels, boxes)
 

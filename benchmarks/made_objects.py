@@ -6,8 +6,9 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-SHAPES = ("card", "card", "cutout", "carton", "carton", "can", "can", "cup", "toy")
+SHAPES = ("card", "card", "card", "cutout", "carton", "carton", "can", "can", "cup", "toy")
 PRINTS = ("photo", "photo", "label", "label", "plain")
+FINE_PRINTS = ("squares", "code", "text", "marks")
 PICTURE_PX = 256
 FACETS = 20
 
@@ -36,7 +37,10 @@ class Design:
     @classmethod
     def drawn(cls, random: np.random.Generator, photo: np.ndarray, shape: str) -> "Design":
         style = "plain" if shape == "toy" else random.choice(PRINTS)
+        if shape == "card" and random.random() < 0.35:
+            style = random.choice(FINE_PRINTS)
         colour, aspect = any_colour(random), np.exp(random.uniform(-0.7, 0.5))
+        aspect *= 5 if style == "marks" else 1
         picture = printed(random, photo, style, colour)
         return cls(shape, random.integers(2**32), aspect, style, colour, picture)
 
@@ -55,14 +59,14 @@ class Design:
         kind, vivid = random.random(), np.ptp(self.colour) > 60
         if kind < 0.2 and vivid:
             return self.recoloured(random)
-        if kind < 0.3 and self.print != "plain":
+        if kind < 0.5 and self.print in ("photo", "label"):
             return replace(self, picture=self.picture[:, ::-1].copy())
         other = Design.drawn(random, photo, random.choice(SHAPES))
         colour = self.colour + random.normal(0, 12, 3)
-        if kind < 0.45:
+        if 0.5 < kind < 0.6:
             shape = "toy" if other.shape == self.shape else other.shape
             return replace(other, shape=shape, picture=printed(random, photo, self.print, colour))
-        style = "label" if self.print == "plain" else self.print
+        style = {"plain": "label", "squares": "code", "marks": "text"}.get(self.print, self.print)
         aspect = self.aspect * np.exp(random.normal(0, 0.15))
         return replace(self, aspect=aspect, picture=printed(random, photo, style, colour))
 
@@ -105,6 +109,8 @@ def printed(
     random: np.random.Generator, photo: np.ndarray, style: str, colour: np.ndarray
 ) -> np.ndarray:
     """A square picture: a crop of the photo, lettering and patches on a colour, or hardly any."""
+    if style in FINE_PRINTS:
+        return finely_printed(random, style, colour)
     side = int(min(photo.shape[:2]) * random.uniform(0.5, 0.9))
     y, x = (random.integers(size - side) for size in photo.shape[:2])
     crop = cv2.resize(photo[y : y + side, x : x + side], (PICTURE_PX, PICTURE_PX))
@@ -123,6 +129,29 @@ def printed(
         else:
             picture[y : y + height // 2] = np.clip(ink, 0, 255)
     return picture
+
+
+def finely_printed(random: np.random.Generator, style: str, colour: np.ndarray) -> np.ndarray:
+    """Dark ink that repeats, or is much the same all over."""
+    ink = np.zeros((PICTURE_PX, PICTURE_PX), np.uint8)
+    if style == "text":
+        for y in range(24, 240, random.integers(9, 16)):
+            words = "".join(random.choice(list("abcdefghijklmnopqrstuvw    "), 34))
+            cv2.putText(ink, words, (16, y), 0, 0.38, 255, 1, cv2.LINE_AA)
+    elif style == "marks":
+        pitch = random.integers(2, 5)
+        ink[:60, ::pitch] = ink[:130, :: 5 * pitch] = 255
+    else:
+        cells = np.indices(random.integers(5, 10, 2)).sum(0) % 2
+        if style == "code":
+            cells, eye = (
+                random.integers(0, 2, (23, 23)),
+                np.pad(np.pad(np.ones((3, 3)), 1), 1, constant_values=1),
+            )
+            cells[:7, :7] = cells[:7, -7:] = cells[-7:, :7] = eye
+        cells = np.uint8(255 * np.pad(cells, random.integers(2)))
+        ink = cv2.resize(cells, ink.shape, interpolation=cv2.INTER_NEAREST)
+    return np.uint8(np.clip(170 + colour / 4, 0, 255) * (1 - ink[..., None] / 290))
 
 
 def lathe(picture: np.ndarray, profile: list[tuple[float, float]], gloss: float) -> list[Face]:

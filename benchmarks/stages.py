@@ -31,7 +31,7 @@ def measure(labelled: LabelledSet) -> None:
     folder = labelled.folder
     model, shown = train(folder / "templates"), read_folder(folder / "templates")
     backgrounds = (*shown.backgrounds, *painted_backgrounds())
-    plain = replace(model, library=learn_database(shown.objects, backgrounds, viewpoints=AS_SHOWN))
+    plain = replace(model, database=learn_database(shown.objects, backgrounds, viewpoints=AS_SHOWN))
     camera, truth = Camera.load(folder / "camera.yaml"), read_truth(folder / "truth.csv")
     votes, verified = DetectorSettings(method="votes"), DetectorSettings()
     area = patch("familiar_depth_ros.pose.depth.estimate_log_range", by_area)

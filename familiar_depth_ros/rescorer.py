@@ -15,16 +15,17 @@ from .geometry.suppression import suppress
 from .pose.box_reader import BoxReader
 from .pose.familiar_size import FamiliarSizes
 from .pose.stereo import in_camera_frame, in_reference_frame
+from .recognition.pruning import covering_rivals
 from .settings import BoxSettings, RescorerSettings
 from .silhouettes.features import Measurer, Silhouette
 from .silhouettes.scores import logit, probability
-from .support.arrays import Image
+from .support.arrays import Image, Ints
 from .support.pixels import checked_size_px
 
 if TYPE_CHECKING:
     from .model import Model
 
-_Judged = tuple[Detection, Silhouette | None]
+_Scored = tuple[Detection, Silhouette | None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +93,7 @@ class Rescorer:
         size_px = checked_size_px(image)
         camera = camera and camera.for_image(size_px)
         detections, view = self._reader.read(in_camera_frame(detections, camera), size_px)
-        places = self._judge(image, detections)
+        places = self._score_places(image, detections)
         rescored = [_with_rivals([found for found, _ in names]) for names in places]
         return in_reference_frame(self._sizes.locate_with_rivals(rescored, view, camera), camera)
 
@@ -103,11 +104,11 @@ class Rescorer:
         size_px = checked_size_px(image)
         camera = camera and camera.for_image(size_px)
         detections, view = self._reader.read(in_camera_frame(detections, camera), size_px)
-        places = dict(enumerate(self._judge(image, detections)))
+        places = dict(enumerate(self._score_places(image, detections)))
         for names in places.values():
             if names[0][0].name in self._weights:
-                names.sort(key=lambda judged: -judged[0].score)
-        self._merge_overlapping(places)
+                names.sort(key=lambda scored: -scored[0].score)
+        self._merge_same_places(places)
         kept = Rescored([], [], [])
         for source, names in places.items():
             found = detections[source]
@@ -118,38 +119,46 @@ class Rescorer:
             kept.detections.append(found)
             kept.sources.append(source)
             kept.silhouettes.append(names[0][1])
-        located = self._sizes.locate_with_rivals(kept.detections, view, camera)
+        located = list(
+            map(covering_rivals, self._sizes.locate_with_rivals(kept.detections, view, camera))
+        )
         return replace(kept, detections=in_reference_frame(located, camera))
 
-    def _judge(self, image: Image, detections: Sequence[Detection]) -> list[list[_Judged]]:
+    def _score_places(self, image: Image, detections: Sequence[Detection]) -> list[list[_Scored]]:
         """For each detection, itself and then its rivals, with their new scores."""
         groups = [(found, *found.rivals) for found in detections]
         flat = [each for group in groups for each in group]
         known = [group[0].name in self._names for group in groups for _ in group]
-        judged: list[_Judged] = [(each, None) for each in flat]
+        scored: list[_Scored] = [(each, None) for each in flat]
         shown = [i for i, each in enumerate(flat) if known[i] and each.name in self._weights]
         for index, each in enumerate(flat):
             if known[index] and not 0 <= each.score <= 1:
                 score = float(probability(logit(np.array(each.score))))
-                judged[index] = replace(each, score=score), None
-        for index, result in zip(shown, self._weigh(image, [flat[i] for i in shown]), strict=True):
-            judged[index] = result
-        remaining = iter(judged)
+                scored[index] = replace(each, score=score), None
+        places = np.repeat(np.arange(len(groups)), list(map(len, groups)))[shown]
+        weighed = self._weigh(
+            image, [flat[i] for i in shown], np.unique(places, return_inverse=True)[1]
+        )
+        for index, result in zip(shown, weighed, strict=True):
+            scored[index] = result
+        remaining = iter(scored)
         return [list(islice(remaining, len(group))) for group in groups]
 
-    def _weigh(self, image: Image, detections: list[Detection]) -> list[_Judged]:
-        """New scores for detections of objects that have exemplars."""
+    def _weigh(
+        self, image: Image, detections: list[Detection], places: "Ints | None" = None
+    ) -> list[_Scored]:
+        """New scores for detections of objects that have exemplars; rivals share their `places`."""
         if not detections:
             return []
         weights = [self._weights[found.name] for found in detections]
         measured = self._measurer.measure(image, detections)
-        scores = measured.scores(detections, weights, self._settings.same_object_overlap)
+        scores = measured.scores(detections, weights, self._settings.same_object_overlap, places)
         return [
             (replace(found, score=score), measured.silhouettes[row] if row >= 0 else None)
             for found, score, row in zip(detections, scores.tolist(), measured.sources, strict=True)
         ]
 
-    def _merge_overlapping(self, places: dict[int, list[_Judged]]) -> None:
+    def _merge_same_places(self, places: dict[int, list[_Scored]]) -> None:
         """Remove each place that a stronger one overlaps, whose rivals its other names become."""
         sources = [source for source, names in places.items() if names[0][1]]
         leaders = [places[source][0][0] for source in sources]
@@ -164,9 +173,9 @@ class Rescorer:
             if sources[survivor] != source:
                 places[sources[survivor]] += places.pop(source)
         for source in {sources[survivor] for survivor in survivors}:
-            best: dict[str, _Judged] = {}
-            for judged in sorted(places[source], key=lambda judged: -judged[0].score):
-                best.setdefault(judged[0].name, judged)
+            best: dict[str, _Scored] = {}
+            for scored in sorted(places[source], key=lambda scored: -scored[0].score):
+                best.setdefault(scored[0].name, scored)
             places[source] = list(best.values())
 
 

@@ -87,6 +87,24 @@ def test_a_rival_that_wins_brings_its_position_and_keeps_the_id(rescorer, shot):
     assert same.name == "berry" and same.score < same.rivals[0].score
 
 
+def test_true_rivals_keep_their_shares_and_the_depth_covers_them(rescorer, shot):
+    grey, box = cv2.cvtColor(shot.image, cv2.COLOR_BGR2GRAY), shot.truth[0].box
+    rival = Detection("berry", 0.45, box, (0.0, 0.0, 2.8), (0.01, 0.01, 0.03))
+    tie = Detection("lime", 0.54, box, (0.0, 0.0, 2.0), (0.01, 0.01, 0.03), rivals=(rival,))
+    (found,) = rescorer.refine(grey, [tie]).detections
+    assert found.rivals[0].score > 0.3
+    assert found.score + found.rivals[0].score == pytest.approx(0.99, abs=0.02)
+    assert 2 * found.depth_sd_m >= 0.8
+
+
+def test_colour_and_outline_alone_make_no_score_sure(rescorer, shot):
+    box = shot.truth[0].box
+    boxes = Detection("lime", 0.65, box), Detection("lime", 0.65, box, (0.0, 0.0, 1.0))
+    (boxed,), (fitted,) = (rescorer.rescore(shot.image, [each]) for each in boxes)
+    assert 0.65 < boxed.score < 0.8
+    assert fitted.score == pytest.approx(0.65)
+
+
 def test_of_two_weak_boxes_the_one_on_the_wall_falls_below_the_threshold(model, shot):
     boxes = [Detection("lime", 0.35, box) for box in (Box(20, 20, 70, 100), shot.truth[0].box)]
     assert Rescorer(model).refine(shot.image, boxes).sources == [1]

@@ -14,7 +14,7 @@ import numpy as np
 from ..support.arrays import Floats, Ints
 from ..support.compiled import inlined, kernel
 from .comparison import CUES
-from .patterns import COARSE, FINE, MEDIUM
+from .patterns import COARSE, FINE, MEDIUM, Grids
 
 WEIGHTS_PATH = Path(__file__).with_name("evidence.json")
 LEVEL_NAMES = {COARSE: "coarse", MEDIUM: "medium", FINE: "fine"}
@@ -53,6 +53,8 @@ _DERIVED = {
     "uprightness": 1,  # The cosine of the roll from the template.
     "log_support": 1,
     "grey": 0,
+    "flat": 0,
+    "flat_edges": 1,  # A flat face has no unseen side to excuse a print that disagrees.
 }
 _CUE_TERMS = _ON_FISHERS_SCALE, _AS_MEASURED, _WITHOUT_SIGN, _OVER_VIVIDNESS
 TERMS = {name: sign for group in (*_CUE_TERMS, _DERIVED) for name, sign in group.items()}
@@ -61,17 +63,20 @@ _SOURCES = np.array([(CUES.index(n), kind) for kind, group in enumerate(_CUE_TER
 _CORRELATION, _LUMA_CORRELATION, _LOG_GAIN, _LOG_BRIGHTNESS, _SATURATION = map(
     CUES.index, ("correlation", "luma_correlation", "log_gain", "log_brightness", "saturation")
 )
+_BEST_HALF, _TERM_COUNT = CUES.index("best_half_agreement"), len(TERMS)
 _FAINT_SATURATION = 0.15
 # Beyond these, more tells nothing new.
 _RESOLVED_UNIT_PX, _LARGEST_ZOOM, _AMPLE_SUPPORT = 32.0, 3.0, 3.0
 
 
 @kernel
-def terms(cues: Floats, warps: Floats, supports: Floats, units_px: Floats, planes: Ints) -> Floats:
-    """(n, t): the `TERMS` of n fits, from their (n, c) `CUES` and their templates' `units_px`."""
-    values = np.empty((len(cues), len(_SOURCES) + 9), np.float32)
+def terms(
+    grids: Grids, planes: Ints, templates: Ints, warps: Floats, supports: Floats, cues: Floats
+) -> Floats:
+    """(n, t): the `TERMS` of n fits, from their (n, c) `CUES`. `planes` is for each template."""
+    values = np.empty((len(cues), _TERM_COUNT), np.float32)
     for n in range(len(cues)):
-        cue, warp, row = cues[n], warps[n], values[n]
+        cue, warp, row, template = cues[n], warps[n], values[n], templates[n]
         for term in range(len(_SOURCES)):
             value, kind = cue[_SOURCES[term, 0]], _SOURCES[term, 1]
             if kind == 0:
@@ -87,11 +92,12 @@ def terms(cues: Floats, warps: Floats, supports: Floats, units_px: Floats, plane
         row[0] = _fisher(cue[_CORRELATION]) - _fisher(cue[_LUMA_CORRELATION])
         row[1], row[2] = max(contrast, 0), max(-contrast, 0)
         row[3] = np.log(min(size_px, _RESOLVED_UNIT_PX))
-        row[4] = np.log(min(max(size_px / units_px[n], 1), _LARGEST_ZOOM))
+        row[4] = np.log(min(max(size_px / grids.units_px[template], 1), _LARGEST_ZOOM))
         row[5] = np.log((xx * xx + xy * xy + yx * yx + yy * yy) / (2 * size_px * size_px))
         row[6] = (xx + yy) / np.hypot(xx + yy, yx - xy)
         row[7] = np.log(min(supports[n], _AMPLE_SUPPORT) + 0.02)
-        row[8] = planes[n] == 1
+        row[8], row[9] = planes[template] == 1, grids.flat[template]
+        row[10] = row[9] * _fisher(cue[_BEST_HALF])
     return values
 
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from ..geometry.warps import warp_image
 from ..objects import Template
-from ..support.arrays import Floats, Ints
+from ..support.arrays import Flags, Floats, Ints
 from .outlines import guess_outline
 from .pyramid import TO_OPPONENT
 
@@ -37,12 +37,14 @@ class Grids(NamedTuple):
         layout: (templates, levels, 3): a pattern's start in `planes`, its columns and its rows.
         spacings: (templates, levels): between neighbouring points, in unit coordinates.
         units_px: (templates,): the template's own pixels for each unit.
+        flat: (templates,): whether it shows a face of a stated size, all of whose print must fit.
     """
 
     planes: Floats
     layout: Ints
     spacings: Floats
     units_px: Floats
+    flat: Flags
 
 
 class Shapes:
@@ -105,7 +107,8 @@ def make_grids(templates: Sequence[Template], shapes: Shapes) -> Grids:
             spacings[number, level] = spacing
             planes.append(pattern.ravel())
             start += pattern.size
-    return Grids(np.concatenate(planes), layout, spacings, units_px)
+    flat = np.array([template.face_size_m is not None for template in templates], bool)
+    return Grids(np.concatenate(planes), layout, spacings, units_px, flat)
 
 
 def _opaque_colours(template: Template) -> Floats:

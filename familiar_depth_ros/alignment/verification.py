@@ -99,8 +99,7 @@ class Verifier:
 
     def terms(self, fits: Fits) -> Floats:
         """(n, t): the `TERMS` from which the fits' odds follow."""
-        units_px, planes = self._grids.units_px[fits.templates], self.planes[fits.templates]
-        return terms(fits.cues, fits.warps, fits.supports, units_px, planes)
+        return terms(self._grids, self.planes, fits.templates, fits.warps, fits.supports, fits.cues)
 
     def verify(self, proposals: Fits) -> Fits:
         """Those proposals that stay plausible at every level of detail, likeliest first."""

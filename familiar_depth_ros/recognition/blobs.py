@@ -34,7 +34,9 @@ _BLOBS = 3
 """The largest of each colour and tolerance."""
 _ROLLS = np.exp(2j * np.pi * np.arange(16) / 16)
 """Alignment makes up half of the step between them."""
-_PROPOSALS_PER_OBJECT = 8
+_MAX_VIEWS = 8
+"""One that is roughly right is enough, since the others are then tried at its place."""
+_PROPOSALS_PER_OBJECT = 5
 _MIN_SIMILARITY = 0.4
 _SUPPORT = 0.3
 """The weight of votes that a blob stands for."""
@@ -78,6 +80,7 @@ def plain_objects(objects: Sequence[FamiliarObject], shapes: Shapes) -> list[Pla
                 x, y, _ = to_units @ (*place[flags].mean(0), 1)
                 area = flags.mean() * template.silhouette.sum() * np.linalg.det(to_units)
                 rows.append((number, complex(x, y), area))
+        rows = rows[:: -(-len(rows) // _MAX_VIEWS)]
         plain.append(PlainObject(colour, *map(np.array, zip(*rows, strict=True))))
     return plain
 

@@ -15,7 +15,7 @@ _OUTDONE_LOG_ODDS = 6.0
 """A fit that trails the best at its place by this much gains no share of the score."""
 _PROMISING_LOG_ODDS = -2.5
 """From here on another template may turn a place into a find."""
-_SURE_LOG_ODDS = 3.0
+_SURE_LOG_ODDS = 4.0
 _REPEAT_ROUNDS = 3
 """Each moves a repeating print by up to half its size."""
 
@@ -28,13 +28,25 @@ def verify(proposals: Fits, verifier: Verifier, catalogue: Catalogue) -> Fits:
     fits = Fits.joined([coarse, verifier.fit(others, COARSE)])
     for level in MEDIUM, FINE:
         fits = verifier.fit(_best_at_each_place(fits, catalogue), level)
-    # Something in front can pull the coarse levels off a warp that many votes had right.
+    direct = verifier.fit(_misled(proposals, fits, catalogue), FINE)
+    return _with_best_repeats(Fits.joined([fits, direct]).hopeful(), verifier, catalogue)
+
+
+def _misled(proposals: Fits, fits: Fits, catalogue: Catalogue) -> Fits:
+    """The proposals that may have been right, although they have given no sure fit.
+
+    Something in front can pull the coarse levels off a warp that many votes had right, and a
+    repeating print is blurred away there.
+    """
+    trusted = proposals.supports > CLEAR_SUPPORT
+    for index, template in enumerate(proposals.templates[:_FITS_PER_OBJECT].tolist()):
+        trusted[index] |= len(catalogue.repeats(template)) > 0
+    if not trusted.any():
+        return proposals[:0]
     sure = fits[fits.log_odds > _SURE_LOG_ODDS]
-    both = Fits.joined([sure, proposals[proposals.supports > CLEAR_SUPPORT]])
-    lost = leaders(*catalogue.boxes_and_labels(both), True) == np.arange(len(both))
-    lost[: len(sure)] = False
-    fits = Fits.joined([fits, verifier.fit(both[lost], FINE)]).hopeful()
-    return _with_best_repeats(fits, verifier, catalogue)
+    both = Fits.joined([sure, proposals[trusted]])
+    places = leaders(*catalogue.boxes_and_labels(both), True)
+    return both[(places >= len(sure)) & (ranks_within(places) < _FITS_PER_OBJECT)]
 
 
 def _best_at_each_place(fits: Fits, catalogue: Catalogue) -> Fits:
@@ -43,10 +55,7 @@ def _best_at_each_place(fits: Fits, catalogue: Catalogue) -> Fits:
     places, objects = leaders(boxes, labels, True), leaders(boxes, labels, False)
     return fits[
         (ranks_within(objects) < _FITS_PER_OBJECT)
-        & (
-            fits.log_odds
-            > np.minimum(fits.log_odds[places], _SURE_LOG_ODDS + 2) - _OUTDONE_LOG_ODDS
-        )
+        & (fits.log_odds > np.minimum(fits.log_odds[places], _SURE_LOG_ODDS) - _OUTDONE_LOG_ODDS)
     ]
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import inf
 
 import numpy as np
 
@@ -13,10 +14,13 @@ from ..support.pixels import is_grey
 from .appearance import Describer, responses
 from .gallery import Gallery, Guess, Patch
 from .model import Feature, SilhouetteModel, Weights
-from .scores import combine, logit
+from .scores import combine, logit, probability, shared_among_rivals
 from .windows import WindowCutter
 
 SAME_BOX_IOU = 0.8
+"""Boxes of one name that are so alike would get the same silhouette."""
+_MOST_UNTUNED_RISE = 0.5
+"""Enough to rank the boxes that look right first, but not to make a score of 0.7 a sure one."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,19 +40,19 @@ class Measurements:
         rows: (m, features), NaN where unknown.
         sources: (n,) each box's row: its own, or that of the box that suppressed it; else -1.
         matches: (k, 2) a box and the row of a silhouette of the same name that overlaps it.
-        match_overlaps: (k,) equation 11.
+        match_ious: (k,) equation 11.
     """
 
     rows: Floats
     silhouettes: list[Silhouette]
     sources: Ints
     matches: Ints
-    match_overlaps: Floats
+    match_ious: Floats
 
     def features(self, alphas: Floats) -> Floats:
         """(n, features): the paper's are each the best of the silhouettes that match a box."""
         values = np.vstack([self.rows, np.full(len(Feature), np.nan)])[self.sources]
-        boxes, rows = self.matches[self.match_overlaps > alphas[self.matches[:, 0]]].T
+        boxes, rows = self.matches[self.match_ious > alphas[self.matches[:, 0]]].T
         np.fmax.at(values[:, : Feature.FIT], boxes, self.rows[rows, : Feature.FIT])
         return values
 
@@ -56,15 +60,37 @@ class Measurements:
         self,
         detections: Sequence[Detection],
         weights: Sequence[Weights],
-        same_object_overlap: float,
+        same_place_iou: float,
+        places: "Ints | None" = None,
     ) -> Floats:
-        """(n,) the new scores of the detections that were measured, each under its own weights."""
+        """(n,) the new scores of the detections that were measured, each under its own weights.
+
+        A detection and its rivals have the same number in `places`, which count up from 0.
+        """
+        places = np.arange(len(detections)) if places is None else places
+        old = np.array([found.score for found in detections])
         features = self.features(np.array([entry.alpha for entry in weights]))
-        scores = combine(np.array([found.score for found in detections]), features, weights)
-        seen = self.sources >= 0
-        boxes = np.array([found.box for found in detections]).reshape(-1, 4)[seen]
-        scores[seen] = explained_away(boxes, scores[seen], same_object_overlap, len(self.rows))
-        return scores
+        scores = shared_among_rivals(old, combine(old, features, weights), places)
+        firsts = np.unique(places, return_index=True)[1]
+        totals, seen = np.bincount(places, scores), self.sources[firsts] >= 0
+        boxes = np.array([detections[first].box for first in firsts]).reshape(-1, 4)[seen]
+        kept = totals.copy()
+        kept[seen] = explained_away(boxes, totals[seen], same_place_iou, len(self.rows))
+        rises = [_most_rise(detections[first], weights[first]) for first in firsts]
+        ceilings = probability(
+            logit(np.minimum(np.bincount(places, probability(logit(old))), 1)) + rises
+        )
+        return scores * (np.minimum(kept, ceilings) / totals)[places]
+
+
+def _most_rise(found: Detection, weights: Weights) -> float:
+    """In log odds. Colour and outline can refute a name, but a stranger may have both.
+
+    A box that comes with a depth was fitted to the templates, and has had both counted already.
+    """
+    if weights.tuned:
+        return inf
+    return 0.0 if found.depth_m > 0 or found.relative_depth > 0 else _MOST_UNTUNED_RISE
 
 
 class Measurer:

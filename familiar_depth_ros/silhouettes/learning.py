@@ -53,7 +53,9 @@ def learn_silhouettes(
             if familiar.category == category and not entries[index].weights.tuned
         ]
         if indices:
-            weights = _learn_weights(*_rehearse(gallery, entries, indices, backgrounds, theta))
+            weights = _learn_weights(
+                *_composed_examples(gallery, entries, indices, backgrounds, theta)
+            )
             for index in indices:
                 entries[index] = replace(entries[index], weights=weights)
     return SilhouetteModel(tuple(entries), theta)
@@ -76,7 +78,7 @@ def _learn_theta(gallery: Gallery, entries: Sequence[Exemplars]) -> tuple[float,
     return learn_theta(examples, SilhouetteModel().theta)
 
 
-def _rehearse(
+def _composed_examples(
     gallery: Gallery,
     entries: Sequence[Exemplars],
     indices: Sequence[int],

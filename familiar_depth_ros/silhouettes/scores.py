@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..support.arrays import Flags, Floats
+from ..support.arrays import Flags, Floats, Ints
 from .model import Weights
 
 # No detector is as sure as a score of 0 or 1 claims.
@@ -39,6 +39,20 @@ def combine(scores: Floats, features: Floats, weights: Sequence[Weights]) -> Flo
     capped = MOST_UNTUNED_EVIDENCE * np.tanh(evidence / MOST_UNTUNED_EVIDENCE)
     odds = each("detector") * logit(scores, each("margins") > 0)
     return probability(odds + np.where(each("tuned"), evidence, capped))
+
+
+def shared_among_rivals(old: Floats, new: Floats, places: Ints) -> Floats:
+    """Bayes' rule for names that exclude each other, which have the same number in `places`.
+
+    `new` are their scores as if each stood alone. With λ the factor by which that changed its odds,
+    a name's probability p becomes λ p / (1 - Σ p + Σ λ p).
+    """
+    old = probability(logit(old))
+    new = np.clip(new, 1e-12, 1 - 1e-12)
+    masses = (1 - old) * new / (1 - new)
+    nothing = np.maximum(1 - np.bincount(places, old), _SUREST)
+    shared = masses / (nothing + np.bincount(places, masses))[places]
+    return np.where(np.bincount(places)[places] > 1, shared, new)
 
 
 def standardise(features: Floats) -> tuple[Floats, Floats]:

@@ -1,6 +1,10 @@
+from dataclasses import replace
+
+import pytest
+
 from familiar_depth_ros import Detection, DetectorSettings
 from familiar_depth_ros.geometry.boxes import Box
-from familiar_depth_ros.recognition.pruning import prune
+from familiar_depth_ros.recognition.pruning import covering_rivals, prune
 
 
 def at(x, name="cup", score=0.9, size=40, depth_m=1.0):
@@ -31,3 +35,11 @@ def test_impossible_sizes_and_places_go():
 
 def test_a_box_is_cut_to_the_image():
     assert pruned([at(-10)])[0].box == Box(0, 100, 30, 140)
+
+
+@pytest.mark.parametrize("rival_score, covered", [(0.45, True), (0.1, True), (0.002, False)])
+def test_two_deviations_reach_a_likely_rivals_depth(rival_score, covered):
+    winner = replace(at(100, score=1 - rival_score), position_sd_m=(0.01, 0.01, 0.01))
+    (kept,) = pruned([winner, at(100, "mug", rival_score, depth_m=1.4)])
+    assert kept.depth_m == 1.0 and (2 * kept.depth_sd_m >= 0.4) == covered
+    assert covering_rivals(kept).depth_sd_m == pytest.approx(kept.depth_sd_m)

@@ -1,0 +1,75 @@
+from math import exp
+
+import numpy as np
+import pytest
+
+from familiar_depth_ros.alignment.comparison import CUES
+from familiar_depth_ros.alignment.verification import Fits
+from familiar_depth_ros.geometry.boxes import Box
+from familiar_depth_ros.recognition.catalogue import Catalogue
+from familiar_depth_ros.recognition.places import leaders, ranks_within
+from familiar_depth_ros.recognition.sightings import gather_sightings, share_places
+
+
+@pytest.fixture(scope="module")
+def catalogue(demo_model):
+    return Catalogue(demo_model.objects, demo_model.database)
+
+
+def sightings(catalogue, *rows):
+    """From rows of an object's name, which of its templates, x, a unit's pixels, and log odds."""
+    names = [catalogue.name_of(template) for template in range(len(catalogue.templates))]
+    templates = np.array([names.index(row[0]) + row[1] for row in rows], np.int32)
+    warps = np.array([[[size, 0, x], [0, size, 200], [0, 0, 1.0]] for _, _, x, size, _ in rows])
+    cues, odds = np.zeros((len(rows), len(CUES))), np.array([row[4] for row in rows], float)
+    return gather_sightings(Fits(templates, warps, np.ones(len(rows)), cues, odds), catalogue)
+
+
+@pytest.mark.parametrize("across_names", [False, True])
+def test_grouping_is_that_of_a_slow_version(across_names):
+    random = np.random.default_rng(0)
+    corners, labels = random.uniform(0, 100, (150, 2)), random.integers(0, 3, 150)
+    edges = np.hstack([corners, corners + random.uniform(10, 60, (150, 2))])
+    boxes, slow = [Box(*row) for row in edges], []
+
+    def same(a, b):
+        near, namesakes = boxes[a].iou(boxes[b]) > 0.45, labels[a] == labels[b]
+        part = boxes[a].intersection(boxes[b]).area > 0.7 * min(boxes[a].area, boxes[b].area)
+        return (near or part) if namesakes else (near and across_names)
+
+    for index in range(len(boxes)):
+        slow.append(next((head for head in sorted(set(slow)) if same(head, index)), index))
+    assert leaders(edges, labels, across_names).tolist() == slow
+    assert ranks_within(np.array(slow)).tolist() == [slow[:n].count(s) for n, s in enumerate(slow)]
+
+
+def test_shares_are_those_of_a_slow_version():
+    random = np.random.default_rng(0)
+    odds, claims, places = *random.normal(0, 4, (2, 40)), random.integers(0, 15, 40)
+    for index, shared in enumerate(share_places(odds, claims, places)):
+        here = places == places[index]
+        slow = exp(claims[index]) / np.exp(claims[here]).sum() / (1 + exp(-odds[here].max()))
+        assert 1 / (1 + exp(-shared)) == pytest.approx(slow)
+
+
+def test_a_tie_halves_the_score_and_a_neighbour_takes_nothing(catalogue):
+    found = sightings(
+        catalogue,
+        ("space_book", 0, 100, 40, 9),
+        ("rocket_kit", 0, 102, 40, 9),
+        ("cat_food", 0, 300, 40, 2),
+    )
+    assert [each.score for each in found] == pytest.approx([0.881, 0.5, 0.5], abs=0.001)
+
+
+def test_views_of_one_object_are_one_sighting(catalogue):
+    rows = [("coffee_box", n % 2, 100 + n, 40, odds) for n, odds in enumerate((1, 5, 3, 4))]
+    (found,) = sightings(catalogue, *rows)
+    assert found.fits.log_odds.tolist() == [5, 3] and found.log_odds == pytest.approx(5)
+
+
+def test_a_fit_that_lies_on_a_better_one_of_its_name_is_a_ghost(catalogue):
+    real = "space_book", 0, 100, 40, 9
+    assert len(sightings(catalogue, real, ("space_book", 0, 140, 40, 6))) == 1
+    assert sightings(catalogue, real, ("space_book", 0, 135, 28, 2))[1].score < 0.5
+    assert sightings(catalogue, real, ("space_book", 0, 200, 40, 2))[1].score > 0.85
