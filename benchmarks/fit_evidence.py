@@ -72,10 +72,10 @@ def outcomes(
     for true in sorted(truth, key=lambda true: not true.ignore):
         iou = pairwise_iou(boxes, np.array([true.box]))[:, 0]
         own = np.array([true.name in (name, "*") for name in names], bool)
-        result[own & (iou > (0.05 if true.ignore else 0.35 + 0.4 * exact)) & (result != HIT)] = (
+        result[own & (iou > (0.05 if true.ignore else 0.35 + 0.3 * exact)) & (result != HIT)] = (
             UNCLEAR
         )
-        result[own & (iou >= 0.5 + 0.3 * exact) & (not true.ignore)] = HIT
+        result[own & (iou >= 0.5 + 0.25 * exact) & (not true.ignore)] = HIT
     return result
 
 
@@ -92,9 +92,9 @@ def frame_examples(
 
     verifier.fit = recorded
     verify(proposals, verifier, catalogue)
-    # Tracking fits what the search would have dropped, so the finer levels see some of that too.
+    # The finer levels also need the best of what was dropped, or they learn too few mistakes.
     dropped = made[0][1].ranked()[len(made[0][1].hopeful()) :]
-    recorded(recorded(dropped[::8], MEDIUM), FINE)
+    recorded(recorded(dropped[:12], MEDIUM), FINE)
     for level, fits in made:
         fits = fits[np.isfinite(fits.log_odds)]
         boxes, labels = catalogue.boxes_and_labels(fits)

@@ -5,7 +5,7 @@ import numpy as np
 from ..alignment.verification import Fits, Verifier
 from ..features.sift import Features
 from ..geometry.warps import unit_sizes_px
-from ..support.arrays import Floats, Ints
+from ..support.arrays import Flags, Floats, Ints
 from .catalogue import Catalogue
 from .fusion import seek_modes
 from .places import ranks_within
@@ -19,6 +19,8 @@ CLEAR_SUPPORT = 1.5
 _THUMBNAILS = (1.5, 120)
 _FUSED_VOTES = (0.35, 120)
 _LONG_SHOTS = (0.03, 28)
+_FIRST_CHOICE_WEIGHT = 0.1
+"""A feature that the classifier knows, with a passable thumbnail."""
 _CROWDING_POWER = 0.75
 """An object's nth long shot is discounted by n to this power, so that an object whose look is
 common, such as a white one, leaves the others their turn."""
@@ -55,21 +57,36 @@ def propose(
         catalogue.middle_colours,
         verifier.planes,
     ).ravel()
-    chosen = _largest(weights, quota(*_THUMBNAILS))
+    firsts = np.zeros(len(weights), bool)
+    per_feature = prediction.neighbours.shape[1]
+    firsts[weights.reshape(-1, per_feature).argmax(1) + np.arange(len(features)) * per_feature] = (
+        True
+    )
+    chosen = _best_votes(weights, firsts, quota(*_THUMBNAILS))
     matches = prediction.neighbours.ravel()[chosen]
     templates = catalogue.voting_templates[matches]
     order = np.argsort(templates, kind="stable")
     chosen, matches, templates = chosen[order], matches[order], templates[order]
-    frames = features.frames[chosen // prediction.neighbours.shape[1]]
+    frames = features.frames[chosen // per_feature]
     votes = cast_votes(frames, catalogue.anchors[matches], templates, weights[chosen])
     votes.weights[:] *= verifier.thumbnail_similarity(votes.templates, votes.warps) ** 2
-    modes = _fuse(votes[_largest(votes.weights, quota(*_FUSED_VOTES))])
+    modes = _fuse(votes[_best_votes(votes.weights, firsts[chosen], quota(*_FUSED_VOTES))])
     clear = np.count_nonzero(modes.supports > CLEAR_SUPPORT)
     turns = ranks_within(catalogue.labels[modes.templates[clear:]])
     claims = modes.supports[clear:] / (1 + turns) ** _CROWDING_POWER
     return modes[
         np.append(np.arange(clear), clear + np.sort(_largest(claims, quota(*_LONG_SHOTS))))
     ]
+
+
+def _best_votes(weights: Floats, firsts: Flags, count: int) -> Ints:
+    """The `count` heaviest, and each feature's first choice that has some weight.
+
+    Without those, the clearest of many copies would use up the quota.
+    """
+    kept = firsts & (weights > _FIRST_CHOICE_WEIGHT)
+    kept[_largest(weights, count)] = True
+    return np.flatnonzero(kept)
 
 
 def _largest(values: Floats, count: int) -> Ints:

@@ -14,7 +14,7 @@ from ..geometry.boxes import Box
 from ..geometry.suppression import pairwise_iou
 from ..support.arrays import Floats, Ints
 from .catalogue import Catalogue
-from .places import SAME_PLACE_IOU, leaders
+from .places import SAME_PLACE_IOU, leaders, ranks_within
 
 _MAX_FITS = 3
 _MIN_SECONDING_LOG_ODDS = -2.0
@@ -28,6 +28,8 @@ _GHOST_LOG_ODDS = 3.0
 """What a fit has gained by lying on a better one of its name."""
 _CLAIM_PER_LOG_ODDS, _CLAIM_PER_HUE_ERROR = 0.7, 50.0
 """Rivals see the same light, so that between them a small error in hue is strong evidence."""
+_TIE_BREAK = 0.3
+"""For the best claim. Two names at just under a half each would hide an object that is there."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +66,10 @@ def gather_sightings(fits: Fits, catalogue: Catalogue) -> list[Sighting]:
     means = np.array([weights[group] @ boxes[group] / weights[group].sum() for group in groups])
     claims = _CLAIM_PER_LOG_ODDS * fits.log_odds - _CLAIM_PER_HUE_ERROR * fits.cue("hue_error")
     places = leaders(means, labels[heads], True)
-    shared = share_places(odds, np.array([claims[group].max() for group in groups]), places)
+    claims = np.array([claims[group].max() for group in groups])
+    by_claim = np.argsort(-claims, kind="stable")
+    claims[by_claim[ranks_within(places[by_claim]) == 0]] += _TIE_BREAK
+    shared = share_places(odds, claims, places)
     return [
         Sighting(int(labels[heads[n]]), Box(*means[n].tolist()), fits[groups[n]], float(shared[n]))
         for n in np.argsort(-shared, kind="stable")

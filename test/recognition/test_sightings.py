@@ -52,14 +52,14 @@ def test_shares_are_those_of_a_slow_version():
         assert 1 / (1 + exp(-shared)) == pytest.approx(slow)
 
 
-def test_a_tie_halves_the_score_and_a_neighbour_takes_nothing(catalogue):
+def test_a_tie_splits_the_score_and_a_neighbour_takes_nothing(catalogue):
     found = sightings(
         catalogue,
         ("space_book", 0, 100, 40, 9),
         ("rocket_kit", 0, 102, 40, 9),
         ("cat_food", 0, 300, 40, 2),
     )
-    assert [each.score for each in found] == pytest.approx([0.881, 0.5, 0.5], abs=0.001)
+    assert [each.score for each in found] == pytest.approx([0.881, 0.574, 0.426], abs=0.001)
 
 
 def test_views_of_one_object_are_one_sighting(catalogue):
