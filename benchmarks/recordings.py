@@ -24,10 +24,14 @@ from familiar_depth_ros.demo.files import write_set
 from familiar_depth_ros.drawing.report import report_writer
 from familiar_depth_ros.media.outputs import report_file
 
-RATE_HZ, CLIP_FRAMES, CLIPS = 30, 100, 12
+RATE_HZ, CLIP_FRAMES, CLIPS = 30, 60, 8
 SIGHTINGS, SIGHTINGS_IN_A_RECORDING = 5000, 20
 DASK = (sys.executable, "-m", "dask")
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
+# A child's peak counts the memory of the process that forked it, so that must be a small one.
+PEAK_KB = """import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stderr=subprocess.DEVNULL, check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
 CHROMIUM = """chromium --headless --disable-gpu --no-first-run --disable-background-networking
     --disable-component-update --disable-sync --window-size=1400,900"""
 
@@ -80,18 +84,13 @@ def throughput(scene: Path, method: Detecting) -> Result:
 
 
 def memory(scene: Path, model: Path) -> None:
-    clip = write_video(scene / "short.mp4", scene / "frames", 2)
+    clip = write_video(scene / "short.mp4", scene / "frames", 1)
     print_header("Recordings", "Peak memory, MB")
     for count in 20, 200:
         tree = linked(scene / f"tree_{count}", [clip] * count)
         outputs = "-o", f"{tree}.csv", "--report", f"{tree}.html"
-        child = subprocess.Popen(
-            [*PRODUCT, "detect", model, tree, *outputs], stderr=subprocess.DEVNULL
-        )
-        _, child.returncode, usage = os.wait4(child.pid, 0)
-        if child.returncode:
-            sys.exit(f"the search of {count} recordings failed")
-        print_row(count, usage.ru_maxrss / 1024)
+        command = sys.executable, "-c", PEAK_KB, *PRODUCT, "detect", model, tree, *outputs
+        print_row(count, int(subprocess.check_output(command)) / 1024)
 
 
 def opening(scene: Path, result: Result) -> None:
@@ -112,7 +111,7 @@ def opening(scene: Path, result: Result) -> None:
 
 def main() -> None:
     with scratch_folder() as scratch:
-        scene = write_set(scratch / "scene", 20)
+        scene = write_set(scratch / "scene", 12)
         train(scene / "templates").save(model := scratch / "model.npz")
         result = throughput(scene, Detecting(Model.load(model)))
         memory(scene, model)

@@ -13,7 +13,6 @@ from ..errors import FamiliarDepthError, SettingError
 from ..support.libraries import configure_libraries
 from ..support.signals import exit_on
 from .parser import PROGRAM, build_parser
-from .terminal import showing_the_log
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -26,6 +25,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             configure_libraries()
             _spare_the_garbage_collector()
             command = import_module(f".{arguments.command}", __package__)
+            from .terminal import showing_the_log  # Which `--help` need not wait for.
+
             with showing_the_log():
                 status = command.run(arguments)
             sys.stdout.flush()
