@@ -133,5 +133,5 @@ def _closeup(view: Template, aim: Aim) -> tuple[Image, Flags]:
     sources = aim.sources(lambda rays: rays * matrix[0, 0] + matrix[:2, 2])
     image, mask = view.image, view.silhouette * np.uint8(255)
     if (step := step_px(sources)) > 1:
-        image = cv2.GaussianBlur(image, None, 0.4 * step)
+        image = cv2.GaussianBlur(image, (0, 0), 0.4 * step)
     return resampled(image, sources), cv2.remap(mask, sources, None, cv2.INTER_LINEAR) > 127

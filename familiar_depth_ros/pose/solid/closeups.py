@@ -21,6 +21,7 @@ BLURS_PX = (2.0, 0.8)
 """Of the coarse and the fine level."""
 
 _MIN_FILL = 0.75
+"""Of `RADIUS_PX`. A smaller solid is blurred more than its views were."""
 _KNOTS = 8
 """Along each side: where the lens model is asked. Its distortion is linear in between."""
 

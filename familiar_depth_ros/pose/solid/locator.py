@@ -28,6 +28,7 @@ from .uncertainty import Attempt, checked_score, covariance_of
 
 _COARSE, _FINE = range(2)
 _STEPS = (6, 4)
+"""At each level. Twice as many gain nothing."""
 _SAME_START_COSINE = np.cos(np.radians(20))
 """Starts that show sides closer together end at the same pose."""
 _DECISIVE_CORRELATION = 0.95
@@ -35,6 +36,7 @@ _DECISIVE_CORRELATION = 0.95
 _BOX_STRIDE = 4
 """A box needs only every so many of the hull's points."""
 _MAX_ATTEMPTS = 5
+"""Three views, and the first one tilted both ways."""
 
 
 class _Scene(NamedTuple):

@@ -17,6 +17,7 @@ _CELLS = SIDE_PX // _CELL_PX + 1
 _CLEARANCE_PX = 5
 """So far outside a point of the rim, no cell is covered."""
 _GRAZING_COSINE = 0.35
+"""Between a normal and the ray: wide enough for a carton's edge, which has few points."""
 
 _FLANK_PX = 3
 """On either side of an edge, where the colours are looked at."""

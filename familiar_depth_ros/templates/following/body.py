@@ -15,6 +15,7 @@ _LINK = 0.35
 _CROWD = 3
 """A point with fewer neighbours within a link is a stray."""
 _TABLE_THICKNESS = 0.07
+"""About twice a settled point's error."""
 _TABLE_TRIALS = 200
 _MIN_TABLE_POINTS = 12
 _MAX_TABLE_TILT_RAD = np.radians(25)

@@ -11,8 +11,10 @@ from ...support.arrays import Flags, Floats, Image
 _WINDOW_PX = 11
 """Small, since a turning surface distorts a window and its rim shows the background."""
 _LEVELS = 2
+"""Coarser levels would see more of the background than of the object."""
 _MAX_ROUND_TRIP_PX = 0.5
 _MAX_DRIFT_PX = 2.0
+"""A greater correction is a mismatch."""
 _MIN_QUALITY = 0.01
 """Of the strongest corner's response."""
 _MIN_RESPONSE = 1.5e-4

@@ -16,12 +16,14 @@ from .reconstruction import MAX_ERROR_PX, Keyframe, Reconstruction
 MIN_CORNERS = 12
 """Twice what a pose needs, so that wrong ones stand out."""
 MAX_CORNERS = 250
+"""Enough for three sides, and a keyframe still takes a fraction of a second."""
 
 _KEYFRAME_RAD = np.radians(6)
 """A corner lasts for about 50°, and should be in several keyframes."""
 _KEYFRAME_ERROR_PX = 0.7
 """While the shape is a guess, a turn shows as this median error before it shows in the pose."""
 _KEYFRAME_KEPT_SHARE = 0.6
+"""Of the last keyframe's corners. With fewer, new ones are needed."""
 _AMBIGUOUS_RAD = np.radians(45)
 """Until the object has turned so far, its shape may be inside out."""
 _GROWTH = 0.25

@@ -14,6 +14,7 @@ _OUTER_MARGIN = 0.15
 """Corners are not tracked up to the rim, and a print often has a plain border."""
 _LIKELY_MARGIN = 0.01
 _MARGIN_PER_LOG_ODDS = 0.03
+"""So that the object's colours carry its outline about half of the outer margin."""
 _SURROUNDINGS = 0.35
 _SPECK = 0.04
 """Thinner than a finger on anything that one hand holds."""
@@ -22,6 +23,7 @@ _COLOUR_BINS = 12
 _RARE = 1e-4
 """The share that a colour is taken to have where it was not seen."""
 _MAX_LOG_RATIO = 2.5
+"""Neighbouring pixels are not independent evidence."""
 _FOREIGN_RATIO = 12.0
 """A colour that is so much commoner beside the object than at its corners is not its own."""
 _SECTORS = 16

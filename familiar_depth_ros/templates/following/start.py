@@ -15,6 +15,7 @@ from .reconstruction import Keyframe, Reconstruction
 _MIN_SIDE_PX = 75
 """On a smaller object the tracker's windows are so large a part that the poses drift widely."""
 _GUESSED_RAD = 0.1
+"""With a greater deviation, the axis of the turn gives better axes than the lesson's slant."""
 _RIM = 0.06
 """The share of the outline's size at which corners may be the background's."""
 _BULGE = 0.3
