@@ -24,7 +24,7 @@ from . import arrays
 from .arrays import Bytes
 from .atomic import atomic_write
 
-__all__ = ["MAX_MODEL_BYTES", "Migration", "load", "save"]
+__all__ = ["MAX_MODEL_BYTES", "Migration", "load", "members_of", "save"]
 
 MAX_MODEL_BYTES = 1 << 30
 _MAX_MANIFEST_BYTES = 32 << 20
@@ -218,13 +218,13 @@ def _decode(value: Any, hint: Any, data: Bytes) -> Any:
         return tuple(_decode(*pair, data) for pair in zip(value, hints, strict=True))
     if kind is dict:
         return {name: _decode(item, arguments[1], data) for name, item in dict(value).items()}
-    members = _members(kind)
+    members = members_of(kind)
     items = dict(value).items() if is_dataclass(kind) else zip(members, value, strict=True)
     return kind(**{name: _decode(item, members[name], data) for name, item in items})
 
 
 @cache
-def _members(cls: type) -> dict[str, Any]:
+def members_of(cls: type) -> dict[str, Any]:
     """The hints of a dataclass or named tuple, with `np.ndarray` for each alias in `arrays`.
 
     Those are strings, which NumPy 1.21 cannot evaluate and `| None` cannot be applied to.
