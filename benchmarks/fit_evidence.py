@@ -39,6 +39,7 @@ COMPOSED_WEIGHT = 0.3
 """Composed sets are many, and would otherwise drown what only real photos show."""
 SECONDING_LOG_ODDS = 1.0
 """An object's score is its best fit's, so its much poorer fits are no examples of a hit."""
+SAME_PRINT_AGREEMENT = 0.7
 BANDS = 0.1, 0.3, 0.5, 0.7, 0.9, 0.99, 1.0
 
 
@@ -136,13 +137,28 @@ def heads(examples: Examples, log_odds: np.ndarray, across_names: bool) -> np.nd
 def fitted(examples: Examples) -> Network:
     """A first fit to all hits tells which are each object's best, and the second takes those."""
     signs, hits = np.array(list(TERMS.values())), examples.outcomes == HIT
-    used = examples.outcomes != UNCLEAR
+    term = dict(zip(TERMS, examples.terms.T, strict=True))
+    # In grey nothing tells the same print in other colours, which would teach distrust of prints.
+    same_print = (term["grey"] > 0) & (np.tanh(term["worst_half_agreement"]) > SAME_PRINT_AGREEMENT)
+    used = hits | ((examples.outcomes == MISTAKE) & ~same_print)
     first = fit_network(
         examples.terms[used][::4], hits[used][::4], examples.weights[used][::4], signs
     )
     odds = first.log_odds(examples.terms)
     used &= ~hits | (odds > odds[heads(examples, odds, False)] - SECONDING_LOG_ODDS)
-    return fit_network(examples.terms[used], hits[used], examples.weights[used], signs)
+    network = fit_network(examples.terms[used], hits[used], examples.weights[used], signs)
+    return with_print_as_proof(network)
+
+
+def with_print_as_proof(network: Network) -> Network:
+    """Add a unit that gives 4 log odds to a grey print whose worst half agrees by over 0.9.
+
+    Sets have too few such fits, as of a chessboard or a code, for the network to learn that.
+    """
+    unit = [{"worst_half_agreement": 3.0, "grey": 10.0}.get(name, 0.0) for name in TERMS]
+    biases = np.append(network.biases, -10 - 3 * np.arctanh(0.85))
+    biases[0] += 2
+    return Network(np.column_stack([network.weights, unit]), biases, np.append(network.gains, 2))
 
 
 def print_calibration(name: str, examples: Examples, network: Network) -> None:

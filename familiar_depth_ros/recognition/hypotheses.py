@@ -53,8 +53,12 @@ def _best_at_each_place(fits: Fits, catalogue: Catalogue) -> Fits:
     fits = fits.hopeful()
     boxes, labels = catalogue.boxes_and_labels(fits)
     places, objects = leaders(boxes, labels, True), leaders(boxes, labels, False)
+    # Depth needs different views, so a second try of one template waits for the other templates.
+    again = ranks_within(objects * len(catalogue.labels) + fits.templates)
+    order, turns = np.argsort(again, kind="stable"), np.empty(len(fits), int)
+    turns[order] = ranks_within(objects[order])
     return fits[
-        (ranks_within(objects) < _FITS_PER_OBJECT)
+        (turns < _FITS_PER_OBJECT)
         & (fits.log_odds > np.minimum(fits.log_odds[places], _SURE_LOG_ODDS) - _OUTDONE_LOG_ODDS)
     ]
 

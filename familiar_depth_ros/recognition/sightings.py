@@ -17,8 +17,8 @@ from .catalogue import Catalogue
 from .places import SAME_PLACE_IOU, leaders, ranks_within
 
 _MAX_FITS = 3
-_MIN_SECONDING_LOG_ODDS = -2.0
-"""A fit that is less likely than this would only spoil the depth."""
+_MIN_SECONDING_LOG_ODDS = 0.0
+"""A fit that is more likely wrong than right would only spoil the depth."""
 _BOX_WEIGHT_LOG_ODDS = 4.0
 """Every view misses some of the outline, so that even a much poorer one improves the box."""
 _GHOST_SHARE = 0.15
