@@ -20,6 +20,8 @@ FORMAT_VERSION = 2
 
 def _rename_format_1(manifest: dict[str, Any]) -> None:
     manifest["database"] = manifest.pop("library")
+    if categories := manifest["categories"]:
+        categories["classifier"] = categories.pop("judge")
 
 
 def _complete_format_1(model: "Model") -> "Model":

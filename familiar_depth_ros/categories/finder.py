@@ -66,7 +66,7 @@ class CategoryFinder:
             odds *= np.exp(self._model.tints.weigh(image, places.boxes))
         scores = places.shares * (odds / (1 + odds))[:, None]
         reported = scores.max(axis=1) >= threshold
-        boxes, box_sds = review_edges(self._model.judge, levels, places.boxes[reported])
+        boxes, box_sds = review_edges(self._model.classifier, levels, places.boxes[reported])
         # What is put beyond the image is a guess; a cut box is ranged as one.
         return Members(np.clip(boxes, 0, np.tile(levels.size_px, 2)), box_sds, scores[reported])
 
@@ -85,7 +85,7 @@ class CategoryFinder:
     def _score(self, levels: Levels, boxes: Floats) -> _Scored:
         """The boxes refined and weighed, without the hopeless ones."""
         boxes = self._model.refiner.refine(levels, boxes)
-        log_odds, shares = self._model.judge.weigh(levels.describe(boxes, GRID, GRID))
+        log_odds, shares = self._model.classifier.weigh(levels.describe(boxes, GRID, GRID))
         # A frame has far more small windows than large ones, but not far more small objects.
         sizes_px = np.sqrt((boxes[:, 2:] - boxes[:, :2]).prod(axis=1))
         odds = np.exp(log_odds) * np.minimum(sizes_px, _LARGE_SIZE_PX) / _USUAL_SIZE_PX

@@ -16,6 +16,6 @@ class CategoryModel:
     names: tuple[str, ...]
     filters: tuple[Filter, ...]
     refiner: Refiner
-    judge: Classifier
+    classifier: Classifier
     typicality: Typicality
     tints: Tints | None = None

@@ -176,7 +176,9 @@ def test_a_box_that_stops_short_is_mended_and_gets_a_wide_error(model):
     shot = scene(0)
     true = shot.truth[0].box
     short = true._replace(y1=true.y1 - 0.2 * true.height)
-    boxes, box_sds = review_edges(model.judge, Levels(toned(shot.image)), np.array([true, short]))
+    boxes, box_sds = review_edges(
+        model.classifier, Levels(toned(shot.image)), np.array([true, short])
+    )
     assert Box(*boxes[0]).iou(true) > 0.93
     assert Box(*boxes[1]).iou(true) > 0.87
     assert box_sds[0].max() < 0.1 < box_sds[1, 1]
@@ -256,5 +258,5 @@ def test_learning_is_repeatable_even_from_hopeless_templates():
     shapes = [(4, 480, 3), (480, 4, 3), (4, 4, 3)]
     blanks = tuple(Template("", np.zeros(s, np.uint8), Box(0, 0, s[1], s[0])) for s in shapes)
     first, second = (learn_categories([FamiliarObject("void", blanks, True)], []) for _ in range(2))
-    assert np.isfinite(first.judge.coefficients).all()
-    assert np.array_equal(first.judge.coefficients, second.judge.coefficients)
+    assert np.isfinite(first.classifier.coefficients).all()
+    assert np.array_equal(first.classifier.coefficients, second.classifier.coefficients)
