@@ -25,7 +25,11 @@ setup(
     license=manifest.findtext("license"),
     python_requires=">=3.10",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
-    package_data={f"{NAME}.drawing": ["report.*"], f"{NAME}.nodes.support": ["*.xml"]},
+    package_data={
+        f"{NAME}.alignment": ["*.json"],
+        f"{NAME}.drawing": ["report.*"],
+        f"{NAME}.nodes.support": ["*.xml"],
+    },
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml", "resource/command_on_path.dsv"]),
