@@ -25,9 +25,12 @@ _FRAMES_TO_TUNE_ON = 12
 
 def use_every_feature(folder: Path) -> None:
     """Train, tune, detect, track, rescore and range, with `folder` for the files."""
-    from .. import Detector, DetectorSettings, Model, Rescorer, train
+    from ..detector import Detector
+    from ..model import Model
     from ..ranger import Ranger
-    from ..settings import RangerSettings
+    from ..rescorer import Rescorer
+    from ..settings import DetectorSettings, RangerSettings
+    from ..training.build import train
 
     templates, path = write_set(folder, _FRAMES_TO_TUNE_ON) / "templates", folder / "model.npz"
     with (templates / "cat_food" / "object.yaml").open("a", encoding="utf-8") as description:
