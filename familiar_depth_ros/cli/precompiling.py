@@ -30,6 +30,8 @@ def use_every_feature(folder: Path) -> None:
     from ..ranger import Ranger
     from ..rescorer import Rescorer
     from ..settings import DetectorSettings, RangerSettings
+    from ..templates.teach import add_lesson
+    from ..templates.views import View
     from ..training.build import train
 
     templates, path = write_set(folder, _FRAMES_TO_TUNE_ON) / "templates", folder / "model.npz"
@@ -49,6 +51,13 @@ def use_every_feature(folder: Path) -> None:
         for number, shot in enumerate(shots, start=1):
             detector.detect(shot.image, shot.camera, number / 10)
         detector.detect(shots[0].image)
+
+    # A view with a stated pose makes the object a solid.
+    solid, shot = shots[0].truth[0], shots[0]
+    keys = {"focal_px": shot.camera.fx_px, "box": [round(edge) for edge in solid.box]}
+    pose = {"position_m": list(solid.position_m), "orientation": list(solid.orientation)}
+    add_lesson(folder / "solids", solid.name, [View(shot.image, {**keys, **pose})])
+    Detector(train(folder / "solids")).detect(shot.image, shot.camera)
 
     rescorer, ranger = Rescorer(model), Ranger(RangerSettings(track=True), model)
     rescorer.warm_up()
