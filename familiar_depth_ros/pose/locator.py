@@ -18,6 +18,8 @@ from .solid.locator import SolidLocator
 
 _UNKNOWN_TURN_RAD2 = np.pi**2 / 3
 """The variance about each axis at which one deviation reaches every orientation."""
+_SHARED_SCALE_SD = 0.16
+"""Times the squared fit error. Poor fits of a solid are off alike, so more of them do not help."""
 _KNOWN_TURN_RAD = 0.3
 """At this deviation a slant is as often wrong as helpful."""
 _SETTLED_HEAD_START = 0.15
@@ -104,7 +106,7 @@ class Locator:
         _, width, height = verifier.pyramid.layout[0].tolist()
         warps = verifier.core_warps(fits)
         location = self.ranger.locate(fits.templates, warps, fit_errors, camera, (width, height))
-        return location.of(found)
+        return location.of(found).widened((_SHARED_SCALE_SD * fit_errors.min() ** 2) ** 2)
 
 
 def _at_origin(found: Detection, middle_m: Floats, covariance: Floats) -> Detection:
