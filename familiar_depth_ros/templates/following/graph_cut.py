@@ -31,6 +31,7 @@ def graph_cut(image: Image, log_odds: Floats) -> Flags:
     ends = np.concatenate([second, first, np.where(own > 0, pixels.ravel(), sink)])
     capacities = np.round(_UNITS * np.concatenate([ties, ties, abs(own)])).astype(np.int32)
     graph = csr_matrix((capacities, (starts, ends)), (sink + 1, sink + 1))
-    spare = graph - maximum_flow(graph, source, sink).flow
+    result = maximum_flow(graph, source, sink)
+    spare = graph - (result.flow if hasattr(result, "flow") else result.residual)  # SciPy 1.8.
     reached = breadth_first_order(spare > 0, source, return_predecessors=False)
     return np.isin(pixels, reached)
