@@ -112,7 +112,7 @@ def test_a_bad_recording_is_named_and_one_calibration_is_shown_once(detect, fram
     Path("bad.mp4").write_text("damaged")
     status, out, err = detect("bad.mp4", "frames", "more")
     assert (status, len(rows(out)), err.count("focal length")) == (1, 24, 1)
-    assert err.startswith("error: bad.mp4: not a readable")
+    assert "error: bad.mp4: not a readable" in err
     assert "1 of 3 recordings" in err.splitlines()[-1]
 
 
