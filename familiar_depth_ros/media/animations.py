@@ -45,7 +45,8 @@ def video(path: Path, rate_hz: float) -> Iterator[AddPicture]:
         finally:
             writer.release()
         # OpenCV does not report a failed write.
-        if cv2.VideoCapture(str(temporary)).get(cv2.CAP_PROP_FRAME_COUNT) < max(count - 1, 1):
+        written = cv2.VideoCapture(str(temporary), cv2.CAP_FFMPEG)  # Other readers print errors.
+        if written.get(cv2.CAP_PROP_FRAME_COUNT) < max(count - 1, 1):
             raise MediaError(f"{path}: the video could not be completed; is the disk full?")
 
 
