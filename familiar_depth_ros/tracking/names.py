@@ -16,6 +16,8 @@ _UNLISTED_SHARE = 0.01
 """Rivals that score less are not reported, so this is the most that a missing name can have."""
 _TIE_WEIGHT = 0.1
 """Beside a frame's log odds between its best two names."""
+_TIED_SHARE = 0.57
+"""For the leader, if a frame has as much. Two names at under a half each would hide the object."""
 
 
 class NameEvidence:
@@ -45,10 +47,12 @@ class NameEvidence:
         }
         if not found.rivals:
             return found
-        odds = [exp(self._sums[each.name] / self._weight) for each in candidates]
-        scale = min(total, 1.0) / sum(odds)
-        pooled = [
-            replace(c, score=o * scale, rivals=()) for c, o in zip(candidates, odds, strict=True)
-        ]
-        winner, *rivals = sorted(pooled, key=lambda each: -each.score)
-        return replace(winner, rivals=tuple(rivals))
+        odds = {each.name: exp(self._sums[each.name] / self._weight) for each in candidates}
+        winner, *rivals = sorted(candidates, key=lambda each: -odds[each.name])
+        rival_odds = sum(odds[rival.name] for rival in rivals)
+        least = min(found.score / total, _TIED_SHARE)
+        share = max(odds[winner.name] / (odds[winner.name] + rival_odds), least)
+        whole = min(total, 1.0)
+        scale = whole * (1 - share) / rival_odds
+        rivals = [replace(rival, score=odds[rival.name] * scale, rivals=()) for rival in rivals]
+        return replace(winner, score=whole * share, rivals=tuple(rivals))

@@ -72,6 +72,6 @@ def _closing_rate(
     limit = _RELIEF_SHARE * abs(growth)
     growth += min(max(stretch * y * y / (x * x + y * y + _CENTRAL_RAY**2), -limit), limit)
     # A single object may be tilted about any axis, and then neither side tells its distance.
-    variance = stretch**2 if track.fits else 0.0
+    variance = max(abs(stretch) - limit, 0.0) ** 2 if track.fits else 0.0
     variance += track.growth_sd**2 + (_BLUR_SD_PX / track.seen.box.height) ** 2
     return -expm1(growth) / track.unseen_s, variance / track.unseen_s**2

@@ -33,3 +33,8 @@ def test_one_odd_frame_does_not_rename_but_many_do():
     before, after = [{"a": 0.9, "b": 0.1}] * 30, [{"a": 0.1, "b": 0.9}]
     assert pooled(before + after)[0][0] == "a"
     assert pooled(before + after * 40)[0][0] == "b"
+
+
+def test_frames_that_take_turns_do_not_hide_the_object():
+    (_, score), (_, rest) = pooled([{"a": 0.56, "b": 0.42}, {"a": 0.42, "b": 0.56}] * 20)
+    assert (score, rest) == pytest.approx((0.57 * 0.98, 0.43 * 0.98))
