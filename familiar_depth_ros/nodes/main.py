@@ -1,5 +1,6 @@
 """The executables. They import their node late, so that Ctrl-C is quiet from the very start."""
 
+import faulthandler
 import os
 import signal
 import sys
@@ -49,6 +50,7 @@ def run(name: str) -> NoReturn:
     signals: list[int] = []
     for number in signal.SIGINT, signal.SIGTERM:
         signal.signal(number, lambda *_: os._exit(0))
+    faulthandler.enable()  # A crash in DDS or in a kernel would leave no line in the log.
     configure_libraries()
 
     import rclpy
