@@ -15,6 +15,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 import yaml
+from compose_set import hide
 from harness import print_header, print_row
 from monotonic_network import fit_network
 from scipy.special import expit
@@ -24,6 +25,7 @@ from familiar_depth_ros.alignment.evidence import LEVEL_NAMES, TERMS, WEIGHTS_PA
 from familiar_depth_ros.alignment.patterns import COARSE, FINE, MEDIUM
 from familiar_depth_ros.alignment.verification import Fits
 from familiar_depth_ros.evaluation import TruthBox
+from familiar_depth_ros.geometry.boxes import Box
 from familiar_depth_ros.geometry.suppression import pairwise_iou
 from familiar_depth_ros.media.images import list_images, read_image
 from familiar_depth_ros.media.tables import read_truth
@@ -40,6 +42,12 @@ COMPOSED_WEIGHT = 0.3
 SECONDING_LOG_ODDS = 1.0
 """An object's score is its best fit's, so its much poorer fits are no examples of a hit."""
 SAME_PRINT_AGREEMENT = 0.7
+PROOFS = (
+    # A grey print, such as a chessboard or a code, whose worst half agrees by over 0.85.
+    ({"worst_half_agreement": 3.0, "grey": 10.0}, -10 - 3 * np.arctanh(0.85), 2.0),
+    # A flat face whose best half agrees by over 0.65, whatever hides or outshines the rest.
+    ({"flat_edges": 4.0}, -4 * np.arctanh(0.65), 1.5),
+)
 BANDS = 0.1, 0.3, 0.5, 0.7, 0.9, 0.99, 1.0
 
 
@@ -106,6 +114,15 @@ def frame_examples(
         yield Examples(verifier.terms(fits), levels, found, weights, frames, labels, boxes)
 
 
+def partly_hidden(image: np.ndarray, truth: Sequence[TruthBox], seed: int) -> np.ndarray:
+    """The frame with another part of itself over one side of each object."""
+    random, hidden = np.random.default_rng(seed), image.copy()
+    for true in truth:
+        edges = np.clip(true.box, 0, image.shape[1::-1] * 2).astype(int)
+        hide(random, hidden, Box(*edges), image[::-1, ::-1])
+    return hidden
+
+
 def set_examples(folder: Path, number: int, others: Sequence[Path]) -> Examples:
     """Of the set's frames, of some of them in grey, and of `others` that show none of it."""
     about = yaml.safe_load((folder / "set.yaml").read_text())
@@ -123,6 +140,9 @@ def set_examples(folder: Path, number: int, others: Sequence[Path]) -> Examples:
         image = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY) if grey else image
         present = () if path in others else truth.get(path.name, ())
         parts += frame_examples(catalogue, image, present, number * 10_000 + index, weight)
+        if present and catalogue.grids.flat.all():  # Or such faces would have to be perfect.
+            image, frame = partly_hidden(image, present, index), number * 10_000 + 5000 + index
+            parts += frame_examples(catalogue, image, present, frame, weight)
     return joined(parts)
 
 
@@ -151,14 +171,18 @@ def fitted(examples: Examples) -> Network:
 
 
 def with_print_as_proof(network: Network) -> Network:
-    """Add a unit that gives 4 log odds to a grey print whose worst half agrees by over 0.9.
+    """Add the `PROOFS`, which the sets have too few examples of for the network to learn."""
+    for proof in PROOFS:
+        network = with_unit(network, *proof)
+    return network
 
-    Sets have too few such fits, as of a chessboard or a code, for the network to learn that.
-    """
-    unit = [{"worst_half_agreement": 3.0, "grey": 10.0}.get(name, 0.0) for name in TERMS]
-    biases = np.append(network.biases, -10 - 3 * np.arctanh(0.85))
-    biases[0] += 2
-    return Network(np.column_stack([network.weights, unit]), biases, np.append(network.gains, 2))
+
+def with_unit(network: Network, slopes: dict[str, float], bias: float, gain: float) -> Network:
+    """One more hidden unit, which adds from 0 to twice its gain."""
+    weights = np.column_stack([network.weights, [slopes.get(name, 0.0) for name in TERMS]])
+    biases = np.append(network.biases, bias)
+    biases[0] += gain
+    return Network(weights, biases, np.append(network.gains, gain))
 
 
 def print_calibration(name: str, examples: Examples, network: Network) -> None:

@@ -7,7 +7,6 @@ from ..alignment.verification import Fits, Verifier
 from .alternatives import other_templates, shifted_repeats
 from .catalogue import Catalogue
 from .places import leaders, ranks_within
-from .proposals import CLEAR_SUPPORT
 
 _FITS_PER_OBJECT = 3
 """More views of one object at one place add to the cost, but not to the depth or the score."""
@@ -16,6 +15,10 @@ _OUTDONE_LOG_ODDS = 6.0
 _PROMISING_LOG_ODDS = -2.5
 """From here on another template may turn a place into a find."""
 _SURE_LOG_ODDS = 4.0
+_TRUSTED_SUPPORT = 0.5
+"""The weight of two good votes, which a small and partly hidden object still gets."""
+_REPEATING_TRIES = 8
+"""Of the best proposals: one of them starts within half a period of a repeat."""
 _REPEAT_ROUNDS = 3
 """Each moves a repeating print by up to half its size."""
 
@@ -26,25 +29,27 @@ def verify(proposals: Fits, verifier: Verifier, catalogue: Catalogue) -> Fits:
     places = leaders(*catalogue.boxes_and_labels(coarse), True)
     others = other_templates(coarse, places, _PROMISING_LOG_ODDS, verifier, catalogue)
     fits = Fits.joined([coarse, verifier.fit(others, COARSE)])
-    for level in MEDIUM, FINE:
-        fits = verifier.fit(_best_at_each_place(fits, catalogue), level)
-    direct = verifier.fit(_misled(proposals, fits, catalogue), FINE)
+    # A repeating print is blurred away at the coarse level, and its votes are spread thin.
+    firsts = proposals[:_REPEATING_TRIES]
+    repeating = firsts[
+        np.flatnonzero([len(catalogue.repeats(t)) for t in firsts.templates.tolist()])
+    ]
+    fits = verifier.fit(Fits.joined([_best_at_each_place(fits, catalogue), repeating]), MEDIUM)
+    fits = verifier.fit(_best_at_each_place(fits, catalogue), FINE)
+    trusted = Fits.joined([proposals[proposals.supports > _TRUSTED_SUPPORT], repeating])
+    direct = verifier.fit(_unconfirmed(trusted, fits, catalogue), FINE)
     return _with_best_repeats(Fits.joined([fits, direct]).hopeful(), verifier, catalogue)
 
 
-def _misled(proposals: Fits, fits: Fits, catalogue: Catalogue) -> Fits:
-    """The proposals that may have been right, although they have given no sure fit.
+def _unconfirmed(trusted: Fits, fits: Fits, catalogue: Catalogue) -> Fits:
+    """The first few of the `trusted` proposals at each place that has no sure fit.
 
-    Something in front can pull the coarse levels off a warp that many votes had right, and a
-    repeating print is blurred away there.
+    Something in front can pull the coarse levels off a warp that many votes had right.
     """
-    trusted = proposals.supports > CLEAR_SUPPORT
-    for index, template in enumerate(proposals.templates[:_FITS_PER_OBJECT].tolist()):
-        trusted[index] |= len(catalogue.repeats(template)) > 0
-    if not trusted.any():
-        return proposals[:0]
+    if not len(trusted):
+        return trusted
     sure = fits[fits.log_odds > _SURE_LOG_ODDS]
-    both = Fits.joined([sure, proposals[trusted]])
+    both = Fits.joined([sure, trusted])
     places = leaders(*catalogue.boxes_and_labels(both), True)
     return both[(places >= len(sure)) & (ranks_within(places) < _FITS_PER_OBJECT)]
 
@@ -66,7 +71,7 @@ def _best_at_each_place(fits: Fits, catalogue: Catalogue) -> Fits:
 def _with_best_repeats(fits: Fits, verifier: Verifier, catalogue: Catalogue) -> Fits:
     """A repeating print also fits one period off, so its fit climbs from repeat to repeat."""
     climbers = fits[leaders(*catalogue.boxes_and_labels(fits), False) == np.arange(len(fits))]
-    for index in np.flatnonzero(climbers.log_odds > _PROMISING_LOG_ODDS).tolist():
+    for index in range(len(climbers)):
         best = climbers[index : index + 1]
         for _ in range(_REPEAT_ROUNDS):
             if not len(tried := shifted_repeats(best, catalogue)):

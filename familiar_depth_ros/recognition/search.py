@@ -21,8 +21,9 @@ from .places import same_place
 from .proposals import propose
 from .sightings import Sighting, gather_sightings
 
-_POINTS_PER_CELL = (2, 8)
-"""Few, because one good feature is enough to propose an object."""
+_POINTS_PER_CELL = (3, 8)
+"""Few, because one good feature is enough to propose an object. With 2, clutter in the same
+cell takes all of a small object's."""
 _MIN_RIVAL_SCORE = 0.01
 
 

@@ -1,0 +1,51 @@
+"""Plain, vivid objects are proposed by their colour."""
+
+import cv2
+import numpy as np
+import pytest
+
+from familiar_depth_ros.alignment.patterns import Shapes, make_grids
+from familiar_depth_ros.alignment.verification import Verifier
+from familiar_depth_ros.geometry.boxes import Box
+from familiar_depth_ros.objects import FamiliarObject, Template
+from familiar_depth_ros.recognition.blobs import plain_objects, propose_blobs
+
+RED, GREEN, WHITE = (40, 50, 200), (60, 180, 40), (230, 230, 230)
+
+
+def toy(colour, roll_deg=0, scale=1.0, place=(0, 0)):
+    """A picture of a shaded boot, and its mask."""
+    mask = np.zeros((480, 640), np.uint8)
+    mask[60:160, 80:120] = mask[125:160, 80:170] = 1
+    shading = np.linspace(0.3, 2.0, 480)[:, None, None] + 0.2 * np.sin(np.arange(640) / 25)[:, None]
+    image = np.clip(shading * colour, 0, 255).astype(np.uint8)
+    warp = cv2.getRotationMatrix2D((110, 120), roll_deg, scale)
+    warp[:, 2] += place
+    image, mask = (cv2.warpAffine(each, warp, (640, 480)) for each in (image, mask))
+    image[mask == 0] = 120
+    return image, mask > 0
+
+
+def box_of(mask):
+    x, y, width, height = cv2.boundingRect(mask.astype(np.uint8))
+    return Box(x, y, x + width, y + height)
+
+
+def proposed_boxes(colour, frame):
+    image, mask = toy(colour)
+    templates = (Template("boot.png", image, box_of(mask), mask),)
+    shapes = Shapes(templates)
+    verifier = Verifier(make_grids(templates, shapes), np.array([3]), frame)
+    fits = propose_blobs(plain_objects([FamiliarObject("boot", templates)], shapes), verifier)
+    return [Box(*edges) for edges in shapes.boxes(fits.templates, fits.warps)] if len(fits) else []
+
+
+@pytest.mark.parametrize(("roll_deg", "scale"), [(0, 0.5), (100, 1.0), (205, 1.6)])
+def test_a_blob_gives_the_place_size_and_roll(roll_deg, scale):
+    frame, mask = toy(RED, roll_deg, scale, place=(300, 150))
+    assert proposed_boxes(RED, frame)[0].iou(box_of(mask)) > 0.75
+
+
+@pytest.mark.parametrize(("taught", "shown"), [(RED, GREEN), (WHITE, WHITE)])
+def test_another_colour_or_none_proposes_nothing(taught, shown):
+    assert proposed_boxes(taught, toy(shown)[0]) == []
