@@ -7,6 +7,7 @@ from ..alignment.verification import Fits, Verifier
 from .alternatives import other_templates, shifted_repeats
 from .catalogue import Catalogue
 from .places import leaders, ranks_within
+from .proposals import CLEAR_SUPPORT
 
 _FITS_PER_OBJECT = 3
 """More views of one object at one place add to the cost, but not to the depth or the score."""
@@ -51,7 +52,8 @@ def _unconfirmed(trusted: Fits, fits: Fits, catalogue: Catalogue) -> Fits:
     sure = fits[fits.log_odds > _SURE_LOG_ODDS]
     both = Fits.joined([sure, trusted])
     places = leaders(*catalogue.boxes_and_labels(both), True)
-    return both[(places >= len(sure)) & (ranks_within(places) < _FITS_PER_OBJECT)]
+    tried = both[(places >= len(sure)) & (ranks_within(places) < _FITS_PER_OBJECT)]
+    return tried[: np.count_nonzero(tried.supports > CLEAR_SUPPORT) + _FITS_PER_OBJECT]
 
 
 def _best_at_each_place(fits: Fits, catalogue: Catalogue) -> Fits:
@@ -76,8 +78,10 @@ def _with_best_repeats(fits: Fits, verifier: Verifier, catalogue: Catalogue) -> 
         for _ in range(_REPEAT_ROUNDS):
             if not len(tried := shifted_repeats(best, catalogue)):
                 break
-            tried = verifier.fit(tried, FINE).ranked()[:1]
-            if not tried.log_odds[0] > best.log_odds[0]:
+            # The odds would also count the roll, which a repeat leaves open.
+            tried = verifier.fit(tried, FINE)
+            tried = tried[np.argsort(-tried.cue("edge_agreement"))[:1]]
+            if not tried.cue("edge_agreement")[0] > best.cue("edge_agreement")[0]:
                 break
             best, fits = tried, Fits.joined([fits, tried])
     return fits
