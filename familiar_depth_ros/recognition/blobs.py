@@ -37,7 +37,8 @@ _ROLLS = np.exp(2j * np.pi * np.arange(16) / 16)
 _MAX_VIEWS = 8
 """One that is roughly right is enough, since the others are then tried at its place."""
 _PROPOSALS_PER_OBJECT = 5
-_MIN_SIMILARITY = 0.4
+_MIN_SIMILARITY = 0.25
+"""Low, because the background blurs into the thumbnail of a thin shape."""
 _SUPPORT = 0.3
 """The weight of votes that a blob stands for."""
 
