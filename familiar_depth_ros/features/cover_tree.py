@@ -18,13 +18,15 @@ import numpy as np
 from ..support.arrays import Bytes, Floats, Ints
 from ..support.compiled import inlined, kernel
 from .descriptors import DIMENSIONS
+from .distances import squared_distance
 
 BASE = 1.2
 """The textbook's 2 would put nearly all SIFT descriptors, which are about equally far from each
 other, on one level."""
 
-_SMALL_SUBTREE = 24
-_FAR = np.int64(1) << 30
+_BUCKET = 64
+"""Reading all points of a subtree up to this size is quicker than choosing among its children."""
+_NONE, _PLACE = 1 << 62, (1 << 32) - 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,26 +63,16 @@ class CoverTree:
         The search is exact unless `max_distances` is given: then it stops once it has computed
         that many distances and has `count` points. A smaller tree returns all that it has.
         """
-        places, squared = _search(
+        found = _search(
             self.points,
             self.spans,
             self.means,
             self.radii,
-            np.ascontiguousarray(queries),
+            np.ascontiguousarray(queries, np.int16),
             min(count, len(self.points)),
-            max_distances or int(_FAR),
+            max_distances or _NONE,
         )
-        return self.indices[places], squared
-
-
-@inlined
-def _squared_distance(first: Bytes, i: int, second: Bytes, j: int) -> int:
-    # The casts keep Numba from widening to 64 bits, which would be four times slower.
-    total = np.int32(0)
-    for k in range(DIMENSIONS):
-        difference = np.int16(np.int16(first[i, k]) - np.int16(second[j, k]))
-        total = np.int32(total + np.int32(difference) * np.int32(difference))
-    return total
+        return self.indices[found & _PLACE], (found >> 32).astype(np.int32)
 
 
 @kernel
@@ -111,7 +103,7 @@ def _split(points: Bytes, indices: Ints) -> tuple[int, Ints]:
     owners, gaps = np.zeros(count, np.int32), np.empty(count, np.int32)
     furthest = 0
     for i in range(count):
-        gaps[i] = _squared_distance(points, 0, points, i)
+        gaps[i] = squared_distance(points, 0, points, i)
         furthest = max(furthest, gaps[i])
     if furthest == 0:
         return 0, np.ones(count, np.int32)
@@ -123,22 +115,23 @@ def _split(points: Bytes, indices: Ints) -> tuple[int, Ints]:
     for candidate in range(count):
         if gaps[candidate] > separation:
             for i in range(count):
-                gap = _squared_distance(points, candidate, points, i)
+                gap = squared_distance(points, candidate, points, i)
                 if gap < gaps[i]:
                     gaps[i], owners[i] = gap, children
             centres[children] = candidate
             children += 1
-    sizes = np.zeros(children, np.int32)
+    sizes, starts = np.zeros(children, np.int32), np.zeros(children, np.int32)
     for owner in owners:
         sizes[owner] += 1
-    starts = np.cumsum(sizes) - sizes
-    free = starts + 1
+    for child in range(1, children):
+        starts[child] = starts[child - 1] + sizes[child - 1]
+    free = starts.copy()
     old_points, old_indices = points.copy(), indices.copy()
     for i in range(count):
         place = starts[owners[i]]
         if i != centres[owners[i]]:
-            place = free[owners[i]]
             free[owners[i]] += 1
+            place = free[owners[i]]
         indices[place] = old_indices[i]
         for k in range(DIMENSIONS):
             points[place, k] = old_points[i, k]
@@ -158,7 +151,7 @@ def _bounding_balls(points: Bytes, spans: Ints) -> tuple[Bytes, Floats]:
             means[node, k] = sums[k] / np.float32(end - first) + np.float32(0.5)
         furthest = 0
         for i in range(first, end):
-            furthest = max(furthest, _squared_distance(means, node, points, i))
+            furthest = max(furthest, squared_distance(means, node, points, i))
         radii[node] = np.sqrt(furthest) + 0.01  # Rounding must not shrink the ball.
     return means, radii
 
@@ -169,35 +162,55 @@ def _search(
     spans: Ints,
     means: Bytes,
     radii: Floats,
-    queries: Bytes,
+    queries: Ints,
     count: int,
     max_distances: int,
-) -> tuple[Ints, Ints]:
-    # Both queues hold a priority in the upper half of a number and a place in the lower.
-    found = np.full((len(queries), count), _FAR << 32)
-    waiting = np.empty(len(spans) + 1, np.int64)
+) -> Ints:
+    """(queries, count) entries, which hold a priority in their upper half and a place in the lower.
+
+    Of a node's children only the nearest one that is still to be visited waits in the heap.
+    """
+    found, near = np.empty((len(queries), count), np.int64), np.empty(_BUCKET + 1, np.int64)
+    heap = np.empty(len(spans) + 1, np.int64)
+    entries, parents = np.empty(len(spans), np.int64), np.empty(len(spans), np.int64)
     for query in range(len(queries)):
-        waiting[0], size, computed = 0, 1, 0
-        while size and (computed < max_distances or found[query, count - 1] >> 32 == _FAR):
-            entry = _pop(waiting, size)
-            size -= 1
-            node = entry & 0xFFFFFFFF
+        for rank in range(count):
+            found[query, rank] = _NONE
+        heap[0], size, computed = 0, 1, 0
+        while size and (computed < max_distances or found[query, count - 1] == _NONE):
+            entry, worst = _pop(heap, size), found[query, count - 1]
+            node, size = np.uint32(entry & _PLACE), size - 1
+            if node:
+                entries[node], sibling = _NONE, _NONE
+                for child in range(
+                    np.uint32(spans[parents[node], 2]), np.uint32(spans[parents[node], 3])
+                ):
+                    sibling = min(sibling, entries[child])
+                size += _push(heap, size, sibling)
             gap = np.sqrt((entry >> 32) + _head_start(radii[node])) - radii[node]
-            if gap > np.sqrt(found[query, count - 1] >> 32):
+            if gap > 0 and gap * gap > worst >> 32:
                 continue
-            first, end = spans[node, 0], spans[node, 1]
-            if end - first <= _SMALL_SUBTREE:  # Reading them all is quicker than queueing.
+            first, end = np.uint32(spans[node, 0]), np.uint32(spans[node, 1])
+            if end - first > _BUCKET:
+                first, end, nearest = np.uint32(spans[node, 2]), np.uint32(spans[node, 3]), _NONE
+                for child in range(first, end):
+                    squared = squared_distance(queries, query, means, child)
+                    entry = (squared - _head_start(radii[child])) << 32 | np.int64(child)
+                    entries[child], parents[child], nearest = entry, node, min(nearest, entry)
+                size += _push(heap, size, nearest)
+            else:  # Without branches, which the processor could not predict.
+                kept = np.uint32(0)
                 for place in range(first, end):
-                    squared = _squared_distance(queries, query, points, place)
-                    _keep_if_near(found, query, np.int64(squared) << 32 | place)
-                computed += end - first
-                continue
-            for child in range(spans[node, 2], spans[node, 3]):
-                squared = _squared_distance(queries, query, means, child)
-                _push(waiting, size, (squared - _head_start(radii[child])) << 32 | child)
-                size += 1
-            computed += spans[node, 3] - spans[node, 2]
-    return (found & 0xFFFFFFFF).astype(np.int32), (found >> 32).astype(np.int32)
+                    entry = squared_distance(queries, query, points, place) << 32 | np.int64(place)
+                    near[kept] = entry
+                    kept += np.uint32(entry < worst)
+                for index in range(kept):
+                    entry = near[index]
+                    for rank in range(count):
+                        other = found[query, rank]
+                        found[query, rank], entry = min(other, entry), max(other, entry)
+            computed += np.int64(end - first)
+    return found
 
 
 @inlined
@@ -207,21 +220,13 @@ def _head_start(radius: float) -> int:
 
 
 @inlined
-def _keep_if_near(found: Ints, query: int, entry: int) -> None:
-    at = found.shape[1] - 1
-    if entry < found[query, at]:
-        while at > 0 and found[query, at - 1] > entry:
-            found[query, at] = found[query, at - 1]
-            at -= 1
-        found[query, at] = entry
-
-
-@inlined
-def _push(heap: Ints, size: int, entry: int) -> None:
+def _push(heap: Ints, size: int, entry: int) -> bool:
+    """Whether the heap has grown, which it does unless the entry is `_NONE`."""
     while size > 0 and heap[(size - 1) >> 1] > entry:
         heap[size] = heap[(size - 1) >> 1]
         size = (size - 1) >> 1
     heap[size] = entry
+    return entry != _NONE
 
 
 @inlined
