@@ -59,7 +59,7 @@ def align(
         seen, expected = np.empty((4, len(xs)), np.float32), np.empty((3, len(xs)), np.float32)
         monomials, travelled = _monomials(xs, ys), np.zeros(8)
         if level != CORE:  # Perspective is drawn towards none, whatever it was.
-            travelled[6:] = warp[2, :2]
+            travelled[6], travelled[7] = warp[2, 0], warp[2, 1]
         sample(pyramid, warp, spacing, xs, ys, seen)
         for _ in range(max_steps):
             moments(pattern, seen, statistics)
@@ -98,7 +98,8 @@ def _add_to(total: Floats, values: Floats, factor: float) -> None:
 def _monomials(xs: Floats, ys: Floats) -> Floats:
     """x^i y^j at [i, j], up to the fourth degree."""
     table = np.empty((5, 5, len(xs)), np.float32)
-    table[0, 0] = 1
+    for point in range(len(xs)):
+        table[0, 0, point] = 1
     for i in range(5):
         for j in range(1 if i == 0 else 0, 5 - i):
             lower, factor = (table[i, j - 1], ys) if j else (table[i - 1, 0], xs)

@@ -1,11 +1,10 @@
 """SIFT's interest points: extrema of the difference of Gaussians (Lowe, 2004)."""
 
-from collections.abc import Iterator
+from functools import cache
 
-import cv2
 import numpy as np
 
-from ..support.arrays import Floats, Image
+from ..support.arrays import Floats, Image, Ints
 from ..support.compiled import inlined, kernel
 
 LAYERS = 3
@@ -13,31 +12,82 @@ LAYERS = 3
 
 _CAMERA_BLUR_PX = 0.5
 _EDGE_CURVATURE_RATIO = 10.0
+"""These two are Lowe's."""
 _BORDER_PX = 3
 _DARK = 30.0
-_SMALLEST_OCTAVE_PX = 12
+"""Grey levels added to the brightness, so that noise in black has no contrast."""
+_REACH_SIGMAS = 2.6
+"""A Gaussian has under 1 % of its weight beyond this."""
 
 
-def octaves(grey: Image, base_sigma_px: float) -> Iterator[Floats]:
-    """Each octave's (LAYERS + 3, height, width) ever more blurred images, finest octave first.
+def first_blur_px(base_sigma_px: float) -> float:
+    """What takes a camera's image to the finest scale."""
+    return float(np.sqrt(base_sigma_px**2 - _CAMERA_BLUR_PX**2))
 
-    Pixel i of an octave is pixel 2i of the one before.
+
+def blur_stack(image: "Image | Floats", base_sigma_px: float, first_px: float) -> Floats:
+    """One octave: (LAYERS + 3, height, width) ever more blurred images.
+
+    The first is `image` blurred by `first_px`. Every second pixel of layer `LAYERS` is the next
+    octave's image, which needs no first blur.
     """
+    stack = np.empty((LAYERS + 3, *image.shape), np.float32)
+    stack[1 if first_px else 0] = image
+    if first_px:
+        _blur(stack[1], _half_gaussian(first_px), stack[0])
+    for layer, weights in enumerate(_steps(base_sigma_px)):
+        _blur(stack[layer], weights, stack[layer + 1])
+    return stack
+
+
+@cache
+def _steps(base_sigma_px: float) -> list[Floats]:
     sigmas = base_sigma_px * 2 ** (np.arange(LAYERS + 3) / LAYERS)
-    steps = np.sqrt(np.diff(sigmas**2))
-    first = _blur(grey.astype(np.float32), np.sqrt(base_sigma_px**2 - _CAMERA_BLUR_PX**2))
-    while min(first.shape) >= _SMALLEST_OCTAVE_PX:
-        stack = np.empty((LAYERS + 3, *first.shape), np.float32)
-        stack[0] = first
-        for layer, step in enumerate(steps):
-            _blur(stack[layer], step, stack[layer + 1])
-        yield stack
-        first = stack[LAYERS, ::2, ::2]
+    return [_half_gaussian(step) for step in np.sqrt(np.diff(sigmas**2)).tolist()]
 
 
-def _blur(image: Floats, sigma_px: float, out: "Floats | None" = None) -> Floats:
-    width = 2 * int(2.6 * sigma_px + 0.5) + 1
-    return cv2.GaussianBlur(image, (width, width), sigma_px, out, borderType=cv2.BORDER_REPLICATE)
+@cache
+def _half_gaussian(sigma_px: float) -> Floats:
+    """The weights from the middle outwards, filled with zeros to a multiple of three beside it."""
+    reach = int(_REACH_SIGMAS * sigma_px + 0.5)
+    weights = np.exp(-((np.arange(reach + 1) / sigma_px) ** 2) / 2)
+    return np.pad(weights / (2 * weights.sum() - 1), (0, -reach % 3)).astype(np.float32)
+
+
+@kernel
+def _blur(image: Floats, weights: Floats, out: Floats) -> None:
+    """A separable blur that repeats the border. It takes half the time of OpenCV's."""
+    (height, width), reach = image.shape, len(weights) - 1
+    padded = np.empty(width + 2 * reach, np.float32)
+    middle, pixels = padded[reach : reach + width], image.reshape(-1)
+    starts = np.empty(2 * reach + 1, np.int64)
+    for y in range(height):
+        for tap in range(len(starts)):
+            starts[tap] = min(max(y + tap - reach, 0), height - 1) * width
+        _weighted_sum(pixels, starts, weights, middle)
+        for tap in range(len(starts)):
+            starts[tap] = tap
+        for x in range(reach):
+            padded[x], padded[reach + width + x] = middle[0], middle[width - 1]
+        _weighted_sum(padded, starts, weights, out[y])
+
+
+@kernel
+def _weighted_sum(values: Floats, starts: Ints, weights: Floats, out: Floats) -> None:
+    """Of the runs of `values` from each of the `starts`, three pairs in one pass."""
+    reach = len(weights) - 1
+    for tap in range(1, reach, 3):
+        a, b = values[starts[reach - tap] :], values[starts[reach + tap] :]
+        c, d = values[starts[reach - tap - 1] :], values[starts[reach + tap + 1] :]
+        e, f = values[starts[reach - tap - 2] :], values[starts[reach + tap + 2] :]
+        u, v, w = weights[tap], weights[tap + 1], weights[tap + 2]
+        if tap == 1:
+            centre, t = values[starts[reach] :], weights[0]
+            for x in range(len(out)):
+                out[x] = t * centre[x] + u * (a[x] + b[x]) + v * (c[x] + d[x]) + w * (e[x] + f[x])
+        else:
+            for x in range(len(out)):
+                out[x] += u * (a[x] + b[x]) + v * (c[x] + d[x]) + w * (e[x] + f[x])
 
 
 @kernel

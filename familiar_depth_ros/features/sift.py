@@ -1,7 +1,9 @@
 """SIFT features of an image."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,10 +11,15 @@ from ..support.arrays import Bytes, Flags, Floats, Image
 from ..support.compiled import kernel
 from ..support.parallel import Future
 from .descriptors import DIMENSIONS, describe
-from .scale_space import find_extrema, octaves
+from .scale_space import LAYERS, blur_stack, find_extrema, first_blur_px
 
 _CELL_PX = 40
+_SMALLEST_OCTAVE_PX = 12
 _LARGE_OCTAVE_PX = 100_000
+"""From here on an octave takes long enough for another thread."""
+_MAX_STRIP_PX, _MARGIN_PX = 4_000_000, 2 * _CELL_PX
+"""A larger octave is done in strips, since its stack takes 24 bytes a pixel. Their margin holds
+the blurs and a descriptor, so that the features are the same."""
 
 
 @dataclass(frozen=True)
@@ -57,13 +64,21 @@ def extract_features(
     `points_per_cell` are the most that each square of 40 pixels keeps, in the finest octave and in
     the others: so a carpet costs no more than a book, and takes nothing from a faint object.
     """
-    parts = []
-    for octave, stack in enumerate(octaves(grey, settings.base_sigma_px)):
-        work = partial(
-            _octave_features, octave, stack, settings, points_per_cell[min(octave, 1)], mask
-        )
-        # A large octave is searched while the next ones are blurred.
-        parts.append(Future(work).result if stack[0].size > _LARGE_OCTAVE_PX else work)
+    parts: list[Callable[[], Features]] = []
+    image: Image | Floats = grey
+    octave, first_px = 0, first_blur_px(settings.base_sigma_px)
+    while min(image.shape) >= _SMALLEST_OCTAVE_PX:
+        halves, strips = [], _strips(*image.shape)
+        for strip in strips:
+            stack = blur_stack(image[strip.top : strip.bottom], settings.base_sigma_px, first_px)
+            halves.append(stack[LAYERS, strip.first - strip.top : strip.end - strip.top : 2, ::2])
+            quota = points_per_cell[min(octave, 1)]
+            work = partial(_strip_features, octave, stack, strip, settings, quota, mask)
+            if len(strips) > 1:  # Done at once, so that only one stack is held.
+                halves[-1], work = halves[-1].copy(), partial(_same, work())
+            # A large octave is searched while the next ones are blurred.
+            parts.append(Future(work).result if stack[0].size > _LARGE_OCTAVE_PX else work)
+        image, octave, first_px = np.concatenate(halves), octave + 1, 0.0
     found = [part() for part in reversed(parts)]
     return Features(
         np.concatenate([np.empty((0, 4), np.float32), *(each.frames for each in found)]),
@@ -73,15 +88,44 @@ def extract_features(
     )
 
 
-def _octave_features(
-    octave: int, stack: Floats, settings: SiftSettings, quota: int, mask: "Flags | None"
+class _Strip(NamedTuple):
+    """Rows of an octave: those that are blurred, and among them those that give features."""
+
+    top: int
+    first: int
+    end: int
+    bottom: int
+
+
+def _strips(height: int, width: int) -> list[_Strip]:
+    rows = max(_MAX_STRIP_PX // (width * _CELL_PX), 8) * _CELL_PX
+    return [
+        _Strip(max(first - _MARGIN_PX, 0), first, first + rows, first + rows + _MARGIN_PX)
+        for first in range(0, height, rows)
+    ]
+
+
+def _same(features: Features) -> Features:
+    return features
+
+
+def _strip_features(
+    octave: int,
+    stack: Floats,
+    strip: _Strip,
+    settings: SiftSettings,
+    quota: int,
+    mask: "Flags | None",
 ) -> Features:
     points = find_extrema(stack, settings.min_contrast)
+    rows = points[:, 1] + strip.top
+    wanted = (strip.first <= rows) & (rows < strip.end)
     if mask is not None:
-        x, y = (points[:, :2] * 2**octave).astype(int).T
-        points = points[mask[y, x]]
+        wanted &= mask[(rows * 2**octave).astype(int), (points[:, 0] * 2**octave).astype(int)]
+    points = points[wanted]
     points = points[_strongest_in_cells(points, stack.shape[1], stack.shape[2], quota)]
     frames, descriptors = describe(stack, points, settings.base_sigma_px)
+    frames[:, 1] += strip.top
     frames[:, :3] *= 2**octave
     frames[:, :2] += 0.5
     return Features(frames, descriptors)

@@ -7,13 +7,13 @@ shifts, in which a hidden block counts for nothing.
 
 import numpy as np
 
-from ..support.arrays import Floats
+from ..support.arrays import Bytes, Floats
 from ..support.compiled import inlined, kernel
 from ..support.linear import invert, product
 
-_OPAQUE = 0.95
-"""A pixel with less of the face in it shows too much of what is behind."""
 _FEWEST_PIXELS = 12
+_MID_GREY = 128.0
+"""Taken off before summing, so that single precision is enough."""
 _NOISE_VARIANCE = 0.5
 """Rounding and compression, in squared grey levels: no block fits better, except by chance."""
 _GAIN_SD, _BLUR_SD_PX2 = 0.3, 0.5
@@ -28,26 +28,34 @@ _X, _Y, _SHIFT_X, _SHIFT_Y, _XX, _XY, _YY, _BLUR = range(8)
 
 
 @kernel
-def block_shifts(rendered: Floats, opacity: Floats, seen: Floats, side_px: int) -> Floats:
+def block_shifts(rendered: Floats, inside: Bytes, seen: Floats, side_px: int) -> Floats:
     """(blocks, 8): each usable block's middle, its shift, the shift's information matrix, and the
     variance of the blur that `seen` has more than `rendered`, all in pixels."""
     height, width = seen.shape
     columns, rows = (width - 3) // side_px + 1, (height - 3) // side_px + 1
-    sums, terms = np.zeros((rows * columns, 6, 8)), np.ones(8)
-    for y in range(1, height - 1):
-        for x in range(1, width - 1):
-            around = min(opacity[y, x - 1], opacity[y, x + 1], opacity[y - 1, x], opacity[y + 1, x])
-            if around < _OPAQUE or np.isnan(seen[y, x]):
-                continue
-            left, right = rendered[y, x - 1], rendered[y, x + 1]
-            above, below = rendered[y - 1, x], rendered[y + 1, x]
-            terms[0], terms[1] = (left - right) / 2, (above - below) / 2
-            terms[2] = (left + right + above + below) / 2 - 2 * rendered[y, x]
-            terms[3], terms[5], terms[6], terms[7] = rendered[y, x], seen[y, x], x + 0.5, y + 0.5
-            block = (y - 1) // side_px * columns + (x - 1) // side_px
-            for i in range(6):
-                for j in range(8):
-                    sums[block, i, j] += terms[i] * terms[j]
+    sums = np.zeros((rows * columns, 6, 8))
+    terms = np.empty((8, side_px * side_px), np.float32)
+    for block in range(len(sums)):
+        top, left, count = 1 + block // columns * side_px, 1 + block % columns * side_px, 0
+        for y in range(top, min(top + side_px, height - 1)):
+            for x in range(left, min(left + side_px, width - 1)):
+                if inside[y, x] and not np.isnan(seen[y, x]):
+                    west, east, own = rendered[y, x - 1], rendered[y, x + 1], rendered[y, x]
+                    north, south = rendered[y - 1, x], rendered[y + 1, x]
+                    terms[0, count], terms[1, count] = (west - east) / 2, (north - south) / 2
+                    terms[2, count] = (west + east + north + south) / 2 - 2 * own
+                    terms[3, count], terms[4, count] = own - _MID_GREY, 1
+                    terms[5, count] = seen[y, x] - _MID_GREY
+                    terms[6, count], terms[7, count] = x + 0.5, y + 0.5
+                    count += 1
+        for i in range(6):
+            for j in range(i, 8 if i == 4 else 6):
+                total = np.float32(0)
+                for k in range(count):
+                    total += terms[i, k] * terms[j, k]
+                sums[block, i, j] = total
+            for j in range(i):
+                sums[block, i, j] = sums[block, j, i]
     known = found = 1e-9
     for block in range(len(sums)):
         count = max(sums[block, 4, 4], 1.0)

@@ -14,7 +14,7 @@ from ..geometry.camera import Camera
 from ..geometry.rotations import facing
 from ..geometry.warps import warp_between, warp_points
 from ..objects import Template
-from ..support.arrays import Floats
+from ..support.arrays import Bytes, Floats
 from ..support.pixels import to_grey
 from .block_flow import block_shifts, fit_flow
 
@@ -27,7 +27,9 @@ _MAX_ENLARGEMENT = 2.0
 _BLOCKS_A_SIDE, _LEAST_BLOCK_PX = 8, 7
 _FEWEST_BLOCKS = 6
 _MARGIN_PX = 3
-_MAX_ROUNDS, _SETTLED_PX = 4, 0.15
+_EDGE_PX, _EDGE_SIGMAS = 2, 1.0
+"""Nearer to the face's edge, and so many blurs more, a pixel shows what is behind it."""
+_MAX_ROUNDS, _SETTLED_PX = 4, 0.3
 """A round removes nine tenths of the error, so that after a step this small none is worth it."""
 _SLIGHT_BLUR_PX2, _MAX_BLUR_PX2 = 0.15, 9.0
 _LENS_CELL_PX = 4  # The lens is evaluated once in each cell, and interpolated between.
@@ -47,18 +49,17 @@ class Texture:
     """A template in grey, with its silhouette, at every size."""
 
     def __init__(self, template: Template) -> None:
-        planes = [to_grey(template.image), template.silhouette]
-        level = cv2.merge([plane.astype(np.float32) for plane in planes])
-        self._levels = [level]
-        while min(level.shape[:2]) > 2 * _LEAST_BLOCK_PX:
-            self._levels.append(level := cv2.pyrDown(level))
+        self._levels = [to_grey(template.image).astype(np.float32)]
+        while min(self._levels[-1].shape) > 2 * _LEAST_BLOCK_PX:
+            self._levels.append(cv2.pyrDown(self._levels[-1]))
+        self._silhouette = template.silhouette.astype(np.uint8)
         self._to_levels = [
             np.diag([0.5**level, 0.5**level, 1]) @ np.linalg.inv(_FROM_CENTRES)
             for level in range(len(self._levels))
         ]
 
     def render(self, to_template: Floats, size_px: tuple[int, int], shrink: float) -> Floats:
-        """(height, width, 2): grey level and opacity. A pixel spans `shrink` of the template's."""
+        """The grey levels of a picture, one of whose pixels spans `shrink` of the template's."""
         level = min(max(int(log2(shrink) - 0.25), 0), len(self._levels) - 1)
         doubled = cv2.warpPerspective(
             self._levels[level],
@@ -67,6 +68,13 @@ class Texture:
             flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
         )
         return cv2.pyrDown(doubled)
+
+    def inside(self, to_template: Floats, size_px: tuple[int, int], margin_px: int) -> Bytes:
+        """1 where such a picture shows the face, and so do the pixels within the margin."""
+        warp = self._to_levels[0] @ to_template @ _FROM_CENTRES
+        flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
+        shown = cv2.warpPerspective(self._silhouette, warp, size_px, flags=flags)
+        return cv2.erode(shown, np.ones((2 * margin_px + 1,) * 2, np.uint8))
 
 
 def register(
@@ -145,10 +153,14 @@ def _align(
     side_px = max(round(size_px / _BLOCKS_A_SIDE), _LEAST_BLOCK_PX)
     shrink = _size(points_px) / size_px
     for _ in range(_MAX_ROUNDS):
-        rendered = texture.render(warp_between(corners_px, points_px), patch.shape[::-1], shrink)
+        to_template, (height, width) = warp_between(corners_px, points_px), patch.shape
+        rendered = texture.render(to_template, (width, height), shrink)
+        margin_px = _EDGE_PX + int(_EDGE_SIGMAS * sqrt(max(blur_px2, 0)))
+        inside = texture.inside(to_template, (width, height), margin_px)
         # Whichever is the sharper is blurred to match the other.
-        grey, opacity = cv2.split(_blurred(rendered, blur_px2))
-        shifts = block_shifts(grey, opacity, _blurred(patch, -blur_px2), side_px)
+        shifts = block_shifts(
+            _blurred(rendered, blur_px2), inside, _blurred(patch, -blur_px2), side_px
+        )
         if len(shifts) < _FEWEST_BLOCKS:
             return None
         motion_px, covariance, more_blur_px2 = fit_flow(shifts, corners_px)
