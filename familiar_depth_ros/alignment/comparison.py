@@ -68,6 +68,20 @@ def thumbnail_similarity(
 
 
 @kernel
+def measure_cues(
+    pyramid: Pyramid, grids: Grids, templates: Ints, warps: Floats, planes: Ints, level: int
+) -> Floats:
+    """(n, c): the `CUES` of each warp at one level of detail."""
+    cues = np.zeros((len(warps), len(CUES)), np.float32)
+    for index, template in enumerate(templates):
+        pattern, columns, xs, ys = pattern_of(grids, template, level)
+        seen = np.empty((4, len(xs)), np.float32)
+        sample(pyramid, warps[index], grids.spacings[template, level], xs, ys, seen)
+        compare(pattern, columns, seen, planes[template], cues[index])
+    return cues
+
+
+@inlined
 def compare(pattern: Floats, columns: int, seen: Floats, planes: int, cues: Floats) -> None:
     """Write the `CUES` of one (5, points) pattern and its (4, points) samples into zeros."""
     statistics, expected = np.empty((3, 5), np.float32), np.zeros_like(seen)

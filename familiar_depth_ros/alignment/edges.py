@@ -64,10 +64,9 @@ def compare_edges(
             across = bx * normal_x[i] + by * normal_y[i]
             products[3, i] += across * across
     damped = np.empty((3, count), np.float32)
-    _damp(products, on_outline, damped)
-    _agreements(damped, columns, cues[3:])
-    knee = _damp(products, on_object, damped)
-    _agreements(damped, columns, cues)
+    for weights, out in (on_outline, cues[3:]), (on_object, cues[0:]):
+        knee = _damp(products, weights, damped)
+        _agreements(damped, columns, out)
     area = length = edges = np.float32(1e-3)
     present = missing = extra = zero = np.float32(0)
     faint = np.float32(_FAINT_OUTLINE**2)

@@ -8,7 +8,6 @@ import numpy as np
 
 from ..support.arrays import Floats, Ints
 from ..support.compiled import inlined, kernel
-from .comparison import CUES, compare
 from .patterns import CORE, FINE, SUPPORT, Grids
 from .photometry import expect, moments, pattern_of
 from .pyramid import Pyramid, sample
@@ -43,13 +42,9 @@ def align(
     planes: Ints,
     level: int,
     max_steps: int,
-) -> tuple[Floats, Floats]:
-    """The warps after fitting at one level of detail, and their (n, c) `CUES`.
-
-    The core is fitted for its warp alone: in luma, and without cues.
-    """
-    fitted, cues = warps.copy(), np.zeros((len(warps), len(CUES)), np.float32)
-    statistics = np.empty((3, 5), np.float32)
+) -> Floats:
+    """The (n, 3, 3) warps after fitting at one level of detail. The core is fitted in luma."""
+    fitted, statistics = warps.copy(), np.empty((3, 5), np.float32)
     prior_sds = _CORE_PRIOR_SDS if level == CORE else _PRIOR_SDS
     for index, template in enumerate(templates):
         pattern, columns, xs, ys = pattern_of(grids, template, level)
@@ -60,22 +55,17 @@ def align(
         monomials, travelled = _monomials(xs, ys), np.zeros(8)
         if level != CORE:  # Perspective is drawn towards none, whatever it was.
             travelled[6], travelled[7] = warp[2, 0], warp[2, 1]
-        sample(pyramid, warp, spacing, xs, ys, seen)
         for _ in range(max_steps):
+            sample(pyramid, warp, spacing, xs, ys, seen)
             moments(pattern, seen, statistics)
             expect(pattern, seen, statistics, colours, expected)
-            for plane in range(colours if level >= FINE else 0):
-                _keep_detail(seen[plane], columns)
-                _keep_detail(expected[plane], columns)
+            for plane in range(2 * colours if level >= FINE else 0):
+                _keep_detail((seen if plane % 2 else expected)[plane // 2], columns)
             terms = _point_terms(pattern[SUPPORT], columns, seen, expected, colours, spacing)
             step = _solve(_normal_equations(terms, monomials, travelled, prior_sds))
-            largest = _take_step(warp, step, travelled)
-            sample(pyramid, warp, spacing, xs, ys, seen)
-            if largest < _SETTLED_POINTS * spacing:
+            if _take_step(warp, step, travelled) < _SETTLED_POINTS * spacing:
                 break
-        if level != CORE:
-            compare(pattern, columns, seen, colours, cues[index])
-    return fitted, cues
+    return fitted
 
 
 @kernel

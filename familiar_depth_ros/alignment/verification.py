@@ -6,7 +6,7 @@ import numpy as np
 
 from ..support.arrays import Flags, Floats, Image, Ints
 from ..support.parallel import in_halves
-from .comparison import CUES, thumbnail_similarity
+from .comparison import CUES, measure_cues, thumbnail_similarity
 from .esm import align
 from .evidence import network, terms
 from .patterns import COARSE, CORE, FINE, MEDIUM, Grids
@@ -85,10 +85,12 @@ class Verifier:
         """The fits after alignment at each level of detail, with the last one's cues and odds."""
 
         def work(part: slice) -> tuple[Floats, Floats]:
-            warps = start.warps[part]
+            templates, warps = start.templates[part], start.warps[part]
             for level in levels:
-                warps, cues = self._align(start.templates[part], warps, level)
-            return warps, cues
+                warps = self._align(templates, warps, level)
+            return warps, measure_cues(
+                self.pyramid, self._grids, templates, warps, self.planes, level
+            )
 
         if not len(start):
             return start
@@ -109,7 +111,7 @@ class Verifier:
 
     def core_warps(self, fits: Fits) -> Floats:
         """(n, 3, 3): the warps that fit the middle of each object most exactly."""
-        return self._align(fits.templates, fits.warps, CORE)[0]
+        return self._align(fits.templates, fits.warps, CORE)
 
-    def _align(self, templates: Ints, warps: Floats, level: int) -> tuple[Floats, Floats]:
+    def _align(self, templates: Ints, warps: Floats, level: int) -> Floats:
         return align(self.pyramid, self._grids, templates, warps, self.planes, level, _STEPS[level])

@@ -30,10 +30,10 @@ def _slope_grid() -> Floats:
     return np.ascontiguousarray(tilts * np.tan(slants) / slants)
 
 
-_SLOPES, _CELL_MIDDLE = _slope_grid(), 4
+_SLOPES = _slope_grid()
+_MIDDLES = _SLOPES[:, 4].copy()
 
 
-@kernel
 def estimate_log_range(
     jacobians: Floats, perspectives: Floats, sizes: Floats, fit_errors: Floats, clues: Records
 ) -> tuple[float, float]:
@@ -47,17 +47,18 @@ def estimate_log_range(
         clues: (n,): each template's `photo_clues.CLUES`.
     """
     fits = jacobians, perspectives, sizes, fit_errors, clues
-    cells = _weigh_slopes(_SLOPES[:, _CELL_MIDDLE].copy(), *fits)
+    cells = _weigh_slopes(_MIDDLES, *fits)
     # A right angle allows only a narrow band of slants, so the likeliest cells are subdivided.
-    for cell in np.argsort(cells[:, 0])[-_REFINED_CELLS:]:
-        cells[cell] = _weigh_slopes(_SLOPES[cell].copy(), *fits).sum(0) / _SLOPES.shape[1]
-    sums = cells.sum(0) / len(cells)
-    for fit, each in enumerate(clues):
-        if each["frontal_odds"]:
-            frontal = _weigh_slopes(_slopes_if_frontal(jacobians[fit]), *fits)
-            sums += frontal.sum(0) * each["frontal_odds"] / (len(frontal) * len(clues))
+    best = np.argpartition(cells[:, 0], -_REFINED_CELLS)[-_REFINED_CELLS:]
+    finer = _weigh_slopes(_SLOPES[best].reshape(-1, 2), *fits)
+    cells[best] = 0
+    sums = (cells.sum(0) + finer.sum(0) / _SLOPES.shape[1]) / len(cells)
+    for jacobian, odds in zip(jacobians, clues["frontal_odds"].tolist(), strict=True):
+        if odds:
+            frontal = _weigh_slopes(np.outer((1, -1), _slope_if_frontal(jacobian)), *fits)
+            sums += frontal.sum(0) * odds / (len(frontal) * len(clues))
     mean = sums[1] / sums[0]
-    return mean, np.sqrt(sums[2] / sums[0] - mean**2)
+    return float(mean), float(np.sqrt(sums[2] / sums[0] - mean**2))
 
 
 @kernel
@@ -95,7 +96,8 @@ def _weigh_slopes(
         for fit in range(count):
             squared_sds = precisions[fit] * (log_ranges[fit] - mean) ** 2
             weight, discord = weight * student(squared_sds), discord + squared_sds
-        moments[index] = weight, weight * mean, weight * (mean * mean + (1 + discord) / precision)
+        moments[index, 0], moments[index, 1] = weight, weight * mean
+        moments[index, 2] = weight * (mean * mean + (1 + discord) / precision)
     return moments
 
 
@@ -107,8 +109,7 @@ def _novelty(xx: float, xy: float, yx: float, yy: float) -> float:
 
 
 @kernel
-def _slopes_if_frontal(jacobian: Floats) -> Floats:
-    """(2, 2): the two slopes in the frame at which the template would be square on."""
+def _slope_if_frontal(jacobian: Floats) -> tuple[float, float]:
+    """The slope in the frame at which the template would be square on, as would its opposite."""
     (xx, xy), (yx, yy) = jacobian
-    _, _, (gx, gy) = straighten((yx * yx + yy * yy, -xx * yx - xy * yy, xx * xx + xy * xy))
-    return np.array([[gx, gy], [-gx, -gy]])
+    return straighten((yx * yx + yy * yy, -xx * yx - xy * yy, xx * xx + xy * xy))[2]

@@ -44,19 +44,35 @@ def seek_modes(
         payloads: (n, p): what is to be averaged.
     """
     order = np.argsort(groups, kind="stable")
-    leaders, densities, means = _seek(
+    votes = (
         np.append(np.flatnonzero(np.diff(groups[order], prepend=-1)), len(order)),
         np.ascontiguousarray(np.hstack([centres_px, traits])[order].T, np.float32),
         reaches_px[order].astype(np.float32),
         weights[order].astype(np.float32),
-        payloads[order].astype(float),
     )
+    densest_first = np.lexsort((-_densities(*votes), groups[order]))
+    leaders, densities, means = _seek(*votes, densest_first, payloads[order].astype(float))
     return Modes(order[leaders], densities, means)
 
 
 @kernel
+def _densities(starts: Ints, places: Floats, reaches_px: Floats, weights: Floats) -> Floats:
+    """At each vote. In a large group a sample finds the dense places; the rest wait their turn."""
+    densities, mode = weights.copy(), np.empty(len(places), np.float32)
+    for group in range(len(starts) - 1):
+        first, end = starts[group], starts[group + 1]
+        pulls = np.empty(end - first, np.float32)
+        for vote in range(first, end, len(pulls) // _MAX_PROBES + 1):
+            _move_to(mode, places, vote)
+            densities[vote] = _pull(
+                places, first, weights[first:end], mode, reaches_px[vote], pulls
+            )
+    return densities
+
+
+@kernel
 def _seek(
-    starts: Ints, places: Floats, reaches_px: Floats, weights: Floats, payloads: Floats
+    starts: Ints, places: Floats, reaches_px: Floats, weights: Floats, order: Ints, payloads: Floats
 ) -> tuple[Ints, Floats, Floats]:
     leaders, densities = np.empty(len(weights), np.int64), np.empty(len(weights))
     means, count = np.zeros(payloads.shape), 0
@@ -64,12 +80,8 @@ def _seek(
     for group in range(len(starts) - 1):
         first, size = starts[group], starts[group + 1] - starts[group]
         free, pulls = weights[first : first + size], np.empty(size, np.float32)
-        # In a large group a sample of the votes finds the dense places; the rest wait their turn.
-        priorities = free.copy()
-        for vote in range(0, size, size // _MAX_PROBES + 1):
-            _move_to(mode, places, first + vote)
-            priorities[vote] = _pull(places, first, free, mode, reaches_px[first + vote], pulls)
-        for vote in np.argsort(-priorities):
+        for turn in range(first, first + size):
+            vote = order[turn] - first
             if free[vote] <= 0:
                 continue
             _move_to(mode, places, first + vote)

@@ -8,6 +8,7 @@ from ..alignment.patterns import COARSE, OPACITY, Grids, Shapes
 from ..alignment.photometry import DARK
 from ..alignment.pyramid import TO_OPPONENT, Pyramid
 from ..features.database import FeatureDatabase
+from ..features.mklr import NEIGHBOURS
 from ..support.arrays import Flags, Floats, Ints
 from ..support.compiled import inlined, kernel
 
@@ -15,7 +16,7 @@ _MIN_UNIT_PX = 6.0
 """Half the side of the smallest object whose pattern can be told from chance."""
 _MIDDLE_SD_UNITS = 0.3
 """The blur of the pixel that the middle is compared with."""
-_RANK_POWER = 0.3
+_RANK_DISCOUNTS = np.arange(1.0, NEIGHBOURS + 1) ** -0.3
 """Measured: a match is right about as often as its rank among the neighbours to this power."""
 # How far a right vote's colour is off: more for vivid colours, and much more in brightness.
 _TINT_SD, _TINT_SD_PER_SATURATION, _LOG_BRIGHTNESS_SD = 0.1, 0.25, 0.5
@@ -111,24 +112,26 @@ def weigh_matches(
         planes: (templates,): how many of them can be compared.
     """
     weights = np.zeros(neighbours.shape, np.float32)
-    discounts = np.arange(1.0, neighbours.shape[1] + 1) ** -_RANK_POWER
     for n in range(len(frames)):
         sigma = frames[n, 2]
         cos, sin = sigma * np.cos(frames[n, 3]), sigma * np.sin(frames[n, 3])
-        for rank, match in enumerate(neighbours[n]):
-            template, anchor = templates[match], anchors[match]
+        for rank in range(neighbours.shape[1]):
+            template = templates[neighbours[n, rank]]
+            if template < 0:
+                continue
+            anchor = anchors[neighbours[n, rank]]
             x = frames[n, 0] + cos * anchor[0, 2] - sin * anchor[1, 2]
             y = frames[n, 1] + sin * anchor[0, 2] + cos * anchor[1, 2]
             unit_px = sigma * np.sqrt(
                 abs(anchor[0, 0] * anchor[1, 1] - anchor[0, 1] * anchor[1, 0])
             )
             in_view = 0 < x < pyramid.layout[0, 1] and 0 < y < pyramid.layout[0, 2]
-            if template >= 0 and unit_px > _MIN_UNIT_PX and in_view:
+            if unit_px > _MIN_UNIT_PX and in_view:
                 seen = _colour_at(pyramid, x, y, unit_px / 2)
                 likeness = _likeness(colours[template], seen, planes[template])
                 probability = probabilities[n, labels[template]]
                 likeness = max(likeness, _SURE_FEATURE_FLOOR * probability**4)
-                weights[n, rank] = probability * discounts[rank] * likeness
+                weights[n, rank] = probability * _RANK_DISCOUNTS[rank] * likeness
     return weights
 
 

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from skimage import data
 
-from familiar_depth_ros.alignment.comparison import CUES
+from familiar_depth_ros.alignment.comparison import CUES, measure_cues
 from familiar_depth_ros.alignment.esm import align
 from familiar_depth_ros.alignment.patterns import COARSE, FINE, MEDIUM, Shapes, make_grids
 from familiar_depth_ros.alignment.pyramid import TO_OPPONENT, make_pyramid, sample
@@ -26,10 +26,10 @@ def fitted(template, frame):
     """The worst corner's error in pixels, and the cues."""
     shapes = Shapes([template])
     grids, warps = make_grids([template], shapes), (TRUE_WARP @ NUDGE)[None]
+    frame, template, planes = (make_pyramid(frame), grids), np.zeros(1, np.int32), np.array([3])
     for level in COARSE, MEDIUM, FINE:
-        warps, cues = align(
-            make_pyramid(frame), grids, np.zeros(1, np.int32), warps, np.array([3]), level, 8
-        )
+        warps = align(*frame, template, warps, planes, level, 8)
+    cues = measure_cues(*frame, template, warps, planes, FINE)
     found, true = warps[0] @ CORNERS, TRUE_WARP @ CORNERS
     return abs(found[:2] / found[2] - true[:2] / true[2]).max(), dict(
         zip(CUES, cues[0], strict=True)
