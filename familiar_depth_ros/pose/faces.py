@@ -16,7 +16,7 @@ from .overlaps import Member, Overlaps
 from .planar import rectangle, stretch_sd
 from .rectification import CROP_BEARING_SD, rectifications, scale_error
 
-_CORNER_SD_PX, _ARTWORK_SD_PX = 0.5, 0.2
+_CORNER_SD_PX, _ARTWORK_SD_PX = 0.8, 0.2
 """In a template's pixels: of a corner that was clicked, and of one of an exact rectangle."""
 _CROP_SD = 0.003
 """Of a crop's corners, in its size: a photo that is square on by eye is a degree or two off."""

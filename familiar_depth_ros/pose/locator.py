@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from math import nan
 
 import numpy as np
 
@@ -22,6 +23,9 @@ _SHARED_SCALE_SD = 0.16
 """Times the squared fit error. Poor fits of a solid are off alike, so more of them do not help."""
 _KNOWN_TURN_RAD = 0.3
 """At this deviation a slant is as often wrong as helpful."""
+_USUAL_REACH, _FAR_POWER, _LEAST_FAR_ODDS = 1.6, 3.0, 0.2
+"""Beyond this multiple of the furthest lesson, the odds fall as the room for small strangers of
+the same colours grows. Their floor leaves a clear fit its find at any distance."""
 _SETTLED_HEAD_START = 0.15
 """In edge agreement: a settled face gives the better pose even if it fits a little worse."""
 
@@ -37,6 +41,10 @@ class Locator:
             template.face and FlatLocator(template, template.face, from_units)
             for template, from_units in zip(self._templates, shapes.to_template, strict=True)
         ]
+        self._taught_m = {
+            known.name: np.fmax.reduce([nan, *(each.distance_m for each in known.templates)])
+            for known in objects
+        }
         self._from_templates = np.linalg.inv(shapes.to_template)
         self._solids: list[SolidLocator | None] = []
         for known in objects:
@@ -106,7 +114,16 @@ class Locator:
         _, width, height = verifier.pyramid.layout[0].tolist()
         warps = verifier.core_warps(fits)
         location = self.ranger.locate(fits.templates, warps, fit_errors, camera, (width, height))
-        return location.of(found).widened((_SHARED_SCALE_SD * fit_errors.min() ** 2) ** 2)
+        found = location.of(found).widened((_SHARED_SCALE_SD * fit_errors.min() ** 2) ** 2)
+        return _discounted(found, self._taught_m[found.name])
+
+
+def _discounted(found: Detection, taught_m: float) -> Detection:
+    """Less sure if it is much further away than the object was ever shown."""
+    if not found.depth_m > _USUAL_REACH * taught_m:
+        return found
+    factor = max((_USUAL_REACH * taught_m / found.depth_m) ** _FAR_POWER, _LEAST_FAR_ODDS)
+    return replace(found, score=found.score * factor / (1 - found.score * (1 - factor)))
 
 
 def _at_origin(found: Detection, middle_m: Floats, covariance: Floats) -> Detection:
