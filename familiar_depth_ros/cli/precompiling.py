@@ -17,6 +17,7 @@ from ..demo.files import write_set
 from ..demo.scene import Shot, demo_camera, demo_items, demo_shots, render
 from ..detection import Detection
 from ..errors import FamiliarDepthError
+from ..media.tables import TableWriter, read_truth
 from ..support.kernel_cache import KernelCache, precompiled_folders
 from .main import main as run_command
 
@@ -38,7 +39,7 @@ def use_every_feature(folder: Path) -> None:
     with (templates / "cat_food" / "object.yaml").open("a", encoding="utf-8") as description:
         description.write("category: true\n")
     train(templates).save(path)
-    _command("tune", path, folder / "frames", "--truth", folder / "truth.csv", "-o", path)
+    _tune(path, folder)
     model = Model.load(path)
 
     shots = list(demo_shots(3))
@@ -67,7 +68,24 @@ def use_every_feature(folder: Path) -> None:
         ranger.range(_boxes(shot), shot.camera, shot.image, number / 10)
 
 
-def _command(*words: object) -> None:
+def _tune(model: Path, folder: Path) -> None:
+    """On each true box under every name, since tuning needs false ones too."""
+    truth, proposals = folder / "truth.csv", folder / "proposals.csv"
+    with proposals.open("w", encoding="utf-8", newline="") as file:
+        table = TableWriter(file)
+        for frame, boxes in read_truth(truth).items():
+            table.write(frame, [Detection(a.name, 0.5, b.box) for a in boxes for b in boxes])
+    words = (
+        "tune",
+        model,
+        folder / "frames",
+        "--truth",
+        truth,
+        "--proposals",
+        proposals,
+        "-o",
+        model,
+    )
     with redirect_stdout(io.StringIO()):
         if status := run_command([str(word) for word in words]):
             sys.exit(status)

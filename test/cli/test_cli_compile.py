@@ -58,6 +58,12 @@ def test_every_kernel_is_compiled(image):
 def test_a_later_run_of_every_feature_compiles_nothing(image, demo_set):
     (image / "set").symlink_to(demo_set)
     frames = "set/frames --camera set/camera.yaml"
+    (image / "boxes.csv").write_text(
+        (demo_set / "truth.csv")
+        .read_text()
+        .replace("ignore", "score")
+        .replace("cat_food", "coffee_box")
+    )
     done = commands(
         image,
         "train set/templates -o model.npz",
@@ -67,7 +73,7 @@ def test_a_later_run_of_every_feature_compiles_nothing(image, demo_set):
         "detect model.npz set/frames/0000.jpg -o uncalibrated.csv",
         f"rescore model.npz {frames} --proposals votes.csv -o rescored.csv",
         f"range {frames} --model model.npz --proposals votes.csv --track --fps 10 -o ranged.csv",
-        "tune model.npz set/frames --truth set/truth.csv -o tuned.npz",
+        "tune model.npz set/frames --truth set/truth.csv --proposals boxes.csv -o tuned.npz",
     )
     assert done.returncode == 0, done.stderr
     assert "space_book" in (image / "found.csv").read_text()

@@ -190,7 +190,7 @@ def test_the_silhouettes_as_a_mask(yolo, shot, proposals):
 def test_a_height_alone_ranges_another_detectors_boxes_once_it_is_trained(rig, tmp_path, shot):
     rig.start("rescorer", model=tmp_path / "model.npz")
     yolo = Yolo(rig).ready(shot.camera)
-    person = [Detection("person", 0.9, Box(300, 140, 340, 340))]
+    person = [Detection("person", 0.9, Box(290, 140, 350, 340))]
     message = yolo.message(person)
     assert_passed_on(yolo.rescore(shot.image, message), message)
 
