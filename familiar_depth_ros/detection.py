@@ -1,7 +1,7 @@
 """The one type of result that every stage passes on."""
 
 from dataclasses import dataclass, replace
-from math import hypot, nan
+from math import hypot, inf, isfinite, nan, sqrt
 from typing import Any
 
 import numpy as np
@@ -91,20 +91,25 @@ class Detection:
         with np.errstate(invalid="ignore"):  # Another node's deviation may be infinite.
             return correlations * np.outer(sds, sds)
 
-    def with_covariance(self, covariance: Floats) -> "Detection":
-        """A copy with this (6, 6) covariance, in which a NaN variance stands for an unknown."""
-        with np.errstate(all="ignore"):
-            sds = np.sqrt(covariance.diagonal())
-            correlations = covariance / np.outer(sds, sds)
-        correlations[~np.isfinite(correlations)] = 0
-        np.fill_diagonal(correlations, 1)
-        x, y, z, roll, pitch, yaw = sds.tolist()
-        is_diagonal = np.count_nonzero(correlations) == len(sds)
+    def with_covariance(self, covariance: Floats, **changes: Any) -> "Detection":
+        """A copy with this (6, 6) covariance, in which a NaN variance stands for an unknown, and
+        with other `changes` of fields."""
+        rows = covariance.tolist()  # Plain numbers are quicker than such small arrays.
+        sds = [sqrt(row[i]) if row[i] >= 0 else nan for i, row in enumerate(rows)]
+        scales = [1 / sd if 0 < sd < inf else nan for sd in sds]
+        scaled = [
+            value * a * b
+            for row, a in zip(rows, scales, strict=True)
+            for value, b in zip(row, scales, strict=True)
+        ]
+        correlations = [value if isfinite(value) else 0.0 for value in scaled]
+        correlations[::7] = [1.0] * 6
         return replace(
             self,
-            position_sd_m=(x, y, z),
-            orientation_sd_rad=(roll, pitch, yaw),
-            correlations=() if is_diagonal else tuple(correlations.ravel().tolist()),
+            position_sd_m=(sds[0], sds[1], sds[2]),
+            orientation_sd_rad=(sds[3], sds[4], sds[5]),
+            correlations=() if correlations.count(0) == 30 else tuple(correlations),
+            **changes,
         )
 
     def widened(self, relative_variance: float) -> "Detection":

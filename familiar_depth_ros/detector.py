@@ -24,7 +24,7 @@ _MIN_SIDE_PX = 12
 class Detector:
     """Finds a model's objects in frames, and says how far away they are.
 
-    The same frames always give the same detections. Call one detector from one thread at a time.
+    The same frames always give the same detections. Unless it tracks, threads may share it.
     """
 
     def __init__(

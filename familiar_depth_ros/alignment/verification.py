@@ -12,7 +12,7 @@ from .evidence import network, terms
 from .patterns import COARSE, CORE, FINE, MEDIUM, Grids
 from .pyramid import make_pyramid
 
-_STEPS = {COARSE: 5, MEDIUM: 4, FINE: 3, CORE: 3}
+_STEPS = {COARSE: 5, MEDIUM: 4, FINE: 3, CORE: 2}
 """The most ESM steps at each level. Right fits have settled by then."""
 _HOPELESS_LOG_ODDS = -4.5
 """Hardly one fit in a hundred that ends up likely was ever below this."""
@@ -75,7 +75,7 @@ class Verifier:
     def __init__(self, grids: Grids, planes: Ints, image: Image) -> None:
         """`planes` is how many colours of each template can be compared with the frame."""
         self._grids, self.planes = grids, planes
-        self.pyramid = make_pyramid(image)
+        self.pyramid, self.size_px = make_pyramid(image), (image.shape[1], image.shape[0])
 
     def thumbnail_similarity(self, templates: Ints, warps: Floats) -> Floats:
         """(n,): how much each warp's thumbnail looks like its template, from 0 to 1."""

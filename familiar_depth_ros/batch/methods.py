@@ -14,6 +14,7 @@ from ..media.tables import unknown_names
 from ..model import Model
 from ..pose.sizes import Size
 from ..settings import BoxSettings, DetectorSettings, RangerSettings, RescorerSettings
+from ..support.parallel import in_pairs
 
 
 class Moment(NamedTuple):
@@ -63,8 +64,13 @@ class Detecting(Method):
             from ..rescorer import Rescorer
 
             rescorer = Rescorer(self.model, self.rescoring)
-        for frame, time_s, _ in _warning_once_of_depth(self.model, moments, warn):
-            found = detector.detect(frame.image, frame.camera, time_s)
+
+        def detect(moment: Moment) -> Moment:
+            found = detector.detect(moment.frame.image, moment.frame.camera, moment.time_s)
+            return moment._replace(detections=found)
+
+        moments = _warning_once_of_depth(self.model, moments, warn)
+        for frame, time_s, found in map(detect, moments) if track else in_pairs(detect, moments):
             if rescorer:
                 found = rescorer.refine(frame.image, found, frame.camera).detections
             yield Moment(frame, time_s, found)

@@ -1,6 +1,7 @@
 """Multi-class kernel logistic regression on descriptors (Chen and Liu, equations 1 to 4)."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -66,11 +67,17 @@ class Mklr:
             len(descriptors),
             _WORTH_SHARING,
         )
+        if len(parts) == 1:
+            return parts[0]
         return Prediction(*map(np.concatenate, zip(*parts, strict=True)))
+
+    @cached_property
+    def _distinct_widths(self) -> tuple[Floats, Ints]:
+        return np.unique(self.squared_widths, return_inverse=True)
 
     def _predict(self, descriptors: Bytes, max_distances: int) -> Prediction:
         neighbours, squared = self.tree.nearest(descriptors, NEIGHBOURS, max_distances)
-        widths, width_of_class = np.unique(self.squared_widths, return_inverse=True)
+        widths, width_of_class = self._distinct_widths
         kernels = np.exp(squared.astype(np.float32) / -widths[:, None, None])
         latent, strongest = _expand(
             neighbours, kernels, width_of_class, self.coefficients, self.biases, self.labels

@@ -58,9 +58,9 @@ def block_shifts(rendered: Floats, inside: Bytes, seen: Floats, side_px: int) ->
                 sums[block, i, j] = sums[block, j, i]
     known = found = 1e-9
     for block in range(len(sums)):
-        count = max(sums[block, 4, 4], 1.0)
-        known += np.sqrt(max(sums[block, 3, 3] - sums[block, 3, 4] ** 2 / count, 0))
-        found += np.sqrt(max(sums[block, 5, 5] - sums[block, 5, 4] ** 2 / count, 0))
+        pixels = max(sums[block, 4, 4], 1.0)
+        known += np.sqrt(max(sums[block, 3, 3] - sums[block, 3, 4] ** 2 / pixels, 0))
+        found += np.sqrt(max(sums[block, 5, 5] - sums[block, 5, 4] ** 2 / pixels, 0))
     shifts, used = np.empty((len(sums), 8)), 0
     for block in range(len(sums)):
         if sums[block, 4, 4] >= _FEWEST_PIXELS:

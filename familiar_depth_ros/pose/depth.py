@@ -1,13 +1,11 @@
 """From the warps of an object's templates to its position, by the table in docs/templates.md."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from math import isfinite, nan
 from typing import NamedTuple
 
 import numpy as np
 
-from ..detection import Detection
 from ..geometry.camera import Camera
 from ..objects import FamiliarObject, Template
 from ..support.arrays import Floats, Ints
@@ -26,14 +24,13 @@ class Location(NamedTuple):
     position_sd_m: tuple[float, float, float] = (nan, nan, nan)
     relative_depth: float = nan
 
-    def of(self, found: Detection) -> Detection:
-        """The detection at this place, with the depth's error along its viewing ray."""
-        along_ray = np.multiply(self.position_m, self.position_sd_m[2] / self.position_m[2])
-        covariance = np.diag([nan] * 6)
-        covariance[:3, :3] = np.outer(along_ray, along_ray)
-        covariance[range(3), range(3)] = np.square(self.position_sd_m)
-        found = replace(found, position_m=self.position_m, relative_depth=self.relative_depth)
-        return found.with_covariance(covariance)
+    def covariance(self, relative_variance: float = 0.0) -> Floats:
+        """(3, 3), with the depth's error along the viewing ray, and so much more of that."""
+        (x, y, z), (x_sd, y_sd, z_sd) = self.position_m, self.position_sd_m
+        own, more = (z_sd / z) ** 2, relative_variance
+        xy, xz, yz = (product * (own + more) for product in (x * y, x * z, y * z))
+        xx, yy, zz = x_sd**2 + more * x * x, y_sd**2 + more * y * y, z_sd**2 + more * z * z
+        return np.array([[xx, xy, xz], [xy, yy, yz], [xz, yz, zz]])
 
 
 def depth_at_own_size_m(

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from math import nan
+from typing import Any
 
 import numpy as np
 
 from ..alignment.patterns import Shapes
 from ..alignment.verification import Fits, Verifier
-from ..detection import Detection
+from ..detection import Detection, Vector
 from ..geometry.camera import Camera
 from ..geometry.rotations import to_quaternion
 from ..objects import FamiliarObject
@@ -70,69 +71,66 @@ class Locator:
         order = np.argsort(fit_errors - self._head_starts[fits.templates])
         fits, fit_errors = fits[order], fit_errors[order]
         template, flat = fits.templates[0], self._flat[fits.templates[0]]
-        solid = self._solids[template]
+        solid, size_px = self._solids[template], verifier.size_px
         if camera and solid and not (flat and flat.face.settled and flat.face.joined):
             warps = fits.warps @ self._from_templates[fits.templates]
             if posed := solid.locate(found, fits.templates, warps, verifier.pyramid, camera, prior):
-                own_size_m = depth_at_own_size_m(self._templates[template], camera, camera.size_px)
+                own_size_m = depth_at_own_size_m(self._templates[template], camera, size_px)
                 return replace(posed, relative_depth=posed.depth_m / own_size_m)
+        face = flat.face if flat else None
         located = None
-        if flat and camera and (flat.face.joined or flat.face.settled):
+        if flat and face and camera and (face.joined or face.settled):
             located = flat.locate(fits.warps[0], fit_errors[0], verifier.pyramid, camera, prior)
-        if not (flat and camera and located):
-            return self._ranged(found, fits, fit_errors, verifier, camera)
-        (pose, covariance, _), corners_px = located
-        if flat.face.settled:
-            x, y, z = pose[:3, 3].tolist()
-            own_size_m = depth_at_own_size_m(self._templates[template], camera, camera.size_px)
-            found = replace(found, position_m=(x, y, z), relative_depth=z / own_size_m)
+        covariance = located[0].covariance if located else np.diag([nan] * 6)
+        fields: dict[str, Any] = {}
+        if face and located and face.settled:
+            x, y, z = located[0].pose[:3, 3].tolist()
+            own_size_m = depth_at_own_size_m(self._templates[template], camera, size_px)
+            fields.update(position_m=(x, y, z), relative_depth=z / own_size_m)
         else:
             # All slants together range the template's middle better than the likeliest does.
-            found = self._ranged(found, fits, fit_errors, verifier, camera)
-            covariance[:3], covariance[:, :3] = 0, 0
-            covariance[:3, :3] = found.covariance[:3, :3]
-            found = _at_origin(found, pose[:3, :2] @ flat.middle_m, covariance)
-        if not flat.face.joined:
+            warps = verifier.core_warps(fits)
+            middle = self.ranger.locate(fits.templates, warps, fit_errors, camera, size_px)
+            covariance[:3, 3:] = covariance[3:, :3] = 0
+            covariance[:3, :3] = middle.covariance((_SHARED_SCALE_SD * fit_errors.min() ** 2) ** 2)
+            reach = middle.position_m[2] / self._taught_m[found.name]
+            fields.update(
+                score=_discounted(found.score, reach),
+                position_m=middle.position_m,
+                relative_depth=middle.relative_depth,
+            )
+        if not (flat and face and camera and located):
+            return found.with_covariance(covariance, **fields)
+        rotation = located[0].pose[:3, :3]
+        if not face.settled:
+            offset_m = rotation[:, :2] @ flat.middle_m
+            fields["position_m"] = _origin(fields["position_m"], offset_m, covariance)
+        if not face.joined:
             covariance[3:, 3:] += _UNKNOWN_TURN_RAD2 * np.eye(3)
-        found = replace(
-            found.with_covariance(covariance),
-            orientation=to_quaternion(pose[:3, :3]),
-            corners_px=tuple((x, y) for x, y in corners_px.tolist()),
-            bounds_m=self._objects[template].bounds_m if flat.face.joined else (),
+        found = found.with_covariance(
+            covariance,
+            orientation=to_quaternion(rotation),
+            corners_px=tuple(map(tuple, located[1].tolist())),
+            bounds_m=self._objects[template].bounds_m if face.joined else (),
+            **fields,
         )
-        return solid.boxed(found, camera) if solid and flat.face.joined else found
-
-    def _ranged(
-        self,
-        found: Detection,
-        fits: Fits,
-        fit_errors: Floats,
-        verifier: Verifier,
-        camera: Camera | None,
-    ) -> Detection:
-        """With the position of the first fit's middle, whatever the slant of any view."""
-        _, width, height = verifier.pyramid.layout[0].tolist()
-        warps = verifier.core_warps(fits)
-        location = self.ranger.locate(fits.templates, warps, fit_errors, camera, (width, height))
-        found = location.of(found).widened((_SHARED_SCALE_SD * fit_errors.min() ** 2) ** 2)
-        return _discounted(found, self._taught_m[found.name])
+        return solid.boxed(found, camera) if solid and face.joined else found
 
 
-def _discounted(found: Detection, taught_m: float) -> Detection:
-    """Less sure if it is much further away than the object was ever shown."""
-    if not found.depth_m > _USUAL_REACH * taught_m:
-        return found
-    factor = max((_USUAL_REACH * taught_m / found.depth_m) ** _FAR_POWER, _LEAST_FAR_ODDS)
-    return replace(found, score=found.score * factor / (1 - found.score * (1 - factor)))
+def _discounted(score: float, reach: float) -> float:
+    """The score of an object that is `reach` times as far away as it was ever shown."""
+    if not reach > _USUAL_REACH:
+        return score
+    factor = max((_USUAL_REACH / reach) ** _FAR_POWER, _LEAST_FAR_ODDS)
+    return float(score * factor / (1 - score * (1 - factor)))
 
 
-def _at_origin(found: Detection, middle_m: Floats, covariance: Floats) -> Detection:
-    """Moved from a template's middle, which lies `middle_m` from the origin in the camera's axes.
+def _origin(middle_m: Vector, offset_m: Floats, covariance: Floats) -> Vector:
+    """From a template's middle, which lies `offset_m` from the origin in the camera's axes.
 
     The step along the ray rests on the slant, and is taken as far as that is known.
     """
-    ray = np.array(found.position_m) / np.linalg.norm(found.position_m)
-    turn_variance = np.trace(covariance[3:, 3:])
+    middle, turn_variance = np.array(middle_m), covariance[3:, 3:].trace()
     unknown = turn_variance / (turn_variance + _KNOWN_TURN_RAD**2)
-    x, y, z = (found.position_m - middle_m + unknown * (middle_m @ ray) * ray).tolist()
-    return replace(found, position_m=(x, y, z))
+    x, y, z = (middle * (1 + unknown * (offset_m @ middle) / (middle @ middle)) - offset_m).tolist()
+    return x, y, z

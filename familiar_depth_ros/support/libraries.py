@@ -4,7 +4,8 @@ import os
 import warnings
 
 _DEFAULTS = {
-    # BLAS threads only compete with OpenCV's on matrices of our size.
+    # The libraries' own threads only compete with ours, and spin while they wait.
+    "OPENCV_FOR_THREADS_NUM": "1",
     "OPENBLAS_NUM_THREADS": "1",
     "MKL_NUM_THREADS": "1",
     # OpenCV and FFmpeg would add their own lines to our one-line errors. OpenCV 4.5.4 cannot

@@ -1,10 +1,13 @@
 """Using a second core where there is one. Results never depend on whether there is."""
 
 import os
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Generic, TypeVar
 
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _workers: ThreadPoolExecutor
@@ -37,3 +40,13 @@ def in_halves(work: Callable[[slice], Result], count: int, worthwhile: int) -> l
         return [work(slice(count))]
     second = Future(lambda: work(slice(count // 2, count)))
     return [work(slice(count // 2)), second.result()]
+
+
+def in_pairs(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """`map`, with each item begun while the one before is still at work."""
+    begun: deque[Future[Result]] = deque()
+    for item in items:
+        begun.append(Future(partial(work, item)))
+        if len(begun) > 1:
+            yield begun.popleft().result()
+    yield from (future.result() for future in begun)

@@ -27,6 +27,9 @@ def is_grey(image: Image) -> bool:
     """Whether an image has no colour, although it may have three channels."""
     if image.ndim == 2:
         return True
-    sample = image[:: image.shape[0] // 64 + 1, :: image.shape[1] // 64 + 1].reshape(-1, 3)
-    differences = np.abs(np.diff(sample.astype(np.int16).T, axis=0))
-    return bool(differences.max() <= _GREY_TOLERANCE)
+    sample = image[:: image.shape[0] // 64 + 1, :: image.shape[1] // 64 + 1]
+    for rows in sample[::16], sample:  # A few rows mostly show colour already.
+        green = rows[..., 1:2].astype(np.int16)
+        if abs(rows[..., ::2] - green).max() > _GREY_TOLERANCE:
+            return False
+    return True

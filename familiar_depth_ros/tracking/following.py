@@ -25,9 +25,9 @@ _HOPEFUL_FRAMES = 2
 """For so long a lost object is fitted even where nothing looks like it, as in a blurred frame."""
 _CARRIED_SUPPORT = 0.5
 """Votes were cast in an earlier frame, and must not keep alive what has gone since."""
-_SURE_LOG_ODDS = 6.0
-"""A track whose best fit has less is tried again at the finest level alone, since glare or
-something in front may have pulled the coarser one off."""
+_SURE_LOG_ODDS, _SHAKY_LOG_ODDS = 6.0, 4.0
+"""A track with less tries its best template, or all, again at the finest level alone, since glare
+or something in front may have pulled the coarser one off."""
 _FAINT_SHARE = 0.2
 """Of the threshold: the least score that a member's past can lift above it."""
 _DEFORMATION_SD = 0.07
@@ -55,8 +55,11 @@ def _refit(starts: list[Fits], search: Search) -> Fits:
     """From each track's fits."""
     start, counts = Fits.joined(starts), [len(each) for each in starts]
     fits = search.verifier.fit(start, MEDIUM, FINE)
-    bests = np.maximum.reduceat(fits.log_odds, np.cumsum([0, *counts[:-1]]))
-    again = start[np.repeat(bests < _SURE_LOG_ODDS, counts)]
+    firsts = np.cumsum([0, *counts[:-1]])
+    bests = np.maximum.reduceat(fits.log_odds, firsts)
+    retried = np.repeat(bests < _SHAKY_LOG_ODDS, counts)
+    retried[firsts] = bests < _SURE_LOG_ODDS
+    again = start[retried]
     if len(again):
         fits = Fits.joined([fits, search.verifier.fit(again, FINE)])
         start = Fits.joined([start, again])

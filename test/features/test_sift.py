@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 from skimage import data
 
+from familiar_depth_ros.features.scale_space import blur_stack
 from familiar_depth_ros.features.sift import SiftSettings, extract_features
 
 ALL_POINTS = (100, 100)
@@ -72,3 +73,23 @@ def test_only_features_on_the_mask_are_kept():
 def test_a_flat_or_tiny_image_has_no_features(shape):
     features = extract_features(np.full(shape, 90, np.uint8), SiftSettings(), ALL_POINTS)
     assert features.descriptors.shape == (0, 128)
+
+
+@pytest.mark.parametrize("sigma_px", [0.6, 1.35, 2.14])
+def test_the_blur_is_opencvs(sigma_px):
+    image = np.random.default_rng(0).uniform(0, 255, (13, 41)).astype(np.float32)
+    side = 2 * int(2.6 * sigma_px + 0.5) + 1
+    expected = cv2.GaussianBlur(image, (side, side), sigma_px, borderType=cv2.BORDER_REPLICATE)
+    np.testing.assert_allclose(blur_stack(image, 1.1, sigma_px)[0], expected, atol=1e-3)
+
+
+def test_strips_give_the_features_of_the_whole(monkeypatch):
+    noise = np.random.default_rng(0).integers(0, 255, (230, 40), np.uint8)
+    grey, found = cv2.resize(noise, (200, 1151)), []
+    for strip_px in 10**9, 1:
+        monkeypatch.setattr("familiar_depth_ros.features.sift._MAX_STRIP_PX", strip_px)
+        frames = extract_features(grey, SiftSettings(), (3, 8)).frames
+        found.append(frames[np.lexsort((frames[:, 3].round(1), frames[:, 2], frames[:, 0]))])
+    assert len(found[0]) > 300
+    # Rounding may move a gradient to the next bin, which turns a feature by a degree or two.
+    assert (abs(found[0] - found[1]) < (0.001, 0.001, 0.001, 0.05)).all()
