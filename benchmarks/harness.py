@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from math import isnan
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import yaml
 
@@ -21,7 +21,14 @@ from familiar_depth_ros.support.libraries import configure_libraries
 configure_libraries()
 
 PRODUCT = (sys.executable, "-m", "familiar_depth_ros.cli")
-BASELINE = (sys.executable, Path(__file__).with_name("baseline.py"))
+# The stock recipe has no threads but OpenCV's, so it keeps those.
+BASELINE = (
+    "env",
+    "-u",
+    "OPENCV_FOR_THREADS_NUM",
+    sys.executable,
+    Path(__file__).with_name("baseline.py"),
+)
 DEMO = "demo"
 
 
@@ -93,14 +100,32 @@ class LabelledSet:
             from familiar_depth_ros.demo.files import write_set
 
             return cls(write_set(scratch / DEMO))
-        if not Path(name, "frames").is_dir():
-            sys.exit(f"{name} is neither '{DEMO}' nor a set: it has no frames/")
+        if not Path(name, "truth.csv").is_file():
+            sys.exit(f"{name} is neither '{DEMO}' nor a set: it has no truth.csv")
         return cls(Path(name).resolve())
 
     @property
-    def is_video(self) -> bool:
+    def about(self) -> dict[str, Any]:
         path = self.folder / "set.yaml"
-        return path.exists() and bool(yaml.safe_load(path.read_bytes()).get("video"))
+        return yaml.safe_load(path.read_bytes()) if path.exists() else {}
+
+    @property
+    def frames(self) -> Path:
+        return self.folder / self.about.get("frames", "frames")
+
+    @property
+    def templates(self) -> Path:
+        return self.folder / self.about.get("templates", "templates")
+
+    @property
+    def is_video(self) -> bool:
+        return bool(self.about.get("video"))
+
+    @property
+    def tracking_options(self) -> list[object]:
+        return (
+            ["--track", "--fps", self.about.get("rate_hz", 30)] if self.is_video else ["--no-track"]
+        )
 
     @property
     def camera_option(self) -> list[object]:

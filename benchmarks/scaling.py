@@ -5,6 +5,7 @@ patchworks of scikit-image's photographs or, with --photos, of your own.
 """
 
 import argparse
+import itertools
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
@@ -24,7 +25,7 @@ from familiar_depth_ros.media.images import list_images, read_image, write_image
 from familiar_depth_ros.support.arrays import Image
 
 PHOTOGRAPHS = ("camera", "coins", "clock", "grass", "gravel", "moon", "page", "retina", "text")
-PATCH_PX = 80
+PATCH_PX, RATE_HZ = 80, 30
 LONGEST_WAIT = 30  # frames
 ARRIVALS = range(3, 11)  # So that no rhythm of a search that is spread over frames is missed.
 
@@ -62,11 +63,11 @@ def measure(model: Model, shots: Sequence[Shot], track: bool, runs: int) -> tupl
 
     def search() -> None:
         detector.reset()
-        results[:] = [detector.detect(shot.image, shot.camera) for shot in shots]
+        results[:] = [detector.detect(s.image, s.camera, n / RATE_HZ) for n, s in enumerate(shots)]
 
     cost = call(search, runs).each(len(shots))
     pairs = zip(results, shots, strict=True)
-    return *cost, float(np.mean([sees(found, t) for found, shot in pairs for t in shot.truth]))
+    return *cost, float(np.mean([sees(found, t) for found, shot in pairs for t in shot.truth] or 1))
 
 
 def waits(model: Model) -> list[int]:
@@ -78,10 +79,13 @@ def waits(model: Model) -> list[int]:
         before = render(items[:index] + items[index + 1 :])
         for arrival in ARRIVALS:
             detector.reset()
+            stamps_s = itertools.count(0, 1 / RATE_HZ)
             for _ in range(arrival):
-                detector.detect(before.image, before.camera)
+                detector.detect(before.image, before.camera, next(stamps_s))
             shots = (after[frame % len(after)] for frame in range(LONGEST_WAIT))
-            seen = (sees(detector.detect(shot.image, shot.camera), newcomer) for shot in shots)
+            seen = (
+                sees(detector.detect(s.image, s.camera, next(stamps_s)), newcomer) for s in shots
+            )
             counts.append(next((n for n, hit in enumerate(seen, 1) if hit), LONGEST_WAIT + 1))
     return counts
 
@@ -108,6 +112,9 @@ def main() -> None:
             case = len(model.objects), model.feature_count, "{}×{}".format(*shots[0].camera.size_px)
             figures = wall_ms, cpu_ms, f"{found:.2f}", f"{wall_ms / reference_ms:.2f}×"
             print_row("tracked" if track else "stills", *case, *figures)
+    for name, items in ("nothing in view", []), ("nothing moves", demo_items()):
+        shots = [render(items, seed=seed) for seed in range(5)] * 24
+        print_row(name, 7, "", "640×480", *measure(few, shots, True, arguments.runs)[:2], "", "")
     counts = waits(few)
     print_header("newcomers", "frames until found, mean", "most")
     print_row(len(counts), float(np.mean(counts)), max(counts))

@@ -32,7 +32,7 @@ FEWEST_TIMED_FRAMES = 20  # Fewer drown in the noise of the start-up.
 
 
 def trained(labelled: LabelledSet, scratch: Path) -> Path:
-    run(*PRODUCT, "train", labelled.folder / "templates", "-o", scratch / "model.npz")
+    run(*PRODUCT, "train", labelled.templates, "-o", scratch / "model.npz")
     return scratch / "model.npz"
 
 
@@ -68,14 +68,14 @@ def detection(
 ) -> None:
     folder, model, table = labelled.folder, trained(labelled, scratch), scratch / "found.csv"
     ending = [*labelled.camera_option, "-o", table]
-    options = ["--track" if labelled.is_video else "--no-track", *options]
+    options = [*labelled.tracking_options, *options]
     commands = {
-        "baseline": lambda frames: [*BASELINE, folder / "templates", frames, *ending],
+        "baseline": lambda frames: [*BASELINE, labelled.templates, frames, *ending],
         "package": lambda frames: [*PRODUCT, "detect", model, frames, *ending, *options],
     }
     costs = {}
     for who in ["package"] if alone else commands:
-        costs[who] = frame_cost(commands[who], folder / "frames", runs, scratch / who)
+        costs[who] = frame_cost(commands[who], labelled.frames, runs, scratch / who)
         print_figures(folder.name, who, scored(labelled, table), costs[who])
     if not alone and not isnan(costs["package"].wall_ms):
         ratios = (f"{stock / ours:.1f}×" for stock, ours in zip(*costs.values(), strict=True))
@@ -89,7 +89,7 @@ def rescoring(labelled: LabelledSet, scratch: Path, runs: int) -> None:
         labels = ["--truth", validation / "truth.csv", "--proposals", validation / "proposals.csv"]
         run(*PRODUCT, "tune", model, validation / "frames", *labels, "-o", model)
     proposals = folder / "proposals.csv"
-    inputs = [model, folder / "frames", "--proposals", proposals, *labelled.camera_option]
+    inputs = [model, labelled.frames, "--proposals", proposals, *labelled.camera_option]
     cost = run(*PRODUCT, "rescore", *inputs, "-o", table, runs=runs)
     before, after = scored(labelled, proposals), scored(labelled, table)
     count = sum(map(len, read_detections(proposals).values()))
@@ -101,6 +101,13 @@ def rescoring(labelled: LabelledSet, scratch: Path, runs: int) -> None:
     print_row("rescored", *after.ap_by_object.values(), decimals=3)
 
 
+def ranging(labelled: LabelledSet, scratch: Path, options: list[str]) -> None:
+    table, proposals = scratch / "ranged.csv", labelled.folder / "proposals.csv"
+    inputs = [labelled.frames, "--proposals", proposals, *labelled.camera_option]
+    run(*PRODUCT, "range", *inputs, *labelled.tracking_options, *options, "-o", table)
+    print_figures(labelled.folder.name, "range", scored(labelled, table), ())
+
+
 def false_alarms(labelled: LabelledSet, scratch: Path, frames: Path, options: list[str]) -> None:
     table = scratch / "alarms.csv"
     run(*PRODUCT, "detect", trained(labelled, scratch), frames, "-o", table, *options)
@@ -110,7 +117,7 @@ def false_alarms(labelled: LabelledSet, scratch: Path, frames: Path, options: li
 
 def training(labelled: LabelledSet, scratch: Path, runs: int) -> None:
     """In a process that has trained before, as the training node has, and as a new command."""
-    templates, model = labelled.folder / "templates", scratch / "model.npz"
+    templates, model = labelled.templates, scratch / "model.npz"
     warm_ms = call(lambda: train(templates).save(model), runs + 1).wall_ms
     command_ms = min(
         run(*PRODUCT, "train", templates, "-o", scratch / f"{index}.npz").wall_ms
@@ -118,7 +125,7 @@ def training(labelled: LabelledSet, scratch: Path, runs: int) -> None:
     )
     frame_ms = frame_cost(
         lambda frames: [*BASELINE, templates, frames, "-o", scratch / "found.csv"],
-        linked(scratch / "sample", list_images(labelled.folder / "frames")[:50]),
+        linked(scratch / "sample", list_images(labelled.frames)[:50]),
         runs,
         scratch / "few",
     ).wall_ms
@@ -133,6 +140,7 @@ def main() -> None:
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--no-baseline", action="store_true", help="run the package alone")
     mode.add_argument("--proposals", action="store_true", help="rescore each proposals.csv")
+    mode.add_argument("--range", action="store_true", help="range each proposals.csv")
     mode.add_argument("--training", action="store_true", help="time the training")
     mode.add_argument(
         "--false-alarms", type=Path, metavar="FRAMES", help="images without any of the objects"
@@ -152,6 +160,8 @@ def main() -> None:
             labelled = LabelledSet.named(name, scratch)
             if arguments.false_alarms:
                 false_alarms(labelled, scratch, arguments.false_alarms, options)
+            elif arguments.range:
+                ranging(labelled, scratch, options)
             elif arguments.training:
                 training(labelled, scratch, arguments.runs)
             elif arguments.proposals:

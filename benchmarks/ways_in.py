@@ -61,7 +61,7 @@ def as_bag(path: Path, files: Sequence[Path], storage: str, compressed: bool) ->
 
 INPUTS: dict[str, Callable[[Path, Sequence[Path]], Path]] = {
     "folder": linked,
-    "video.mp4": as_video,
+    "video.mkv": as_video,
     "MCAP bag, raw": lambda path, files: as_bag(path, files, "MCAP", compressed=False),
     "SQLite bag, JPEG": lambda path, files: as_bag(path, files, "SQLITE3", compressed=True),
 }
@@ -71,10 +71,11 @@ def time_api(size: str, model: Model, camera: Camera, files: Sequence[Path], run
     decoded = {file: read_image(file) for file in set(files)}
     images, rescorer = [decoded[file] for file in files], Rescorer(model)
     detector = Detector(model, DetectorSettings(track=True))
+    stamps_s = itertools.count(0, 1 / RATE_HZ)
     pairs = [(image, detector.detect(image, camera)) for image in images]
     rescorer.warm_up()
     for name, step in {
-        "Detector.detect": lambda image, _: detector.detect(image, camera),
+        "Detector.detect": lambda image, _: detector.detect(image, camera, next(stamps_s)),
         "Rescorer.refine": lambda image, found: rescorer.refine(image, found, camera),
         "draw_detections": draw_detections,
     }.items():
@@ -91,10 +92,10 @@ def time_commands(
         for name, make in INPUTS.items()
     }
     rows = [(name, "out.csv", []) for name in inputs]
-    rows += [("folder", output, []) for output in ("out.mp4", "out.mcap")]
+    rows += [("folder", output, []) for output in ("out.mkv",)]
     rows += [("folder", "out.csv", [option]) for option in ("--rescore", "--no-track")]
     for name, output, options in rows:
-        ending = ["--camera", camera, "--track", *options, "-o", scratch / output]
+        ending = ["--camera", camera, "--track", "--fps", RATE_HZ, *options, "-o", scratch / output]
         short, long = (["detect", model, source, *ending] for source in inputs[name])
         start_up = run(*PRODUCT, *short, runs=runs)
         fixed = call(partial(run_here, short), runs + 1)

@@ -22,8 +22,10 @@ def main() -> None:
     truth, detections, pictures = {}, {}, []
     for index, shot in enumerate(demo_shots()):
         truth[str(index)] = [TruthBox(true.name, true.box, true.depth_m) for true in shot.truth]
-        detections[str(index)] = found = detector.detect(shot.image, shot.camera)
-        pictures.append(PIL.Image.fromarray(draw_detections(shot.image, found)[..., ::-1]))
+        detections[str(index)] = found = detector.detect(shot.image, shot.camera, index / 30)
+        pictures.append(
+            PIL.Image.fromarray(draw_detections(shot.image, found, camera=shot.camera)[..., ::-1])
+        )
     save_plots(IMAGES / "plots.png", evaluate(truth, detections))
     pictures[STILL].save(IMAGES / "overlay.jpg", quality=90, subsampling=0)
     # As a GIF it would be several times the size.
