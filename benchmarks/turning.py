@@ -6,8 +6,12 @@ With `--cube`, also on the folder mbt/cube of github.com/lagadic/visp-images.
 import argparse
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
+from harness import call
+
+# isort: split
 import numpy as np
 
 sys.path.append(str(Path(__file__).parents[1] / "test"))
@@ -65,6 +69,18 @@ def rendered(shape, turned):
     )
 
 
+def cost_of_views():
+    shape, costs = solids.carton(), {}
+    images = [solids.shoot(shape, around_deg, 30, 0.65).image for around_deg in range(3, 360, 12)]
+    for count in 4, 60:
+        with tempfile.TemporaryDirectory() as folder:
+            shots = (solids.shoot(shape, at, 20, 0.5) for at in np.arange(count) * 360 / count)
+            add_lesson(folder, "it", list(map(solids.posed_view, shots)))
+            detect = partial(Detector(train(folder), STILLS).detect, camera=solids.CAMERA)
+        costs[count] = call(lambda detect=detect: list(map(detect, images)), 3).cpu_ms / len(images)
+    print(f"\nA still takes {costs[4]:.1f} ms of CPU with 4 views, and {costs[60]:.1f} with 60.")
+
+
 def cube(folder):
     images = [read_image(path) for path in list_images(folder)]
     lesson = view_of_box(images[0], CUBE_BOX, CUBE_DISTANCE_M, CUBE_CAMERA)
@@ -85,5 +101,6 @@ if __name__ == "__main__":
     for solid in solids.carton(), solids.can():
         for is_turned in True, False:
             rendered(solid, is_turned)
+    cost_of_views()
     if arguments.cube:
         cube(arguments.cube)

@@ -12,8 +12,9 @@ from .scale_space import LAYERS
 
 DIMENSIONS = 128
 
-_GRID = 16
-_SPACING_SIGMAS = 0.85
+_GRID, _SPACING_SIGMAS = 16, 0.85
+"""Samples along a side, and their spacing: together they span the four cells and their fringe."""
+# The cells' width, the bins and the second peak's share are Lowe's; the grid spans his window.
 _CELL_SIGMAS = 3.0
 _ORIENTATION_GRID = 10
 _ORIENTATION_BINS = 36

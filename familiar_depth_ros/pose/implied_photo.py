@@ -34,7 +34,7 @@ _NOISE_BIAS_SDS, _SLIGHT_SLANT = 0.7, 0.02
 
 
 @kernel
-def judge_photo(
+def weigh_photo(
     metric: Metric, perspective: Vector, fit_error: float, clues: Records
 ) -> tuple[float, float, float, float]:
     """The photo's likelihood; the face's least scale in it; by how much that scale's logarithm
@@ -122,5 +122,5 @@ def _shortfall(bearing: _Bearing, slope: Vector) -> tuple[float, float]:
     (x, y, variance), (slope_x, slope_y) = bearing, slope
     true_steepness = (slope_x - x) ** 2 + (slope_y - y) ** 2 + 2 * variance
     turn = (x * slope_y - y * slope_x) ** 2 / true_steepness
-    doubt = (slope_x**2 + slope_y**2) * variance / true_steepness
-    return (turn + doubt) / 2, doubt * (doubt / 2 + turn)
+    spread = (slope_x**2 + slope_y**2) * variance / true_steepness
+    return (turn + spread) / 2, spread * (spread / 2 + turn)

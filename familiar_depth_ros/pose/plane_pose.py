@@ -117,7 +117,8 @@ def _refine(pose: Floats, points_m: Floats, rays: Floats, weights: Floats) -> tu
         damped = system[:6, :6].copy()
         for i in range(6):
             damped[i, i] *= 1 + damping
-        trial = _moved(pose, product(invert(damped), system[:6, 6:].copy()))
+        trial = pose.copy()
+        take_step(trial, product(invert(damped), system[:6, 6:].copy())[:, 0])
     information = system[:6, :6].copy()
     scale_information = squared_range = 0.0
     for i in range(3):
@@ -148,16 +149,15 @@ def _normal_equations(pose: Floats, points_m: Floats, rays: Floats, weights: Flo
     return product(rows.T.copy(), product(weights, rows))
 
 
-@kernel
-def _moved(pose: Floats, step: Floats) -> Floats:
-    """The pose after a (6, 1) step, whose turn is taken by Cayley's formula."""
-    x, y, z = step[3, 0] / 2, step[4, 0] / 2, step[5, 0] / 2
-    moved, scale = pose.copy(), 2 / (1 + x * x + y * y + z * z)
+@inlined
+def take_step(pose: Floats, step: Floats) -> None:
+    """Shift and turn a pose in place. Cayley's formula is Rodrigues' for a small turn."""
+    x, y, z = step[3] / 2, step[4] / 2, step[5] / 2
+    scale = 2 / (1 + x * x + y * y + z * z)
     for j in range(3):
         a, b, c = pose[0, j], pose[1, j], pose[2, j]
         u, v, w = y * c - z * b, z * a - x * c, x * b - y * a
-        moved[0, j] += scale * (u + y * w - z * v)
-        moved[1, j] += scale * (v + z * u - x * w)
-        moved[2, j] += scale * (w + x * v - y * u)
-        moved[j, 3] += step[j, 0]
-    return moved
+        pose[0, j] += scale * (u + y * w - z * v)
+        pose[1, j] += scale * (v + z * u - x * w)
+        pose[2, j] += scale * (w + x * v - y * u)
+        pose[j, 3] += step[j]

@@ -11,13 +11,15 @@ import numpy as np
 
 from ..support.arrays import Floats, Records
 from ..support.compiled import inlined, kernel
-from .implied_photo import judge_photo, straighten, student
+from .implied_photo import straighten, student, weigh_photo
 
 _STEP_DEG, _STEEPEST_DEG = 12, 78
 _REFINED_CELLS = 20
+"""The grid's likeliest cells, which hold nearly all the weight, get a third of that step."""
 _SLANT_COST = 0.7
 """The power of the slant's cosine in the prior."""
 _SLIGHT_STRETCH = 0.035
+"""About what noise does to a warp."""
 
 
 def _slope_grid() -> Floats:
@@ -85,7 +87,7 @@ def _weigh_slopes(
                 xy * xy + yy * yy + hy * hy,
             )
             perspective = hx - perspectives[fit, 0], hy - perspectives[fit, 1]
-            likelihood, least, shortfall, variance = judge_photo(
+            likelihood, least, shortfall, variance = weigh_photo(
                 metric, perspective, fit_errors[fit], clues[fit]
             )
             log_ranges[fit] = np.log(sizes[fit] / least) - shortfall * _novelty(xx, xy, yx, yy)

@@ -8,10 +8,11 @@ import numpy as np
 from ...support.arrays import Floats
 from ...support.compiled import inlined, kernel
 from ...support.linear import invert
+from ..plane_pose import take_step
 from .appearance import Appearance
 from .closeups import SIDE_PX
 from .rim import add_outline, find_rim
-from .steps import MEMBERSHIP, add_equations, pixel, sample, take_step, turned
+from .steps import MEMBERSHIP, add_equations, pixel, sample, turned
 
 # At the coarse and the fine level.
 _REACHES_PX = (7, 4)

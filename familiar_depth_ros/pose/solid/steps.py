@@ -62,17 +62,3 @@ def add_equations(terms: Floats, pose: Floats, focal_px: float, system: Floats) 
             for k in range(terms.shape[1]):
                 total += rows[i, k] * rows[j, k]
             system[i, j] += total
-
-
-@inlined
-def take_step(pose: Floats, step: Floats) -> None:
-    """By Cayley's formula, which is Rodrigues' for a small turn and needs no sine."""
-    x, y, z = step[3] / 2, step[4] / 2, step[5] / 2
-    scale = 2 / (1 + x * x + y * y + z * z)
-    for j in range(3):
-        a, b, c = pose[0, j], pose[1, j], pose[2, j]
-        u, v, w = y * c - z * b, z * a - x * c, x * b - y * a
-        pose[0, j] += scale * (u + y * w - z * v)
-        pose[1, j] += scale * (v + z * u - x * w)
-        pose[2, j] += scale * (w + x * v - y * u)
-        pose[j, 3] += step[j]
