@@ -81,7 +81,7 @@ def measure_cues(
     return cues
 
 
-@inlined
+@kernel
 def compare(pattern: Floats, columns: int, seen: Floats, planes: int, cues: Floats) -> None:
     """Write the `CUES` of one (5, points) pattern and its (4, points) samples into zeros."""
     statistics, expected = np.empty((3, 5), np.float32), np.zeros_like(seen)

@@ -69,7 +69,7 @@ def weigh_photo(
     return likelihood, least, mean + by_noise, second / total - mean * mean + scale_sd**2
 
 
-@inlined
+@kernel
 def straighten(metric: Metric) -> tuple[float, float, Vector]:
     """The face's least scale in the template, -log cos of its slant, and its slope or -slope."""
     xx, xy, yy = metric

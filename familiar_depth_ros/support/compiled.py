@@ -12,8 +12,16 @@ import numba
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# All of fast-math but its promise that no NaN or infinity occurs.
-_FAST_MATH = {"reassoc", "contract", "arcp", "nsz", "afn"}
+_OPTIONS: dict[str, Any] = {
+    # Without this, which copy of a called kernel runs depends on what was compiled first, and the
+    # first run's results would differ from later ones in the last digit.
+    "forceinline": True,
+    # The entry point for C callers would be one more copy of the kernel to optimise.
+    "no_cfunc_wrapper": True,
+    # All of fast-math but its promise that no NaN or infinity occurs.
+    "fastmath": {"reassoc", "contract", "arcp", "nsz", "afn"},
+    "error_model": "numpy",
+}
 _RELATIVE_IMPORT = re.compile(r"^from (\.+)([\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
@@ -26,23 +34,13 @@ def kernel(function: Function) -> Function:
     # constants of other files into it. It names the cache after the function, so the name is
     # made to depend on those files too.
     function.__qualname__ += f"_{checksum(Path(inspect.getfile(function))):08x}"
-    compiler = numba.njit(
-        nogil=True,
-        # Without this, which copy of a called kernel runs depends on what was compiled first, and
-        # the first run's results would differ from later ones in the last digit.
-        forceinline=True,
-        # The entry point for C callers would be one more copy of the kernel to optimise.
-        no_cfunc_wrapper=True,
-        fastmath=_FAST_MATH,
-        error_model="numpy",
-    )
-    return cast(Function, attach_cache(compiler(function)))
+    return cast(Function, attach_cache(numba.njit(nogil=True, **_OPTIONS)(function)))
 
 
 def inlined(function: Function) -> Function:
-    """A small step of a `kernel`, compiled into it so that its loops can be vectorised."""
-    compiler = numba.njit(inline="always", fastmath=_FAST_MATH, error_model="numpy")
-    return cast(Function, compiler(function))
+    """A small step that only a `kernel` calls. It has no cache and no entry point of its own."""
+    # LLVM does the inlining: Numba's own takes minutes for nested steps in version 0.56.
+    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
 
 
 @cache
