@@ -99,7 +99,11 @@ def test_the_table_stays_out_when_the_camera_goes_round(tmp_path):
     for view in views:
         shot, part = source_of(view, shots)
         assert shot.mask[part][view.mask].mean() > 0.95
-        assert view.mask[shot.mask[part]].mean() > 0.7  # The plain lid has the wall's colour.
+        # The plain lid, in the top quarter, has the wall's colour and may stay out.
+        label = shot.mask[part].copy()
+        rows = np.flatnonzero(label.any(axis=1))
+        label[: rows[len(rows) // 4]] = False
+        assert view.mask[label].mean() > 0.75, view.mask[label].mean()
     # A distance states no axes, so y is that of the turn.
     assert pose_of(views[0].keys)[:3, 1] @ shots[0].pose[:3, 1] > np.cos(np.radians(5))
     first, last = (source_of(view, shots)[0].pose for view in (views[0], views[-1]))

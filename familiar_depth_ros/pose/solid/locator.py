@@ -27,8 +27,8 @@ from .starts import Start, Vantage
 from .uncertainty import Attempt, checked_score, covariance_of
 
 _COARSE, _FINE = range(2)
-_STEPS = (6, 4)
-"""At each level. Twice as many gain nothing."""
+_STEPS, _GREY_STEPS = (6, 4), (12, 8)
+"""At each level. In colour twice as many gain nothing; in grey the outline pulls less."""
 _SAME_START_COSINE = np.cos(np.radians(20))
 """Starts that show sides closer together end at the same pose."""
 _DECISIVE_CORRELATION = 0.95
@@ -45,10 +45,11 @@ class _Scene(NamedTuple):
     solid: Appearance
     aim: Aim
     levels: list[Floats]
+    steps: tuple[int, int]
 
     def fit(self, start: Floats, level: int) -> Attempt:
         pose, information = start.copy(), np.empty((6, 6))
-        picture, steps = self.levels[level], _STEPS[level]
+        picture, steps = self.levels[level], self.steps[level]
         cues = refine(self.solid, picture, self.aim.focal_px, level, steps, pose, information)
         return Attempt(pose, information, *cues)
 
@@ -107,7 +108,7 @@ class SolidLocator:
             pose = scene.aim.turn @ attempts[0].pose
             scene = self._scene(pose, pyramid, camera)
             attempts = [scene.fit(scene.aim.turn.T @ pose, _COARSE)]
-        best, (solid, aim, _) = scene.fit(attempts[0].pose, _FINE), scene
+        best, (solid, aim, _, _) = scene.fit(attempts[0].pose, _FINE), scene
         rim = solid.surface[find_rim(solid.surface, best.pose, aim.focal_px), :3]
         if len(rim) < 3:
             return None
@@ -137,7 +138,8 @@ class SolidLocator:
         aim = Aim.at(pose[:, 3], self._solid.radius_m)
         closeup = of_frame(pyramid, aim, camera)
         solid = self._grey_solid if self._in_colour and is_grey(closeup) else self._solid
-        return _Scene(solid, aim, pictures(closeup, solid))
+        steps = _STEPS if self._in_colour and solid is self._solid else _GREY_STEPS
+        return _Scene(solid, aim, pictures(closeup, solid), steps)
 
 
 def _poses(starts: Iterable[Start], prior: Detection | None, centre_m: Floats) -> Iterator[Floats]:
