@@ -57,7 +57,7 @@ class Detector:
         for known in kinds.values():
             image = known.templates[0].image
             height, width = image.shape[:2]
-            camera = Camera(width, height, width, width, width / 2, height / 2)
+            camera = Camera.centred((width, height), width)
             for _ in range(2 if self.settings.track else 1):
                 twin.detect(image, camera)
 

@@ -8,9 +8,7 @@ import numpy as np
 from ..detection import Detection
 from ..geometry.boxes import Box
 from ..settings import DetectorSettings
-from .places import leaders, same_object, same_place
-
-__all__ = ["covering_rivals", "prune", "same_object", "same_place"]
+from .places import leaders
 
 _MAX_RIVALS = 3
 _VARIANCE_PER_SHARE, _MOST_VARIANCE = 3.0, 0.3

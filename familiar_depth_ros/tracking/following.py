@@ -15,7 +15,7 @@ from ..alignment.verification import Fits
 from ..detection import Detection
 from ..geometry.boxes import Box
 from ..geometry.warps import jacobians
-from ..recognition.pruning import same_place
+from ..recognition.places import same_place
 from ..recognition.search import Finds, Search
 from ..recognition.sightings import gather_sightings
 from ..support.arrays import Floats

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ..alignment.verification import Fits
 from ..detection import Detection
 from ..geometry.boxes import Box
-from ..recognition.pruning import same_object, same_place
+from ..recognition.places import same_object, same_place
 from ..recognition.search import Finds, Search
 from ..recognition.sightings import gather_sightings
 from ..support.parallel import in_halves
