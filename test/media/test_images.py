@@ -50,11 +50,13 @@ def test_a_photo_is_turned_as_its_exif_says(tmp_path, orientation, suffix):
 )
 def test_every_colour_mode_gives_bgr_or_grey(tmp_path, mode, suffix):
     picture = PIL.Image.fromarray(RGB)
-    (picture.quantize() if mode == "P" else picture.convert(mode)).save(tmp_path / f"a{suffix}")
-    expected = np.asarray(picture.convert("L")) if "L" in mode else RGB[..., ::-1]
+    picture = picture.quantize() if mode == "P" else picture.convert(mode)
+    picture.save(tmp_path / f"a{suffix}")
+    colours = np.asarray(picture.convert("RGB"))
+    expected = colours[..., 0] if "L" in mode else colours[..., ::-1]
     image = read_image(tmp_path / f"a{suffix}")
     assert image.shape == expected.shape and image.flags.writeable
-    assert np.abs(image.astype(int) - expected).mean() < 4
+    assert np.abs(image.astype(int) - expected).mean() <= (4 if suffix == ".jpg" else 0)
 
 
 @pytest.mark.parametrize("suffix", [".png", ".tif"])
