@@ -76,8 +76,9 @@ def sample(
     h00, h01, h02, h10, h11, h12, h20, h21, h22 = h.ravel()
     frame_width, frame_height = np.float32(pyramid.layout[0, 1]), np.float32(pyramid.layout[0, 2])
     zero, last_x, last_y = np.float32(0), np.float32(width - 1.01), np.float32(height - 1.01)
-    taps = np.empty((4, count), np.uint32)
-    across, down, corners, visible = out[0], out[1], taps[0], out[3]
+    # Not kept in `out`: a loop that writes where it reads takes eight times as long.
+    taps, shares = np.empty((4, count), np.uint32), np.empty((2, count), np.float32)
+    across, down, corners, visible = shares[0], shares[1], taps[0], out[3]
     for i in range(count):
         scale = np.float32(1) / (h20 * xs[i] + h21 * ys[i] + h22)
         x, y = (h00 * xs[i] + h01 * ys[i] + h02) * scale, (h10 * xs[i] + h11 * ys[i] + h12) * scale
@@ -94,9 +95,9 @@ def sample(
         taps[0, i], taps[1, i] = pixels[at], pixels[at + right]
         taps[2, i], taps[3, i] = pixels[at + below], pixels[at + below + right]
     for i in range(count):
-        blue = _blend(taps, i, 0, out[0, i], out[1, i])
-        green = _blend(taps, i, 8, out[0, i], out[1, i])
-        red = _blend(taps, i, 16, out[0, i], out[1, i])
+        blue = _blend(taps, i, 0, across[i], down[i])
+        green = _blend(taps, i, 8, across[i], down[i])
+        red = _blend(taps, i, 16, across[i], down[i])
         for plane in range(3):
             mix = TO_OPPONENT
             out[plane, i] = mix[plane, 0] * blue + mix[plane, 1] * green + mix[plane, 2] * red

@@ -168,31 +168,31 @@ def _dominant_angles(magnitudes: Floats, turns: Floats) -> tuple[float, float]:
 @kernel
 def _pool(magnitudes: Floats, turns: Floats, descriptor: Bytes) -> None:
     """Sum gradients into 4 × 4 cells of 8 directions, as RootSIFT of length 512."""
-    bands = np.zeros((4, _GRID * 8), np.float32)
+    bands = np.zeros(_GRID * 32, np.float32)  # For each column, 4 bands of cells × 8 directions.
     for row in range(_GRID):
-        # A row lies between two bands of cells, or beyond the outermost one.
+        # A row lies between two bands, or beyond the outermost one.
         upper = min(max((row - 2) // 4, 0), 2)
         upper_weight, lower_weight = _CELL_WEIGHTS[upper, row], _CELL_WEIGHTS[upper + 1, row]
         for column in range(_GRID):
-            at = row * (_GRID + 2) + column
+            at, start = row * (_GRID + 2) + column, column * 32 + upper * 8
             direction = turns[at] * np.float32(8)
             whole = np.int32(direction)
             onward = magnitudes[at] * (direction - np.float32(whole))
             rest = magnitudes[at] - onward
-            first, second = column * 8 + (whole & 7), column * 8 + ((whole + 1) & 7)
-            bands[upper, first] += upper_weight * rest
-            bands[upper, second] += upper_weight * onward
-            bands[upper + 1, first] += lower_weight * rest
-            bands[upper + 1, second] += lower_weight * onward
-    cells = np.empty(DIMENSIONS, np.float32)
-    total = np.float32(1e-9)
-    for band in range(4):
-        for cell in range(4):
-            for direction_bin in range(8):
-                value = np.float32(0)
-                for column in range(_GRID):
-                    value += _CELL_WEIGHTS[cell, column] * bands[band, column * 8 + direction_bin]
-                cells[(band * 4 + cell) * 8 + direction_bin] = value
-                total += value
+            first, second = start + (whole & 7), start + ((whole + 1) & 7)
+            bands[first] += upper_weight * rest
+            bands[second] += upper_weight * onward
+            bands[first + 8] += lower_weight * rest
+            bands[second + 8] += lower_weight * onward
+    cells, total = np.empty(DIMENSIONS, np.float32), np.float32(1e-9)
+    for cell in range(4):
+        for i in range(32):
+            value = np.float32(0)
+            for column in range(_GRID):
+                value += _CELL_WEIGHTS[cell, column] * bands[column * 32 + i]
+            cells[cell * 32 + i] = value
+            total += value
     for i in range(DIMENSIONS):
-        descriptor[i] = min(np.float32(512) * np.sqrt(cells[i] / total), np.float32(255))
+        cells[i] = min(np.float32(512) * np.sqrt(cells[i] / total), np.float32(255))
+    for i in range(DIMENSIONS):  # Band by band, as stored models have them.
+        descriptor[i] = np.int32(cells[(i >> 3 & 3) * 32 + (i >> 5) * 8 + (i & 7)])

@@ -101,7 +101,9 @@ def find_extrema(stack: Floats, min_contrast: float) -> Floats:
     count = 0
     # Three rows of each difference image are enough, and stay in the processor's cache.
     rows = np.empty((LAYERS + 2, 3, width), np.float32)
-    peaks = np.zeros(width, np.uint8)
+    # Peaks are rare, so their marks are read eight at a time.
+    octets, columns = np.zeros(width // 8 + 1, np.uint64), np.empty(width + 8, np.uint32)
+    peaks = octets.view(np.uint8)
     cube = np.empty((3, 3, 3), np.float32)
     for y in range(_BORDER_PX - 1, height - _BORDER_PX + 1):
         for layer in range(LAYERS + 2):
@@ -119,8 +121,9 @@ def find_extrema(stack: Floats, min_contrast: float) -> Floats:
                 np.float32(min_contrast),
                 peaks,
             )
-            for x in range(_BORDER_PX, width - _BORDER_PX):
-                if not peaks[np.uint32(x - 1)] or count == len(found):
+            for index in range(_list_marks(octets, peaks, columns)):
+                x = np.int64(columns[index]) + 1
+                if not _BORDER_PX <= x < width - _BORDER_PX or count == len(found):
                     continue
                 for ds in range(3):
                     for dy in range(3):
@@ -134,6 +137,18 @@ def find_extrema(stack: Floats, min_contrast: float) -> Floats:
                     found[count, 3] = abs(cube[1, 1, 1]) / (stack[layer, y - 1, x] + _DARK)
                     count += 1
     return found[:count]
+
+
+@inlined
+def _list_marks(octets: Ints, marks: Ints, places: Ints) -> int:
+    """Write where the `marks`, of which `octets` is a view, are 1; and return how many are."""
+    count = np.uint32(0)
+    for octet in range(len(octets)):
+        if octets[octet]:
+            for place in range(np.uint32(8 * octet), np.uint32(8 * octet + 8)):
+                places[count] = place
+                count += marks[place]
+    return int(count)
 
 
 @inlined
