@@ -49,7 +49,8 @@ class Texture:
     """A template in grey, with its silhouette, at every size."""
 
     def __init__(self, template: Template) -> None:
-        self._levels = [to_grey(template.image).astype(np.float32)]
+        # In bytes: OpenCV's warp of floats is slower, and its last bit varies with its threads.
+        self._levels = [to_grey(template.image)]
         while min(self._levels[-1].shape) > 2 * _LEAST_BLOCK_PX:
             self._levels.append(cv2.pyrDown(self._levels[-1]))
         self._silhouette = template.silhouette.astype(np.uint8)
@@ -67,7 +68,7 @@ class Texture:
             (2 * size_px[0], 2 * size_px[1]),
             flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
         )
-        return cv2.pyrDown(doubled)
+        return cv2.pyrDown(doubled.astype(np.float32))
 
     def inside(self, to_template: Floats, size_px: tuple[int, int], margin_px: int) -> Bytes:
         """1 where such a picture shows the face, and so do the pixels within the margin."""
