@@ -8,7 +8,9 @@ import numpy as np
 
 from ..support.arrays import Floats, Ints
 from ..support.compiled import inlined, kernel
-from .patterns import CORE, FINE, SUPPORT, Grids
+from ..support.linear import invert, product
+from .occlusion import hide
+from .patterns import CORE, FINE, MEDIUM, OPACITY, SUPPORT, Grids
 from .photometry import expect, moments, pattern_of
 from .pyramid import Pyramid, sample
 
@@ -40,6 +42,7 @@ def align(
     templates: Ints,
     warps: Floats,
     planes: Ints,
+    hidden_sides: Floats,
     level: int,
     max_steps: int,
 ) -> Floats:
@@ -55,14 +58,19 @@ def align(
         monomials, travelled = _monomials(xs, ys), np.zeros(8)
         if level != CORE:  # Perspective is drawn towards none, whatever it was.
             travelled[6], travelled[7] = warp[2, 0], warp[2, 1]
+        # Glare on a print misleads even the medium level, but a solid's outline is coarse.
+        is_print = grids.flat[template] or pattern[OPACITY, 0] > 0.5
+        by_detail = level >= (MEDIUM if is_print else FINE)
         for _ in range(max_steps):
             sample(pyramid, warp, spacing, xs, ys, seen)
+            hide(hidden_sides[index, 0], hidden_sides[index, 1], xs, ys, seen)
             moments(pattern, seen, statistics)
             expect(pattern, seen, statistics, colours, expected)
-            for plane in range(2 * colours if level >= FINE else 0):
+            for plane in range(2 * colours if by_detail else 0):
                 _keep_detail((seen if plane % 2 else expected)[plane // 2], columns)
             terms = _point_terms(pattern[SUPPORT], columns, seen, expected, colours, spacing)
-            step = _solve(_normal_equations(terms, monomials, travelled, prior_sds))
+            normal, gradient = _normal_equations(terms, monomials, travelled, prior_sds)
+            step = product(invert(normal), gradient)[:, 0]
             if _take_step(warp, step, travelled) < _SETTLED_POINTS * spacing:
                 break
     return fitted
@@ -71,17 +79,21 @@ def align(
 @kernel
 def _keep_detail(plane: Floats, columns: int) -> None:
     """Subtract the mean of 5 × 5 points, and with it shading and glare, which are not fixed."""
-    sums = np.zeros(len(plane) + 4 * columns + 4, np.float32)
-    for row in range(5):
-        _add_to(sums[row * columns + 2 :], plane, 1 / 25)
-    for column in range(5):
-        _add_to(plane, sums[2 * columns + column :], -1)
+    padded = np.zeros(len(plane) + 4 * columns + 4, np.float32)
+    middle, sums = padded[2 * columns + 2 :], np.empty(len(plane) + 4, np.float32)
+    for i in range(len(plane)):
+        middle[i] = plane[i]
+    _add_five(padded, columns, sums)
+    _add_five(sums, 1, padded[: len(plane)])
+    for i in range(len(plane)):
+        plane[i] -= padded[i] * np.float32(1 / 25)
 
 
 @inlined
-def _add_to(total: Floats, values: Floats, factor: float) -> None:
-    for i in range(min(len(total), len(values))):
-        total[i] += np.float32(factor) * values[i]
+def _add_five(values: Floats, step: int, out: Floats) -> None:
+    b, c, d, e = values[step:], values[2 * step :], values[3 * step :], values[4 * step :]
+    for i in range(len(out)):
+        out[i] = values[i] + b[i] + c[i] + d[i] + e[i]
 
 
 @kernel
@@ -148,8 +160,8 @@ def _add_product(total: Floats, first: Floats, second: Floats) -> None:
 @kernel
 def _normal_equations(
     terms: Floats, monomials: Floats, travelled: Floats, prior_sds: Floats
-) -> Floats:
-    """The (8, 9) system for the next step, with a prior that holds it near where it began."""
+) -> tuple[Floats, Floats]:
+    """Both sides, (8, 8) and (8, 1), with a prior that holds the warp near where it began."""
     sums = np.empty((5, 5, 5))
     for i in range(5):
         for j in range(5 - i):
@@ -161,35 +173,20 @@ def _normal_equations(
                 yr += power * terms[4, point]
             sums[i, j, 0], sums[i, j, 1], sums[i, j, 2] = xx, xy, yy
             sums[i, j, 3], sums[i, j, 4] = xr, yr
-    system = np.zeros((8, 9))
+    normal, gradient = np.zeros((8, 8)), np.zeros((8, 1))
     for p in range(8):
         for axis in range(2):
             sign, i, j = _MOTIONS[p, axis, 0], _MOTIONS[p, axis, 1], _MOTIONS[p, axis, 2]
-            system[p, 8] += sign * sums[i, j, 3 + axis]
+            gradient[p, 0] += sign * sums[i, j, 3 + axis]
             for q in range(8):
                 for other in range(2):
                     moment = sums[
                         i + _MOTIONS[q, other, 1], j + _MOTIONS[q, other, 2], axis + other
                     ]
-                    system[p, q] += sign * _MOTIONS[q, other, 0] * moment
-        system[p, p] += 1 / prior_sds[p] ** 2
-        system[p, 8] -= travelled[p] / prior_sds[p] ** 2
-    return system
-
-
-@kernel
-def _solve(system: Floats) -> Floats:
-    """Gauss–Jordan elimination, which for eight unknowns is done before LAPACK has been called."""
-    for pivot in range(8):
-        for row in range(8):
-            if row != pivot:
-                factor = system[row, pivot] / system[pivot, pivot]
-                for column in range(pivot, 9):
-                    system[row, column] -= factor * system[pivot, column]
-    step = np.empty(8)
-    for row in range(8):
-        step[row] = system[row, 8] / system[row, row]
-    return step
+                    normal[p, q] += sign * _MOTIONS[q, other, 0] * moment
+        normal[p, p] += 1 / prior_sds[p] ** 2
+        gradient[p, 0] -= travelled[p] / prior_sds[p] ** 2
+    return normal, gradient
 
 
 @kernel

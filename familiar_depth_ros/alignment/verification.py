@@ -9,6 +9,7 @@ from ..support.parallel import in_halves
 from .comparison import CUES, measure_cues, thumbnail_similarity
 from .esm import align
 from .evidence import network, terms
+from .occlusion import hidden_sides
 from .patterns import COARSE, CORE, FINE, MEDIUM, Grids
 from .pyramid import make_pyramid
 
@@ -114,4 +115,5 @@ class Verifier:
         return self._align(fits.templates, fits.warps, CORE)
 
     def _align(self, templates: Ints, warps: Floats, level: int) -> Floats:
-        return align(self.pyramid, self._grids, templates, warps, self.planes, level, _STEPS[level])
+        placed = self.pyramid, self._grids, templates, warps, self.planes
+        return align(*placed, hidden_sides(*placed), level, _STEPS[level])

@@ -5,6 +5,7 @@ from skimage import data
 
 from familiar_depth_ros.alignment.comparison import CUES, measure_cues
 from familiar_depth_ros.alignment.esm import align
+from familiar_depth_ros.alignment.occlusion import hidden_sides
 from familiar_depth_ros.alignment.patterns import COARSE, FINE, MEDIUM, Shapes, make_grids
 from familiar_depth_ros.alignment.pyramid import TO_OPPONENT, make_pyramid, sample
 from familiar_depth_ros.geometry.boxes import Box
@@ -28,7 +29,8 @@ def fitted(template, frame):
     grids, warps = make_grids([template], shapes), (TRUE_WARP @ NUDGE)[None]
     frame, template, planes = (make_pyramid(frame), grids), np.zeros(1, np.int32), np.array([3])
     for level in COARSE, MEDIUM, FINE:
-        warps = align(*frame, template, warps, planes, level, 8)
+        sides = hidden_sides(*frame, template, warps, planes)
+        warps = align(*frame, template, warps, planes, sides, level, 8)
     cues = measure_cues(*frame, template, warps, planes, FINE)
     found, true = warps[0] @ CORNERS, TRUE_WARP @ CORNERS
     return abs(found[:2] / found[2] - true[:2] / true[2]).max(), dict(
@@ -76,3 +78,16 @@ def test_another_picture_or_colour_shows_in_the_cues():
     assert fitted(template, pasted(PICTURE))[1]["hue_error"] < 0.02
     assert fitted(template, pasted(PICTURE[:, :, ::-1].copy()))[1]["hue_error"] > 0.1
     assert fitted(template, pasted(PICTURE[::-1].copy()))[1]["edge_agreement"] < 0.3
+
+
+@pytest.mark.parametrize(
+    ("covered", "direction"),
+    [(np.s_[:0], (0, 0)), (np.s_[:, :40], (-1, 0)), (np.s_[80:], (0, 1))],
+    ids=["none", "left", "bottom"],
+)
+def test_the_hidden_side_is_named(covered, direction):
+    template, picture = Template("", PICTURE, Box(0, 0, 120, 120)), PICTURE // 2
+    picture[covered] = 255
+    frame = make_pyramid(pasted(picture)), make_grids([template], Shapes([template]))
+    (side,) = hidden_sides(*frame, np.zeros(1, np.int32), TRUE_WARP[None], np.array([3]))
+    assert np.sign(side.round(3)).tolist() == list(direction)
