@@ -1,4 +1,4 @@
-"""What else a fit's place may show: another view, a look-alike, or the same print one period off.
+"""What else a fit's place may show: another view, a look-alike, another size, or a repeat.
 
 Votes find a place, but seldom every template that fits it. A name is only as sure as its rivals
 have been tried.
@@ -7,7 +7,7 @@ have been tried.
 import numpy as np
 
 from ..alignment.verification import Fits, Verifier
-from ..support.arrays import Ints
+from ..support.arrays import Floats, Ints
 from .catalogue import Catalogue
 
 _OWN_VIEWS, _LOOK_ALIKES = 2, 2
@@ -17,14 +17,13 @@ _MIN_LIKENESS = 0.7, 0.8
 
 
 def other_templates(
-    fits: Fits, places: Ints, min_log_odds: float, verifier: Verifier, catalogue: Catalogue
+    fits: Fits, places: Ints, heads: Ints, verifier: Verifier, catalogue: Catalogue
 ) -> Fits:
-    """Proposals of the untried templates whose thumbnails best fit each promising place.
+    """Proposals of the untried templates whose thumbnails best fit the place of each head.
 
-    `places` are the fits' `leaders`. A template is laid over the leader's with the same middle,
-    area and axes, which is what their unit coordinates do.
+    `places` are the fits' `leaders`, and `heads` some of those. A template is laid over the head's
+    with the same middle, area and axes, which is what their unit coordinates do.
     """
-    heads = np.flatnonzero((places == np.arange(len(fits))) & (fits.log_odds > min_log_odds))
     rigid = np.flatnonzero(catalogue.rigid).astype(np.int32)
     if len(heads) == 0 or len(rigid) == 1:
         return fits[:0]
@@ -47,6 +46,14 @@ def other_templates(
         templates += chosen
         sources += [head] * len(chosen)
     return Fits.proposed(np.array(templates, np.int32), fits.warps[sources], fits.supports[sources])
+
+
+def resized(fits: Fits, factors: Floats) -> Fits:
+    """Proposals of each fit, scaled about its middle by each of the (k, 2) factors for x and y."""
+    each = np.repeat(np.arange(len(fits)), len(factors))
+    warps = fits.warps[each]
+    warps[..., :2] *= np.tile(factors, (len(fits), 1))[:, None]
+    return Fits.proposed(fits.templates[each], warps, fits.supports[each])
 
 
 def shifted_repeats(fit: Fits, catalogue: Catalogue) -> Fits:

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..alignment.patterns import COARSE, FINE, MEDIUM
 from ..alignment.verification import Fits, Verifier
-from .alternatives import other_templates, shifted_repeats
+from .alternatives import other_templates, resized, shifted_repeats
 from .catalogue import Catalogue
 from .places import leaders, ranks_within
 from .proposals import CLEAR_SUPPORT
@@ -14,7 +14,12 @@ _FITS_PER_OBJECT = 3
 _OUTDONE_LOG_ODDS = 6.0
 """A fit that trails the best at its place by this much gains no share of the score."""
 _PROMISING_LOG_ODDS = -2.5
-"""From here on another template may turn a place into a find."""
+"""From here on another template or size may turn a place into a find."""
+_WIDER_OR_TALLER = np.array([(1.35, 1), (1, 1.35)])
+"""Inside a plain object no edge draws a fit outwards, so that it stays small and reads too far.
+The coarsest alignment can pull an edge back by about this much."""
+_SMALLER = np.array([(0.8, 0.8)])
+"""Glare on a face can make the votes agree on a size that is beyond the alignment's reach."""
 _SURE_LOG_ODDS = 4.0
 _TRUSTED_SUPPORT = 0.5
 """The weight of two good votes, which a small and partly hidden object still gets."""
@@ -28,7 +33,11 @@ def verify(proposals: Fits, verifier: Verifier, catalogue: Catalogue) -> Fits:
     """The hypotheses that stay plausible at the finest level of detail."""
     coarse = verifier.fit(proposals, COARSE).hopeful()
     places = leaders(*catalogue.boxes_and_labels(coarse), True)
-    others = other_templates(coarse, places, _PROMISING_LOG_ODDS, verifier, catalogue)
+    heads = np.flatnonzero(
+        (places == np.arange(len(coarse))) & (coarse.log_odds > _PROMISING_LOG_ODDS)
+    )
+    others = other_templates(coarse, places, heads, verifier, catalogue)
+    others = Fits.joined([others, resized(coarse[heads], _WIDER_OR_TALLER)])
     fits = Fits.joined([coarse, verifier.fit(others, COARSE)])
     # A repeating print is blurred away at the coarse level, and its votes are spread thin.
     firsts = proposals[:_REPEATING_TRIES]
@@ -38,8 +47,10 @@ def verify(proposals: Fits, verifier: Verifier, catalogue: Catalogue) -> Fits:
     fits = verifier.fit(Fits.joined([_best_at_each_place(fits, catalogue), repeating]), MEDIUM)
     fits = verifier.fit(_best_at_each_place(fits, catalogue), FINE)
     trusted = Fits.joined([proposals[proposals.supports > _TRUSTED_SUPPORT], repeating])
-    direct = verifier.fit(_unconfirmed(trusted, fits, catalogue), FINE)
-    return _with_best_repeats(Fits.joined([fits, direct]).hopeful(), verifier, catalogue)
+    doubted = _unconfirmed(trusted, fits, catalogue)
+    clear = doubted[(doubted.supports > CLEAR_SUPPORT) & catalogue.grids.flat[doubted.templates]]
+    again = verifier.fit(doubted, FINE), verifier.fit(resized(clear, _SMALLER), MEDIUM, FINE)
+    return _with_best_repeats(Fits.joined([fits, *again]).hopeful(), verifier, catalogue)
 
 
 def _unconfirmed(trusted: Fits, fits: Fits, catalogue: Catalogue) -> Fits:

@@ -18,9 +18,12 @@ CLEAR_SUPPORT = 1.5
 # many find no more, because stray votes then pile up.
 _THUMBNAILS = (1.5, 120)
 _FUSED_VOTES = (0.35, 120)
-_LONG_SHOTS = (0.03, 28)
+_LONG_SHOTS = (0.03, 36)
 _FIRST_CHOICE_WEIGHT = 0.1
 """A feature that the classifier knows, with a passable thumbnail."""
+_SURE_LIKENESS, _SURE_POWER = 0.4, 8
+"""The least that a thumbnail counts for, times the classifier's probability to that power.
+Something bright in front spoils the thumbnail of every right vote."""
 _CROWDING_POWER = 0.75
 """An object's nth long shot is discounted by n to this power, so that an object whose look is
 common, such as a white one, leaves the others their turn."""
@@ -69,7 +72,10 @@ def propose(
     chosen, matches, templates = chosen[order], matches[order], templates[order]
     frames = features.frames[chosen // per_feature]
     votes = cast_votes(frames, catalogue.anchors[matches], templates, weights[chosen])
-    votes.weights[:] *= verifier.thumbnail_similarity(votes.templates, votes.warps) ** 2
+    likenesses = verifier.thumbnail_similarity(votes.templates, votes.warps) ** 2
+    probabilities = prediction.probabilities[chosen // per_feature, catalogue.labels[templates]]
+    floors = _SURE_LIKENESS * probabilities**_SURE_POWER * firsts[chosen]
+    votes.weights[:] *= np.maximum(likenesses, floors)
     modes = _fuse(votes[_best_votes(votes.weights, firsts[chosen], quota(*_FUSED_VOTES))])
     clear = np.count_nonzero(modes.supports > CLEAR_SUPPORT)
     turns = ranks_within(catalogue.labels[modes.templates[clear:]])

@@ -21,9 +21,9 @@ from .places import same_place
 from .proposals import propose
 from .sightings import Sighting, gather_sightings
 
-_POINTS_PER_CELL = (3, 8)
-"""Few, because one good feature is enough to propose an object. With 2, clutter in the same
-cell takes all of a small object's."""
+_POINTS_PER_CELL = (5, 10)
+"""Few, because one good feature is enough to propose an object. With (3, 8), clutter in the same
+cell crowds out one in fifteen of the small or partly hidden ones."""
 _MIN_RIVAL_SCORE = 0.01
 
 

@@ -5,10 +5,14 @@ import numpy as np
 import pytest
 
 from familiar_depth_ros.alignment.patterns import Shapes, make_grids
-from familiar_depth_ros.alignment.verification import Verifier
+from familiar_depth_ros.alignment.verification import Fits, Verifier
+from familiar_depth_ros.features.database import learn_database
 from familiar_depth_ros.geometry.boxes import Box
 from familiar_depth_ros.objects import FamiliarObject, Template
 from familiar_depth_ros.recognition.blobs import plain_objects, propose_blobs
+from familiar_depth_ros.recognition.catalogue import Catalogue
+from familiar_depth_ros.recognition.hypotheses import verify
+from familiar_depth_ros.training.backgrounds import painted_backgrounds
 
 RED, GREEN, WHITE = (40, 50, 200), (60, 180, 40), (230, 230, 230)
 
@@ -49,3 +53,16 @@ def test_a_blob_gives_the_place_size_and_roll(roll_deg, scale):
 @pytest.mark.parametrize(("taught", "shown"), [(RED, GREEN), (WHITE, WHITE)])
 def test_another_colour_or_none_proposes_nothing(taught, shown):
     assert proposed_boxes(taught, toy(shown)[0]) == []
+
+
+def test_a_fit_inside_a_plain_object_grows_to_its_outline():
+    image, mask = toy(RED)
+    objects = [FamiliarObject("boot", (Template("boot.png", image, box_of(mask), mask),))]
+    catalogue = Catalogue(objects, learn_database(objects, painted_backgrounds()))
+    verifier = Verifier(catalogue.grids, np.array([3]), image)
+    for narrowing in np.diag([0.6, 1, 1]), np.diag([1, 0.6, 1]):
+        start = catalogue.shapes.to_template @ narrowing
+        fits = verify(
+            Fits.proposed(np.zeros(1, np.int32), start, np.full(1, 0.3)), verifier, catalogue
+        )
+        assert Box(*catalogue.boxes_and_labels(fits)[0][0]).iou(box_of(mask)) > 0.9

@@ -97,3 +97,17 @@ def test_blur_and_noise_give_no_wrong_depth(poster, spoil):
     assert seen(poster, ART, 0.18, 0.9, spoil)
     for depth_m in 0.9, 1.39, 2.0:
         assert all(covers(found, depth_m) for found in seen(poster, ART, 0.18, depth_m, spoil))
+
+
+@pytest.mark.parametrize("side", ["left", "right", "top", "bottom"])
+def test_a_dark_face_is_posed_behind_something_white(poster, side):
+    def hide(image):
+        image = image // 3
+        x, y = (image.shape[1] // 2, image.shape[0] // 2 - 58)
+        parts = {"left": np.s_[:, : x - 17], "right": np.s_[:, x + 17 :]}
+        parts |= {"top": np.s_[: y - 24], "bottom": np.s_[y + 24 :]}
+        image[parts[side]] = 250
+        return image
+
+    (found,) = seen(poster, ART, 0.18, 0.9, hide, yaw_deg=30, roll_deg=10)
+    assert found.position_m == pytest.approx((0, -0.1, 0.9), abs=0.005)
