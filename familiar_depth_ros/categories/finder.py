@@ -56,9 +56,13 @@ class CategoryFinder:
     def find(self, image: Image, near: "Floats | None" = None, threshold: float = 0.01) -> Members:
         """Those with a score of at least `threshold`: anywhere, or only `near` boxes (n, 4)."""
         levels = Levels(toned(dehazed(image)))
-        places = _merge(
-            self._search(levels) if near is None else self._score(levels, _around(near))
-        )
+        if near is None:
+            width, height = levels.size_px
+            count = max(_FEWEST_CANDIDATES, width * height // _PIXELS_FOR_A_CANDIDATE)
+            starts = scan(levels, self._model.filters, count)
+        else:
+            starts, count = _around(near), len(near) * len(_NEARBY)
+        places = _merge(self._in_two_rounds(levels, starts, count // 3))
         # Only now, since a first, rough box of a true member is unlike the templates too.
         patches = levels.patches(places.boxes, GRID, GRID)
         odds = places.odds * np.exp(self._model.typicality.weigh(patches, places.shares))
@@ -70,13 +74,11 @@ class CategoryFinder:
         # What is put beyond the image is a guess; a cut box is ranged as one.
         return Members(np.clip(boxes, 0, np.tile(levels.size_px, 2)), box_sds, scores[reported])
 
-    def _search(self, levels: Levels) -> _Scored:
-        """Score the scan's best boxes, then more boxes around those that show promise."""
-        width, height = levels.size_px
-        count = max(_FEWEST_CANDIDATES, width * height // _PIXELS_FOR_A_CANDIDATE)
-        first = self._score(levels, scan(levels, self._model.filters, count))
+    def _in_two_rounds(self, levels: Levels, boxes: Floats, most_places: int) -> _Scored:
+        """Score the boxes, then more boxes around the best places that show promise."""
+        first = self._score(levels, boxes)
         places = _merge(first)
-        best = np.argsort(-places.odds, kind="stable")[: count // 3]
+        best = np.argsort(-places.odds, kind="stable")[:most_places]
         second = self._score(
             levels, _around(places.boxes[best[places.odds[best] > _PROMISING_ODDS]])
         )
