@@ -1,9 +1,7 @@
 """`ranging_node`: any detector's boxes in; positions, speeds and ids out. It needs no model."""
 
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
-from typing import Any
 
 from vision_msgs.msg import Detection2DArray
 
@@ -13,16 +11,11 @@ from ..messages.detections import from_message, stamp_ns
 from ..ranger import Ranger
 from ..settings import RangerSettings
 from .settings import BacklogSettings, CameraSettings, PairingSettings, SizesSettings
-from .support.boxes import LabelsInput, mark_unknown_poses, revised
-from .support.camera import PairedCamera
-from .support.inputs import Input
+from .support.boxes import BoxesInput, mark_unknown_poses, revised
 from .support.managed import ManagedNode, is_heard
-from .support.messages import DETECTIONS_TYPES, RESULTS
+from .support.messages import RESULTS
 from .support.tracks import TracksOutput
 from .support.versions import file_version
-
-# Pairing releases messages in bursts, which is no sign of falling behind.
-_PATIENCE_S = 0.25
 
 
 class RangerNode(ManagedNode):
@@ -42,52 +35,21 @@ class RangerNode(ManagedNode):
         publisher = self.create_lifecycle_publisher
         self._ranged = publisher(Detection2DArray, "detections_ranged", RESULTS)
         self._tracks = TracksOutput(self)
-        self._camera = PairedCamera(self, self._on_pair)
-        self._input = Input(self, "detections", DETECTIONS_TYPES, self._on_detections)
-        self._labels = LabelsInput(self)
+        self._boxes = BoxesInput(
+            self, self._process, "speeds come from the boxes alone", camera_is_optional=True
+        )
         self._ranger: Ranger | None = None
         self._made_from: object = None
-        self._unpaired = 0
         self._is_warm = False
 
     def tick(self) -> None:
         if self.configured and not self._is_warm:
             self._is_warm = True
             self.worker.submit(lambda: self._current_ranger().warm_up())
-        wanted = self.active and is_heard(self._ranged, self._tracks.publisher)
-        has_camera = self.count_publishers(self._camera.images.name) > 0
-        self._camera.update(wanted and has_camera, calibration_wanted=wanted)
-        self._labels.update(self.active)
-        self._input.update(wanted, RESULTS.depth)
-        self._input.report_silence()
+        self._boxes.update(self.active and is_heard(self._ranged, self._tracks.publisher))
 
     def health(self) -> dict[str, str]:
-        return {
-            "calibration": self._camera.calibration.state,
-            "unpaired_messages": str(self._unpaired),
-        }
-
-    def _on_detections(self, message: Detection2DArray) -> None:
-        images = self._camera.images
-        if images.publishers and not images.is_silent:
-            self._camera.pairing.add_message(message)
-        else:
-            self._submit(message, None)
-
-    def _on_pair(self, message: Detection2DArray, image: Any) -> None:
-        if image:
-            self._camera.pairing.forget_images_before(image)
-        elif message.detections:
-            self._unpaired += 1
-            self.problems.report(
-                f"no image on {self._camera.images.name} has the stamp of the boxes on "
-                f"{self._input.name}, so speeds come from the boxes alone"
-            )
-        self._submit(message, image)
-
-    def _submit(self, message: Detection2DArray, image: Any) -> None:
-        job = partial(self._process, message, self._camera.reader(image) if image else None)
-        self.worker.submit(job, *self._camera.backlog(image, _PATIENCE_S))
+        return self._boxes.health()
 
     def _process(self, message: Detection2DArray, read: Callable[[], Frame] | None) -> None:
         frame = None
@@ -100,7 +62,7 @@ class RangerNode(ManagedNode):
         self.count_result(message.header)
 
     def _range(self, message: Detection2DArray, frame: Frame | None) -> Detection2DArray:
-        calibration = self._camera.calibration
+        calibration = self._boxes.camera.calibration
         camera = frame.camera if frame else calibration.camera()
         if camera is None:
             self.problems.report(f"the boxes get no depth (calibration {calibration.state})")
@@ -122,5 +84,5 @@ class RangerNode(ManagedNode):
         if self._ranger is None or made_from != self._made_from:
             self._ranger = Ranger(settings, sizes=read_sizes(path) if path else None)
             self._made_from = made_from
-        self._labels.tell(self._ranger)
+        self._boxes.labels.tell(self._ranger)
         return self._ranger

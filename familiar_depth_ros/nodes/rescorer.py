@@ -1,8 +1,7 @@
 """`rescoring_node`: any detector's boxes in; better scores, settled names and a depth out."""
 
 from collections.abc import Callable, Iterable
-from functools import lru_cache, partial
-from typing import Any
+from functools import lru_cache
 
 from sensor_msgs.msg import Image as ImageMessage
 from vision_msgs.msg import Detection2DArray
@@ -14,20 +13,11 @@ from ..model import Model
 from ..rescorer import Rescorer
 from ..settings import BoxSettings, RescorerSettings
 from .settings import BacklogSettings, CameraSettings, ModelSettings, PairingSettings
-from .support.boxes import LabelsInput, mark_unknown_poses, revised
-from .support.camera import PairedCamera
-from .support.inputs import Input
+from .support.boxes import BoxesInput, mark_unknown_poses, revised
 from .support.managed import ManagedNode, is_heard
-from .support.messages import (
-    DETECTIONS_TYPES,
-    IMAGES,
-    RESULTS,
-    image_message,
-)
+from .support.messages import IMAGES, RESULTS, image_message
 from .support.model_file import ModelFile
 
-# Pairing releases messages in bursts, which is no sign of falling behind.
-_PATIENCE_S = 0.25
 _MOST_UNKNOWN_NAMES = 100
 
 
@@ -49,43 +39,21 @@ class RescorerNode(ManagedNode):
         publisher = self.create_lifecycle_publisher
         self._rescored = publisher(Detection2DArray, "detections_rescored", RESULTS)
         self._silhouettes = publisher(ImageMessage, "silhouettes", IMAGES)
-        self._camera = PairedCamera(self, self._on_pair)
-        self._input = Input(self, "detections", DETECTIONS_TYPES, self._camera.pairing.add_message)
-        self._labels = LabelsInput(self)
+        self._boxes = BoxesInput(self, self._process, "they pass unchanged")
         self._rescorer = lru_cache(maxsize=2)(Rescorer)
         self._file = ModelFile(self, lambda model: self._rescorer_for(model).warm_up())
-        self._unpaired = 0
         self._unknown_names: set[str] = set()
 
     def tick(self) -> None:
         self._file.update()
         ready = self.active and not self._file.is_starting
         wanted = ready and is_heard(self._rescored, self._silhouettes)
-        self._camera.update(wanted)
-        self._labels.update(self.active)
-        self._input.update(wanted, RESULTS.depth)
-        self._input.report_silence()
+        self._boxes.update(wanted)
         if not wanted:
             self.worker.clear()
 
     def health(self) -> dict[str, str]:
-        return {
-            "calibration": self._camera.calibration.state,
-            "model": self._file.state,
-            "unpaired_messages": str(self._unpaired),
-        }
-
-    def _on_pair(self, message: Detection2DArray, image: Any) -> None:
-        if image:
-            self._camera.pairing.forget_images_before(image)
-        elif message.detections:
-            self._unpaired += 1
-            self.problems.report(
-                f"no image on {self._camera.images.name} has the stamp of the boxes on "
-                f"{self._input.name}, so they pass unchanged"
-            )
-        job = partial(self._process, message, self._camera.reader(image) if image else None)
-        self.worker.submit(job, *self._camera.backlog(image, _PATIENCE_S))
+        return {**self._boxes.health(), "model": self._file.state}
 
     def _process(self, message: Detection2DArray, read: Callable[[], Frame] | None) -> None:
         model = self._file.model
@@ -97,13 +65,13 @@ class RescorerNode(ManagedNode):
 
     def _rescore(self, message: Detection2DArray, model: Model, frame: Frame) -> Detection2DArray:
         rescorer, before = self._rescorer_for(model), from_message(message)
-        self._labels.tell(rescorer)
+        self._boxes.labels.tell(rescorer)
         after = rescorer.refine(frame.image, before, frame.camera)
         if rescorer.warning:
             self.problems.report(rescorer.warning)
         if is_heard(self._silhouettes):
             self._silhouettes.publish(image_message(after.mask(frame.size_px), message.header))
-        self._camera.calibration.report_lack(model, frame)
+        self._boxes.camera.calibration.report_lack(model, frame)
         entries = [
             revised(message.detections[i], before[i], found)
             for found, i in zip(after.detections, after.sources, strict=True)
