@@ -64,7 +64,8 @@ def extract_features(
     `points_per_cell` are the most that each square of 40 pixels keeps, in the finest octave and in
     the others: so a carpet costs no more than a book, and takes nothing from a faint object.
     """
-    parts: list[Callable[[], Features]] = []
+    done: list[Features] = []
+    pending: list[Callable[[], Features]] = []
     image: Image | Floats = grey
     octave, first_px = 0, first_blur_px(settings.base_sigma_px)
     while min(image.shape) >= _SMALLEST_OCTAVE_PX:
@@ -75,11 +76,12 @@ def extract_features(
             quota = points_per_cell[min(octave, 1)]
             work = partial(_strip_features, octave, stack, strip, settings, quota, mask)
             if len(strips) > 1:  # Done at once, so that only one stack is held.
-                halves[-1], work = halves[-1].copy(), partial(_same, work())
-            # A large octave is searched while the next ones are blurred.
-            parts.append(Future(work).result if stack[0].size > _LARGE_OCTAVE_PX else work)
+                halves[-1] = halves[-1].copy()
+                done.append(work())
+            else:  # A large octave is searched while the next ones are blurred.
+                pending.append(Future(work).result if stack[0].size > _LARGE_OCTAVE_PX else work)
         image, octave, first_px = np.concatenate(halves), octave + 1, 0.0
-    found = [part() for part in reversed(parts)]
+    found = [work() for work in reversed(pending)] + done[::-1]
     return Features(
         np.concatenate([np.empty((0, 4), np.float32), *(each.frames for each in found)]),
         np.concatenate(
@@ -103,10 +105,6 @@ def _strips(height: int, width: int) -> list[_Strip]:
         _Strip(max(first - _MARGIN_PX, 0), first, first + rows, first + rows + _MARGIN_PX)
         for first in range(0, height, rows)
     ]
-
-
-def _same(features: Features) -> Features:
-    return features
 
 
 def _strip_features(

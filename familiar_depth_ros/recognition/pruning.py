@@ -10,6 +10,8 @@ from ..geometry.boxes import Box
 from ..settings import DetectorSettings
 from .places import leaders
 
+MIN_RIVAL_SCORE = 0.01
+"""A name with less is not worth the time that locating it takes."""
 _MAX_RIVALS = 3
 _VARIANCE_PER_SHARE, _MOST_VARIANCE = 3.0, 0.3
 """Of the squared gap to a rival's depth. A mixture's own variance would leave a rival with a share

@@ -19,12 +19,12 @@ from .catalogue import Catalogue
 from .hypotheses import verify
 from .places import same_place
 from .proposals import propose
+from .pruning import MIN_RIVAL_SCORE
 from .sightings import Sighting, gather_sightings
 
 _POINTS_PER_CELL = (5, 10)
 """Few, because one good feature is enough to propose an object. With (3, 8), clutter in the same
 cell crowds out one in fifteen of the small or partly hidden ones."""
-_MIN_RIVAL_SCORE = 0.01
 
 
 class Finds(NamedTuple):
@@ -99,7 +99,7 @@ class Search:
             for each in finds.sightings
             if each in likely.sightings
             or (
-                each.score > _MIN_RIVAL_SCORE
+                each.score > MIN_RIVAL_SCORE
                 and any(same_place(each.box, s.box) for s in likely.sightings)
             )
         ]

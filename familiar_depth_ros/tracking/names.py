@@ -9,11 +9,10 @@ from dataclasses import replace
 from math import exp, log
 
 from ..detection import Detection
+from ..recognition.pruning import MIN_RIVAL_SCORE
 
 _MEMORY_S = 5.0
 """Long enough to back away from an object, and short enough to notice that it was swapped."""
-_UNLISTED_SHARE = 0.01
-"""Rivals that score less are not reported, so this is the most that a missing name can have."""
 _TIE_WEIGHT = 0.1
 """Beside a frame's log odds between its best two names."""
 _TIED_SHARE = 0.57
@@ -36,8 +35,8 @@ class NameEvidence:
         total = sum(each.score for each in candidates)
         if not total > 0:
             return found
-        # Log shares are counted from that of a missing name, so that absent names need no entry.
-        votes = {c.name: log(max(c.score / total / _UNLISTED_SHARE, 1.0)) for c in candidates}
+        # Log shares are counted from the most that a missing name can have, which needs no entry.
+        votes = {c.name: log(max(c.score / total / MIN_RIVAL_SCORE, 1.0)) for c in candidates}
         best, second, *_ = sorted([*votes.values(), 0.0], reverse=True)
         weight, kept = best - second + _TIE_WEIGHT, exp(-elapsed_s / _MEMORY_S)
         self._weight = kept * self._weight + weight

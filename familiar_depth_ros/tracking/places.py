@@ -8,10 +8,9 @@ from typing import NamedTuple
 from ..alignment.verification import Fits
 from ..detection import Detection
 from ..geometry.boxes import Box
-from ..recognition.pruning import prune
+from ..recognition.pruning import MIN_RIVAL_SCORE, prune
 from ..recognition.search import Finds, Search
 
-_MIN_RIVAL_SCORE = 0.01
 _TINY = 1e-6
 
 
@@ -46,7 +45,7 @@ def likely_places(finds: Finds, search: Search) -> list[Place]:
     candidates = list(finds.members)
     fits: dict[tuple[str, Box], Fits] = {}
     for sighting in finds.sightings:
-        if sighting.score >= min(_MIN_RIVAL_SCORE, search.settings.threshold):
+        if sighting.score >= min(MIN_RIVAL_SCORE, search.settings.threshold):
             name = objects[sighting.label].name
             candidates.append(Detection(name, sighting.score, sighting.box))
             fits.setdefault((name, sighting.box.intersection(image)), sighting.fits)
