@@ -17,6 +17,8 @@ _BLUR_SD_PX = 0.12
 """Of a patch's height. A change of sharpness moves its edges, unseen in the residuals."""
 _RELIEF_SHARE = 0.35
 """The most by which an object's own relief makes its width and its height grow differently."""
+_FULL_MISMATCH, _DOUBTFUL_SPEED_MPS = 0.07, 50.0
+"""In correlation, and in closing speed: with both, a growth is as often wrong as right."""
 _CENTRAL_RAY = 0.02
 """Nearer to the optical axis than this, neither side is the better one."""
 _LEAST_EXTENT = 1e-9
@@ -71,7 +73,20 @@ def _closing_rate(
     stretch, (x, y) = widening - growth, ray
     limit = _RELIEF_SHARE * abs(growth)
     growth += min(max(stretch * y * y / (x * x + y * y + _CENTRAL_RAY**2), -limit), limit)
-    # A single object may be tilted about any axis, and then neither side tells its distance.
-    variance = max(abs(stretch) - limit, 0.0) ** 2 if track.fits else 0.0
+    if track.fits:  # It may be tilted about any axis, and then neither side tells its distance.
+        variance = max(abs(stretch) - limit, 0.0) ** 2
+    else:
+        variance = (growth * _spurious_share(track, growth)) ** 2
     variance += track.growth_sd**2 + (_BLUR_SD_PX / track.seen.box.height) ** 2
     return -expm1(growth) / track.unseen_s, variance / track.unseen_s**2
+
+
+def _spurious_share(track: Track, growth: float) -> float:
+    """The relative error of a growth that may come from two motions within one box.
+
+    A car that passes behind another seems to swell. That shows in a poor correlation, which a
+    truly fast car has too, together with a speed that no car has.
+    """
+    speed_mps = abs(growth) / track.unseen_s * track.seen.depth_m
+    mismatch = min((1 - track.correlation) / _FULL_MISMATCH, 1.0)
+    return mismatch * (speed_mps / _DOUBTFUL_SPEED_MPS) ** 2 if isfinite(speed_mps) else 0.0

@@ -173,3 +173,20 @@ def test_a_lens_does_not_change_the_time():
         seen = Box(*camera.pixels(CAMERA.rays(np.reshape(box, (2, 2)))).ravel().tolist())
         (found,) = tracker.update([Detection("a", 1, seen)], camera, image, step / 10)
     assert found.ttc_s == pytest.approx(7.3 / 3, rel=0.05)
+
+
+def test_an_oncoming_car_on_a_fast_road_gets_its_time():
+    stamps_s = np.arange(9) / 10
+    found = drive(lambda t: (-3, 0.3, 60 - 55 * t), stamps_s)[-1]
+    assert found.ttc_s == pytest.approx(60 / 55 - stamps_s[-1], rel=0.15)
+
+
+@pytest.mark.parametrize(("depth_m", "alarms"), [(4.0, True), (90.0, False)])
+def test_changing_pixels_that_swell_count_only_at_a_possible_speed(depth_m, alarms):
+    tracker, times_s = Tracker(), []
+    for index in range(5):
+        box = Box(220, 145, 260, 175).enlarged(1.15**index)
+        image = cv2.addWeighted(picture(box), 0.8, texture(index, CAMERA.size_px, 4), 0.2, 0)
+        found = Detection("car", 0.9, box, (0, 0, depth_m), (0.1, 0.1, 0.15 * depth_m))
+        times_s += [each.ttc_s for each in tracker.update([found], CAMERA, image, index / 10)]
+    assert any(time_s < 3 for time_s in times_s) == alarms
