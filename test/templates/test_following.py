@@ -160,3 +160,12 @@ def test_what_cannot_be_followed_is_refused_at_once(model, name, changes, camera
     changed = replace(model, objects=(replace(model.objects[0], **changes),))
     with pytest.raises(TemplateError, match=cause):
         Follower(changed, name, camera)
+
+
+def test_a_roll_about_the_line_of_sight_is_no_turn(model):
+    follower, first = Follower(model, "carton", CAMERA), carton_in_hand()[0].image
+    for step in range(16):
+        side = carton_in_hand()[step // 6].image
+        warp = cv2.getRotationMatrix2D((CAMERA.cx_px, CAMERA.cy_px), 4 * step, 1)
+        status = follower.feed(cv2.warpAffine(side, warp, first.shape[1::-1]))
+        assert status.state == "following" and status.turned_deg < 3 * STEP_DEG

@@ -12,7 +12,7 @@ from ...geometry.boxes import Box
 from ...geometry.camera import Camera
 from ...model import Model
 from ...pose.solid.hull import posed_views
-from ...pose.solid.sides import turns_rad
+from ...pose.solid.sides import angles_between, turns_rad
 from ...settings import DetectorSettings
 from ...support.arrays import Image
 from ...support.wording import counted
@@ -126,6 +126,9 @@ class Follower:
         missing_deg = gaps_deg[gaps_deg > _MAX_GAP_DEG].sum()
         whole = odometry.closed and not missing_deg
         turned_deg = 360.0 if whole else min(360 - float(missing_deg or gaps_deg.max()), 359.0)
+        widest_deg = float(np.degrees(angles_between(poses, poses[0]).max()))
+        if widest_deg < _MIN_TURN_DEG:  # Too little to tell the axis: a roll would count as a turn.
+            turned_deg = widest_deg
         count = len(new_sides(poses, self._taught))
         state: State
         if whole:
