@@ -35,6 +35,9 @@ _BLURRED_PX, _BLURRED_SHARE = 3.5, 0.015
 """The least Gaussian σ that is called blur, in pixels and in object sizes. Soft edges reach 2.5."""
 _FINE_SIGMA_PX, _COARSE_SIGMA_PX = 1.0, 3.0
 _CUT_SHARE = 0.85
+_MIRRORED_ODDS = 50.0
+"""By so much the flipped image must fit better. A symmetrical object fits both about alike."""
+_MIRRORED = "the image is mirrored: turn that off in the camera's driver, or teach it so"
 
 
 @dataclass(frozen=True)
@@ -76,10 +79,13 @@ def explain(
     detector = Detector(model, DetectorSettings(threshold=_NEAR_SCORE, track=False))
     found = detector.detect(image, camera)
     seen = _best(found, name, box)
+    undone = {cause: _best(finds, name, box) for cause, finds in _undo(detector, image).items()}
     if seen and seen.score >= threshold and seen.score == max(_scores_at(found, seen.box)):
+        flipped = undone["mirrored"]
+        if flipped and _MIRRORED_ODDS * (1 - flipped.score) < 1 - seen.score:
+            return Explanation(f"{name} is found, but its pose is wrong, since {_MIRRORED}", seen)
         return Explanation(f"{name} is found", seen)
 
-    undone = {cause: _best(finds, name, box) for cause, finds in _undo(detector, image).items()}
     # More searches bring more chance matches, so only a clear find counts among those.
     cured = {cause: each for cause, each in undone.items() if each and each.score >= threshold}
     lead = max(cured.values(), key=lambda each: each.score, default=seen)
@@ -89,7 +95,7 @@ def explain(
     if rival:
         reason = f"it is taken for {rival.name}: teach both where they differ, or forget one"
     elif lead and lead is cured.get("mirrored"):
-        reason = "the image is mirrored: turn that off in the camera's driver, or teach it so"
+        reason = _MIRRORED
     else:
         reason = _poor_image(image, place) or _other_reason(lead, cured, missing_sides(known))
     if lead:

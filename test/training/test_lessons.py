@@ -5,11 +5,13 @@ import numpy as np
 import pytest
 from rendered_solids import CAMERA, carton, front_corners_px, shoot
 
-from familiar_depth_ros import Model
+from familiar_depth_ros import Model, train
+from familiar_depth_ros.demo.props import Prop, Texture, photograph
 from familiar_depth_ros.demo.scene import placed, render
 from familiar_depth_ros.errors import TemplateError
 from familiar_depth_ros.geometry.boxes import Box
 from familiar_depth_ros.media.frames import Frame
+from familiar_depth_ros.media.images import write_image
 from familiar_depth_ros.pose.coverage import missing_sides
 from familiar_depth_ros.templates.views import view_of_box, view_of_face
 from familiar_depth_ros.training.lesson_checks import notes_on_lesson
@@ -98,3 +100,15 @@ def test_the_users_box_says_where_to_look(demo_model):
 def test_blur_is_measured_in_pixels(sigma_px):
     square = np.pad(np.full((80, 80), 200, np.uint8), 40)
     assert blur_px(cv2.GaussianBlur(square, (0, 0), sigma_px)) == pytest.approx(sigma_px, rel=0.2)
+
+
+def test_a_find_in_a_mirrored_image_is_explained(tmp_path):
+    half = cv2.resize(photograph("astronaut"), (260, 260))[:, :170]
+    face = np.hstack([half, half[:, :120][:, ::-1]])
+    (tmp_path / "card").mkdir()
+    write_image(tmp_path / "card/front.png", face)
+    (tmp_path / "card/object.yaml").write_text("width_m: 0.2")
+    model, card = train(tmp_path), Prop("card", (0.2, 0.18, 0.002), Texture.opaque(face))
+    image = render([placed(card, (0, 0, 0.7))]).image
+    assert explain(model, "card", image).verdict == "card is found"
+    assert "is found, but" in explain(model, "card", cv2.flip(image, 1)).verdict
