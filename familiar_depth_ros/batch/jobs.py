@@ -21,7 +21,7 @@ from ..support.signals import is_interruption
 from ..support.wording import counted
 from .inputs import InputOptions, open_recording, use_nearest_calibration
 from .methods import Method, Moment
-from .proposals import proposals_of
+from .proposals import check_in_pixels, proposals_of
 from .results import Result, one_line
 from .tree import Recording
 
@@ -86,8 +86,10 @@ class Job:
         recording = self.recording
         source = open_recording(recording, self.options)
         proposals = proposals_of(recording, self.options.proposals_topic)
-        # Photos that are named themselves may come from any camera.
-        if recording.tree or source.consecutive or method.needs_camera:
+        if proposals and not method.scales_boxes:
+            check_in_pixels(proposals, recording)
+        # Photos that are named on their own may come from any camera.
+        if self.named_rows or recording.tree or source.consecutive or method.needs_camera:
             use_nearest_calibration(source, in_tree=recording.tree is not None)
         unmet = dict(proposals.boxes) if proposals else {}
         sightings = Sightings(_PLOT_SAMPLES if self.plot else 2 * MOST_SAMPLES)

@@ -39,6 +39,11 @@ class Method(ABC):
         """Each moment of one recording, with the results in place of its proposals."""
 
     @property
+    def scales_boxes(self) -> bool:
+        """Whether it has been told the size of the picture that the proposals are in."""
+        return False
+
+    @property
     def needs_camera(self) -> bool:
         """Whether it is of no use without a calibration."""
         return False
@@ -84,6 +89,10 @@ class Rescoring(Method):
     settings: RescorerSettings = field(default_factory=RescorerSettings)
     boxes: BoxSettings | None = None
 
+    @property
+    def scales_boxes(self) -> bool:
+        return bool(self.boxes and self.boxes.network_width_px)
+
     def run(self, moments: Iterable[Moment], track: bool, warn: Warn) -> Iterator[Moment]:
         from ..rescorer import Rescorer
 
@@ -111,6 +120,10 @@ class Ranging(Method):
     sizes: Mapping[str, Size] | None = None
 
     @property
+    def scales_boxes(self) -> bool:
+        return bool(self.settings.network_width_px)
+
+    @property
     def needs_camera(self) -> bool:
         return True
 
@@ -118,11 +131,15 @@ class Ranging(Method):
         from ..ranger import Ranger
 
         ranger = Ranger(replace(self.settings, track=track), self.model, self.sizes)
+        has_depths = False
         for frame, time_s, proposals in moments:
+            has_depths = has_depths or any(found.depth_m > 0 for found in proposals)
             if frame.camera is None:
                 raise CameraError("ranging needs a calibration: give --camera or --focal-px")
             image = frame.image if track else None
             yield Moment(frame, time_s, ranger.range(proposals, frame.camera, image, time_s))
+        if has_depths:
+            warn("boxes that came with a depth keep it: remove depth_m to range them afresh")
         if ranger.warning:
             warn(ranger.warning)
 

@@ -29,7 +29,7 @@ def with_proposals(
         return [replace(each, proposals=each.path) for each in recordings]
     if EACH_INPUT in str(table) or is_bag(Path(table)):
         return [replace(each, proposals=Path(each.fill(str(table)))) for each in recordings]
-    by_input = _read(Path(table))
+    by_input = read_proposals(Path(table))
     if len(recordings) == 1 and len(by_input) == 1:
         return [replace(recordings[0], proposals=by_input.popitem()[1])]
     if "" in by_input:
@@ -55,15 +55,17 @@ def proposals_of(recording: Recording, topic: str | None) -> Proposals | None:
         return read_bag_proposals(path, topic)
     if path == recording.path:
         raise MediaError(f"{path} is no bag, and so holds no boxes")
-    by_input = _read(path)
+    by_input = read_proposals(path)
     if len(by_input) > 1 and recording.name not in by_input:
         raise MediaError(f"{path}: it has several inputs, and none is {recording.name!r}")
     return by_input.get(recording.name) or next(iter(by_input.values()), Proposals({}, {}))
 
 
-def _read(table: Path) -> dict[str, Proposals]:
-    by_input = read_proposals(table)
-    frames = (boxes for each in by_input.values() for boxes in each.boxes.values())
-    if 0 < max((max(found.box) for boxes in frames for found in boxes), default=0) <= 1:
-        raise MediaError(f"{table}: the boxes run from 0 to 1, but must be in pixels")
-    return by_input
+def check_in_pixels(proposals: Proposals, recording: Recording) -> None:
+    """Raise `MediaError` for boxes that are shares of the image."""
+    edges = (max(found.box) for boxes in proposals.boxes.values() for found in boxes)
+    if 0 < max(edges, default=0) <= 1:
+        raise MediaError(
+            f"{recording.path}: the boxes run from 0 to 1: give them in pixels, or add "
+            "--network-width-px 1 --network-height-px 1"
+        )

@@ -10,6 +10,7 @@ from ..geometry.camera import Camera
 from ..media.exif import camera_from_exif
 from ..media.frames import Frame
 from ..media.images import read_image
+from ..messages.intrinsics import check_focal_length
 from .ros import nodes_module
 from .terminal import remark, stage_bar
 
@@ -50,6 +51,7 @@ def read_photo(path: Path, arguments: Namespace) -> tuple[Frame, str]:
     if arguments.camera:
         camera = Camera.load(arguments.camera, bool(arguments.rectified)).for_image(size_px)
     elif arguments.focal_px:
+        check_focal_length(arguments.focal_px, size_px)
         camera = Camera.centred(size_px, arguments.focal_px)
     elif camera := camera_from_exif(path):
         caveat = f"the focal length is {camera.fx_px:.0f} px by EXIF, good to a few percent"

@@ -13,6 +13,7 @@ from ..detection import Detection
 from ..errors import CameraError, MediaError
 from ..geometry.camera import Camera
 from ..messages.cameras import describe, for_image
+from ..messages.intrinsics import check_focal_length
 from ..support.arrays import Image
 
 DEFAULT_RATE_HZ = 10.0
@@ -154,6 +155,7 @@ class Source(ABC):
         if (camera := self.camera) is None:
             if self.focal_px is None:
                 return frame
+            check_focal_length(self.focal_px, frame.size_px)
             return replace(frame, camera=Camera.centred(frame.size_px, self.focal_px))
         # A phone that is held upright still has the calibration of its sensor's rows.
         if camera.size_px != frame.size_px and camera.size_px == frame.size_px[::-1]:

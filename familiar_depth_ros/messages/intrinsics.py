@@ -67,11 +67,7 @@ def check_intrinsics(k: Sequence[float], size_px: tuple[int, int], name: str) ->
         raise CameraError(f"the {name} is not of the form fx 0 cx 0 fy cy 0 0 1")
     if fx == fy == 1:
         raise CameraError(f"the {name} is a placeholder, like the identity: calibrate the camera")
-    if min(size_px) / 2 > _MOST_FOCAL_LENGTHS_TO_EDGE * max(fx, fy):
-        raise CameraError(
-            f"a focal length of {fx:g} is too short for {size_px[0]}×{size_px[1]} pixels: "
-            "it must be in pixels, not in millimetres or image widths"
-        )
+    check_focal_length(max(fx, fy), size_px)
     if max(fx, fy) > _MOST_PIXEL_ASPECT * min(fx, fy):
         raise CameraError(f"the focal lengths {fx:g} and {fy:g} are too unlike for one lens")
     if 0 <= cx <= 1 and 0 <= cy <= 1:
@@ -84,6 +80,15 @@ def check_intrinsics(k: Sequence[float], size_px: tuple[int, int], name: str) ->
             f"the principal point ({cx:g}, {cy:g}) belongs to an image of about "
             f"{other[0]:.0f}×{other[1]:.0f} pixels, not {size_px[0]}×{size_px[1]}: calibrate at "
             "this size or, if the image is a crop, state the whole size and the crop as roi"
+        )
+
+
+def check_focal_length(focal_px: float, size_px: tuple[int, int]) -> None:
+    """Raise `CameraError` if no lens on a sensor of that size is so wide."""
+    if min(size_px) / 2 > _MOST_FOCAL_LENGTHS_TO_EDGE * focal_px:
+        raise CameraError(
+            f"a focal length of {focal_px:g} is too short for {size_px[0]}×{size_px[1]} pixels: "
+            "it must be in pixels, not in millimetres or image widths"
         )
 
 

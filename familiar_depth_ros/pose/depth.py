@@ -56,7 +56,7 @@ def missing_depth_reason(
     if camera is None and (sized := [known.name for known in lacking if _has_size(known)]):
         reasons.append(
             f"no depth for {', '.join(sized)}: the camera is not calibrated; publish its "
-            "camera_info, or give a calibration file"
+            "camera_info, or give a calibration file (--camera)"
         )
     for known in lacking:
         sizes = sorted({t.camera_size_px for t in known.templates if t.camera_size_px})

@@ -212,3 +212,10 @@ def test_memory_does_not_grow_with_the_results(tmp_path, monkeypatch, threads):
         tracemalloc.stop()
     # One recording's sightings take about 80 kB.
     assert held[-1] - held[3] < 300_000
+
+
+def test_a_folder_of_images_among_other_recordings_has_the_nearest_calibration(week):
+    (week / "tue/stills").mkdir()
+    cv2.imwrite(str(week / "tue/stills/0.png"), np.zeros((480, 640), np.uint8))
+    run(inputs=["week/tue/run_1.avi", "week/tue/stills"])
+    assert [row["depth_m"] for row in rows()] == ["525"] * 5

@@ -106,6 +106,7 @@ def test_a_trees_boxes_come_in_one_table_or_in_many(command, refusal, drive):
     ("arguments", "message"),
     [
         (["--proposals", "boxes.csv"], "needs a calibration"),
+        (["--proposals", "boxes.csv", "--focal-px", 26], "not in millimetres"),
         ([*FOCAL], "give --proposals"),
         (["--proposals", "boxes.csv", "--start", "soon"], "must be seconds"),
         (["--proposals", "boxes.csv", *FOCAL, "--resume"], "writes a file"),
@@ -153,3 +154,18 @@ def test_rescore_writes_every_output(command, demo_model_path, demo_set):
     assert [row["object"] for row in rows(Path("a.csv").read_text())] == ["cat_food", "x"]
     assert Path("a.csv").read_text() == Path("b.csv").read_text()
     assert read_image("c.png").shape == (480, 640, 3)
+
+
+def test_boxes_from_0_to_1_need_their_size_stated(command, refusal, drive):
+    line = "range", "drive.avi", *FOCAL, "--proposals"
+    shares = ",".join(map(str, np.divide(box_at(0), (320, 240, 320, 240))))
+    Path("shares.csv").write_text(f"{HEADER}\n0,car,0.9,{shares}")
+    assert "--network-width-px 1" in refusal(*line, "shares.csv")
+    found = command(*line, "shares.csv", "--network-width-px", 1, "--network-height-px", 1)
+    assert rows(found.out)[0] == rows(command(*line, "boxes.csv").out)[0]
+
+
+def test_depths_that_stay_are_mentioned(command, drive):
+    line = "range", "drive.avi", *FOCAL, "--proposals"
+    assert "keep it" not in command(*line, "boxes.csv", "-o", "ranged.csv").err
+    assert "keep it" in command(*line, "ranged.csv").err
