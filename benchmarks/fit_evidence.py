@@ -47,6 +47,8 @@ PROOFS = (
     ({"worst_half_agreement": 3.0, "grey": 10.0}, -10 - 3 * np.arctanh(0.85), 2.0),
     # A flat face whose best half agrees by over 0.65, whatever hides or outshines the rest.
     ({"flat_edges": 4.0}, -4 * np.arctanh(0.65), 1.5),
+    # Against a flat face with print, of which not even a half agrees, however right its outline.
+    ({"flat_edges": -10.0, "flat": 12.0, "log_detail": 2.2}, -16.0, -3.0),
 )
 BANDS = 0.1, 0.3, 0.5, 0.7, 0.9, 0.99, 1.0
 
@@ -178,11 +180,12 @@ def with_print_as_proof(network: Network) -> Network:
 
 
 def with_unit(network: Network, slopes: dict[str, float], bias: float, gain: float) -> Network:
-    """One more hidden unit, which adds from 0 to twice its gain."""
-    weights = np.column_stack([network.weights, [slopes.get(name, 0.0) for name in TERMS]])
-    biases = np.append(network.biases, bias)
+    """One more hidden unit, which adds from 0 to twice its gain. Gains are stored positive."""
+    sign = 1 if gain > 0 else -1
+    weights = np.column_stack([network.weights, [sign * slopes.get(name, 0) for name in TERMS]])
+    biases = np.append(network.biases, sign * bias)
     biases[0] += gain
-    return Network(weights, biases, np.append(network.gains, gain))
+    return Network(weights, biases, np.append(network.gains, abs(gain)))
 
 
 def print_calibration(name: str, examples: Examples, network: Network) -> None:
