@@ -66,6 +66,6 @@ def check_in_pixels(proposals: Proposals, recording: Recording) -> None:
     edges = (max(found.box) for boxes in proposals.boxes.values() for found in boxes)
     if 0 < max(edges, default=0) <= 1:
         raise MediaError(
-            f"{recording.path}: the boxes run from 0 to 1: give them in pixels, or add "
+            f"{recording.path}: the boxes run from 0 to 1, but must be in pixels, or need "
             "--network-width-px 1 --network-height-px 1"
         )

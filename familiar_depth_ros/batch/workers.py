@@ -11,7 +11,9 @@ from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from dataclasses import dataclass
 from logging.handlers import QueueHandler
+from pathlib import Path
 from queue import SimpleQueue
+from tempfile import NamedTemporaryFile
 from threading import Thread
 from typing import Any
 from uuid import uuid4
@@ -48,6 +50,10 @@ class _Resident(Method):
     def needs_camera(self) -> bool:
         return _methods[self.key].needs_camera
 
+    @property
+    def scales_boxes(self) -> bool:
+        return _methods[self.key].scales_boxes
+
     def fingerprint(self) -> str:
         return self.digest
 
@@ -81,14 +87,14 @@ def processes(method: Method, count: int) -> Iterator[tuple[Method, Executor]]:
     resident = _Resident(uuid4().hex, method.fingerprint())
     # Forking would copy locks that OpenCV's threads hold.
     context = multiprocessing.get_context("spawn")
-    # The method goes through a queue. As an argument it would hold up the start of the second
+    others = set(multiprocessing.active_children())
+    # The method goes through a file. As an argument it would hold up the start of the second
     # process until the first has imported all that unpickling needs.
-    parcels = context.Queue()
-    parcels.cancel_join_thread()
-    pickled, others = pickle.dumps(method), set(multiprocessing.active_children())
-    for _ in range(count):
-        parcels.put(pickled)
-    with _Pool(count, context, _start_process, (resident.key, parcels)) as pool:
+    with (
+        NamedTemporaryFile(prefix="familiar-depth-") as parcel,
+        _Pool(count, context, _start_process, (resident.key, Path(parcel.name))) as pool,
+    ):
+        Path(parcel.name).write_bytes(pickle.dumps(method))
         try:
             yield resident, pool
         except BaseException as error:
@@ -106,9 +112,9 @@ class _Pool(ProcessPoolExecutor):
             return super().submit(_unwinding, function, *arguments, **options)
 
 
-def _start_process(key: str, parcels: "multiprocessing.Queue[bytes]") -> None:
+def _start_process(key: str, parcel: Path) -> None:
     Thread(target=_end_with_parent, daemon=True).start()
-    install(key, parcels.get())
+    install(key, parcel.read_bytes())
 
 
 def _end_with_parent() -> None:

@@ -163,6 +163,12 @@ def test_boxes_from_0_to_1_need_their_size_stated(command, refusal, drive):
     assert "--network-width-px 1" in refusal(*line, "shares.csv")
     found = command(*line, "shares.csv", "--network-width-px", 1, "--network-height-px", 1)
     assert rows(found.out)[0] == rows(command(*line, "boxes.csv").out)[0]
+    shutil.copy("drive.avi", "again.avi")
+    shutil.copy("shares.csv", "drive.csv")
+    shutil.copy("shares.csv", "again.csv")
+    scaled = "--network-width-px", 1, "--network-height-px", 1, "--jobs", 2
+    both = command("range", "drive.avi", "again.avi", *FOCAL, "--proposals", "{input}.csv", *scaled)
+    assert [row["depth_m"] for row in rows(both.out)] == [rows(found.out)[0]["depth_m"]] * 2
 
 
 def test_depths_that_stay_are_mentioned(command, drive):
