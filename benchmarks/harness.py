@@ -21,11 +21,14 @@ from familiar_depth_ros.support.libraries import configure_libraries
 configure_libraries()
 
 PRODUCT = (sys.executable, "-m", "familiar_depth_ros.cli")
-# The stock recipe has no threads but OpenCV's, so it keeps those.
+# The stock recipe has no threads but OpenCV's, so it keeps those. Its memory stays with it between
+# frames, or a third of its time would go to page faults.
 BASELINE = (
     "env",
     "-u",
     "OPENCV_FOR_THREADS_NUM",
+    "MALLOC_TRIM_THRESHOLD_=1000000000",
+    "MALLOC_MMAP_THRESHOLD_=1000000000",
     sys.executable,
     Path(__file__).with_name("baseline.py"),
 )
