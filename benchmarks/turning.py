@@ -20,7 +20,7 @@ import rendered_solids as solids
 from familiar_depth_ros import Camera, Detector, DetectorSettings, train
 from familiar_depth_ros.geometry.boxes import Box
 from familiar_depth_ros.media.images import list_images, read_image
-from familiar_depth_ros.templates.following.follower import Follower
+from familiar_depth_ros.scanning.follower import Follower
 from familiar_depth_ros.templates.teach import add_lesson
 from familiar_depth_ros.templates.views import view_of_box
 

@@ -9,9 +9,10 @@ if TYPE_CHECKING:
     from .errors import FamiliarDepthError
     from .geometry.boxes import Box
     from .geometry.camera import Camera
+    from .geometry.pose import Pose
     from .model import Model
-    from .pose.sizes import Size
     from .ranger import Ranger
+    from .ranging.sizes import Size
     from .rescorer import Rescorer
     from .settings import BoxSettings, DetectorSettings, RangerSettings, RescorerSettings
     from .training.build import train
@@ -25,6 +26,7 @@ __all__ = [
     "DetectorSettings",
     "FamiliarDepthError",
     "Model",
+    "Pose",
     "Ranger",
     "RangerSettings",
     "Rescorer",
@@ -42,11 +44,12 @@ _HOMES = {
     "DetectorSettings": ".settings",
     "FamiliarDepthError": ".errors",
     "Model": ".model",
+    "Pose": ".geometry.pose",
     "Ranger": ".ranger",
     "RangerSettings": ".settings",
     "Rescorer": ".rescorer",
     "RescorerSettings": ".settings",
-    "Size": ".pose.sizes",
+    "Size": ".ranging.sizes",
     "train": ".training.build",
 }
 

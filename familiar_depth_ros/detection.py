@@ -2,15 +2,30 @@
 
 from dataclasses import dataclass, replace
 from math import hypot, inf, isfinite, nan, sqrt
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .geometry.boxes import Box
+from .geometry.pose import Pose
+from .geometry.pose import Vector as Vector
 from .geometry.rotations import Quaternion as Quaternion
+from .geometry.symmetry import Symmetry
 from .support.arrays import Floats
 
-Vector = tuple[float, float, float]
+
+class PoseHypothesis(NamedTuple):
+    """One of the poses that fit an image, such as either lean of a small plane.
+
+    Attributes:
+        weight: Its probability, given that the object is there.
+        pose: Of the object's frame in the camera's optical frame.
+        covariance: (6, 6), ordered as `Detection.covariance`, if this hypothesis is the true one.
+    """
+
+    weight: float
+    pose: Pose
+    covariance: Floats
 
 
 @dataclass(frozen=True)
@@ -40,6 +55,9 @@ class Detection:
             is the same in every frame, so a track cannot average it out.
         whole: The probability that the box shows all of the object, and that neither the image's
             edge nor something in front cuts it.
+        poses: Every pose that fits this frame alone, the chosen one first. It is empty if only one
+            does. `covariance` spans the others, except those that `symmetry` explains.
+        symmetry: The turns of the object's frame that leave the object looking the same.
     """
 
     name: str
@@ -60,6 +78,8 @@ class Detection:
     ttc_s: float = nan
     size_sd: float = nan
     whole: float = 1.0
+    poses: tuple[PoseHypothesis, ...] = ()
+    symmetry: Symmetry | None = None
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Detection) and _same(
@@ -77,6 +97,12 @@ class Detection:
     @property
     def depth_sd_m(self) -> float:
         return self.position_sd_m[2]
+
+    @property
+    def pose(self) -> Pose | None:
+        """The position and the orientation together; None unless both are known."""
+        known = isfinite(sum(self.position_m) + sum(self.orientation)) and any(self.orientation)
+        return Pose(self.position_m, self.orientation) if known else None
 
     @property
     def angle_sd_rad(self) -> float:
@@ -124,4 +150,6 @@ def _same(first: Any, second: Any) -> bool:
     """Equality under which one unknown equals another."""
     if isinstance(first, tuple) and isinstance(second, tuple):
         return len(first) == len(second) and all(map(_same, first, second))
+    if isinstance(first, np.ndarray):
+        return bool(np.array_equal(first, second, equal_nan=True))
     return bool(first == second or (first != first and second != second))

@@ -6,7 +6,7 @@ from dataclasses import replace
 from .detection import Detection
 from .geometry.camera import Camera
 from .model import Model
-from .pose.stereo import in_reference_frame
+from .ranging.stereo import in_reference_frame
 from .recognition.catalogue import Catalogue
 from .recognition.chen_liu import detect_by_votes
 from .recognition.pruning import prune

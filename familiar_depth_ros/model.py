@@ -9,7 +9,7 @@ from .features.database import FeatureDatabase
 from .geometry.camera import Camera
 from .objects import FamiliarObject
 from .pose.depth import missing_depth_reason
-from .pose.faces import with_faces
+from .reconstruction.faces import with_faces
 from .silhouettes.model import SilhouetteModel
 from .support import storage
 from .support.wording import counted

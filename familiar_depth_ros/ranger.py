@@ -9,10 +9,10 @@ import numpy as np
 from .detection import Detection
 from .geometry.boxes import Box
 from .geometry.camera import Camera
-from .pose.box_reader import BoxReader
-from .pose.familiar_size import FamiliarSizes
-from .pose.sizes import SIZES, Size
-from .pose.stereo import in_camera_frame, in_reference_frame
+from .ranging.box_reader import BoxReader
+from .ranging.familiar_size import FamiliarSizes
+from .ranging.sizes import SIZES, Size
+from .ranging.stereo import in_camera_frame, in_reference_frame
 from .settings import RangerSettings
 from .support.arrays import Image
 from .support.pixels import checked_size_px

@@ -12,9 +12,9 @@ from .detection import Detection
 from .geometry.boxes import Box
 from .geometry.camera import Camera
 from .geometry.suppression import suppress
-from .pose.box_reader import BoxReader
-from .pose.familiar_size import FamiliarSizes
-from .pose.stereo import in_camera_frame, in_reference_frame
+from .ranging.box_reader import BoxReader
+from .ranging.familiar_size import FamiliarSizes
+from .ranging.stereo import in_camera_frame, in_reference_frame
 from .recognition.pruning import covering_rivals
 from .settings import BoxSettings, RescorerSettings
 from .silhouettes.features import Measurer, Silhouette

@@ -11,8 +11,8 @@ import familiar_depth_ros
 ROOT = Path(familiar_depth_ros.__file__).parent
 LAYERS = """
     errors settings support geometry detection objects evaluation sightings features alignment
-    categories pose recognition tracking silhouettes model ranger rescorer detector messages drawing
-    media templates training batch demo nodes cli
+    shape pose reconstruction ranging categories recognition tracking mapping silhouettes model
+    ranger rescorer detector messages drawing media templates scanning training batch demo nodes cli
 """.split()  # noqa: SIM905
 # `Camera.load` is part of the public interface, and reads the file only when it is called.
 ALLOWED = {("geometry/camera.py", "media")}

@@ -13,8 +13,8 @@ from familiar_depth_ros import Camera, Detection, Ranger, RangerSettings
 from familiar_depth_ros.errors import CameraError, SettingError
 from familiar_depth_ros.geometry.boxes import Box
 from familiar_depth_ros.objects import FamiliarObject
-from familiar_depth_ros.pose.class_names import NUMBERINGS
-from familiar_depth_ros.pose.sizes import SIZES, Size
+from familiar_depth_ros.ranging.class_names import NUMBERINGS
+from familiar_depth_ros.ranging.sizes import SIZES, Size
 
 CAMERA = Camera(1280, 720, 800.0, 800.0, 639.5, 359.5)
 IMAGE = Box(0, 0, 1280, 720)

@@ -12,7 +12,7 @@ from ..errors import CameraError
 from ..media.frames import Frame
 from ..media.tables import unknown_names
 from ..model import Model
-from ..pose.sizes import Size
+from ..ranging.sizes import Size
 from ..settings import BoxSettings, DetectorSettings, RangerSettings, RescorerSettings
 from ..support.parallel import in_pairs
 

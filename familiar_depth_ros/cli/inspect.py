@@ -6,7 +6,7 @@ from math import isfinite
 from ..drawing.contact_sheet import draw_contact_sheet, size_of, solid_size_of
 from ..model import Model
 from ..objects import FamiliarObject, Template
-from ..pose.coverage import missing_sides, sides_shown
+from ..shape.coverage import missing_sides, sides_shown
 from ..support.wording import counted
 from .pictures import write_picture
 

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from ..objects import FamiliarObject, Template
-from ..pose.coverage import missing_sides, sides_shown
+from ..shape.coverage import missing_sides, sides_shown
 from ..support.arrays import Image
 from .lettering import lettering
 

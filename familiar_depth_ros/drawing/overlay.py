@@ -10,7 +10,7 @@ import numpy as np
 from ..detection import Detection
 from ..geometry.boxes import Box
 from ..geometry.camera import Camera
-from ..pose.stereo import in_camera_frame
+from ..ranging.stereo import in_camera_frame
 from ..support.arrays import Bytes, Image
 from .labels import colour_of, depth_of, label_of, motion_of, title_of
 from .lettering import lettering

@@ -161,6 +161,12 @@ class Camera:
         seen = self._lens.distort(np.asarray(rays, float)) if self.distorted else rays
         return seen * self._focal_px + self._centre_px
 
+    def project(self, points_m: ArrayLike) -> Floats:
+        """The pixels (..., 2) of points (..., 3) in the optical frame; NaN behind the camera."""
+        points = np.asarray(points_m, float)
+        depths = points[..., 2:]
+        return self.pixels(points[..., :2] / np.where(depths > 0, depths, np.nan))
+
     @cached_property
     def _focal_px(self) -> Floats:
         return np.array([self.fx_px, self.fy_px], float)

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import SettingError
-from ..pose.class_names import folded
-from ..pose.sizes import STATED_SPREAD, Size, Stance
+from ..ranging.class_names import folded
+from ..ranging.sizes import STATED_SPREAD, Size, Stance
 from .yaml_files import read_yaml, suggestion
 
 # Nothing that a camera ranges by its box is larger: such a figure is in centimetres.

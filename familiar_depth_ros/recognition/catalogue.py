@@ -12,10 +12,10 @@ from ..categories.model import CategoryModel
 from ..features.database import FeatureDatabase
 from ..objects import FamiliarObject
 from ..pose.locator import Locator
-from ..pose.members import MemberFinder
 from ..support.arrays import Floats, Image, Ints
 from ..support.pixels import is_grey
 from .blobs import PlainObject, plain_objects
+from .members import MemberFinder
 from .votes import middle_colours, unit_anchors
 
 

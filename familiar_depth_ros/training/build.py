@@ -6,7 +6,7 @@ from pathlib import Path
 from ..categories.learning import learn_categories
 from ..features.database import learn_database
 from ..model import Model
-from ..pose.learning import with_geometry
+from ..reconstruction.learning import with_geometry
 from ..silhouettes.learning import learn_silhouettes
 from ..support.parallel import Future
 from ..support.progress import Progress, part_of, silent

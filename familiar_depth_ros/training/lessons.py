@@ -10,10 +10,10 @@ from pathlib import Path
 from ..errors import FamiliarDepthError, TemplateError
 from ..media.frames import Frame
 from ..model import Model
+from ..scanning.follower import Follower
 from ..support.progress import Progress, silent
 from ..templates.description import composed
 from ..templates.folder import read_folder
-from ..templates.following.follower import Follower
 from ..templates.forget import set_aside
 from ..templates.teach import add_lesson
 from ..templates.views import View

@@ -18,8 +18,8 @@ from ..geometry.boxes import Box
 from ..geometry.camera import Camera
 from ..media.yaml_files import suggestion
 from ..model import Model
-from ..pose.coverage import missing_sides
 from ..settings import DetectorSettings
+from ..shape.coverage import missing_sides
 from ..support.arrays import Image
 from ..support.pixels import is_grey, to_grey
 from ..templates.description import composed

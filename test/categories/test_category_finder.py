@@ -18,7 +18,7 @@ from familiar_depth_ros.demo.scene import demo_camera, demo_shot, placed, render
 from familiar_depth_ros.detection import Detection
 from familiar_depth_ros.geometry.boxes import Box
 from familiar_depth_ros.objects import FamiliarObject, Template
-from familiar_depth_ros.pose.members import MemberFinder
+from familiar_depth_ros.recognition.members import MemberFinder
 from familiar_depth_ros.recognition.pruning import prune
 from familiar_depth_ros.settings import DetectorSettings
 from familiar_depth_ros.support import storage

@@ -2,7 +2,7 @@ import pytest
 
 from familiar_depth_ros.errors import SettingError
 from familiar_depth_ros.media.sizes import read_sizes
-from familiar_depth_ros.pose.sizes import Size, Stance
+from familiar_depth_ros.ranging.sizes import Size, Stance
 
 TEXT = "Gabelstapler: {height_m: 2.1, spread: 0.1, stance: Floor}\n7:\n  width_m: 8e-1\n"
 

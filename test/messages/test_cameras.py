@@ -7,7 +7,7 @@ from familiar_depth_ros.detection import Detection
 from familiar_depth_ros.errors import CameraError
 from familiar_depth_ros.geometry.boxes import Box
 from familiar_depth_ros.messages.cameras import CameraInfo, checked_camera, describe
-from familiar_depth_ros.pose.stereo import in_camera_frame, in_reference_frame
+from familiar_depth_ros.ranging.stereo import in_camera_frame, in_reference_frame
 
 
 def info(size=(640, 480), focal=525, centre=(319.5, 239.5), **more):

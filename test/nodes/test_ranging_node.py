@@ -20,7 +20,7 @@ from familiar_depth_ros.demo.scene import demo_camera, placed, render
 from familiar_depth_ros.geometry.boxes import Box
 from familiar_depth_ros.messages.detections import from_message
 from familiar_depth_ros.nodes.support.messages import LATCHED
-from familiar_depth_ros.pose.sizes import SIZES
+from familiar_depth_ros.ranging.sizes import SIZES
 
 CAMERA = demo_camera()
 

@@ -10,8 +10,8 @@ from rendered_solids import CAMERA, CARTON_M, can, carton, errors, pose_of, pose
 from familiar_depth_ros import Detector, DetectorSettings, Model, train
 from familiar_depth_ros.geometry.boxes import Box
 from familiar_depth_ros.geometry.rotations import from_quaternion, turn_between
-from familiar_depth_ros.pose.solid.hull import with_hull
 from familiar_depth_ros.pose.solid.uncertainty import checked_score
+from familiar_depth_ros.shape.hull import with_hull
 from familiar_depth_ros.templates.teach import add_lesson
 
 BOUNDS_M = np.array([[-0.5, -0.5, 0], [0.5, 0.5, 1]]) * CARTON_M

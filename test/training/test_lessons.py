@@ -12,7 +12,7 @@ from familiar_depth_ros.errors import TemplateError
 from familiar_depth_ros.geometry.boxes import Box
 from familiar_depth_ros.media.frames import Frame
 from familiar_depth_ros.media.images import write_image
-from familiar_depth_ros.pose.coverage import missing_sides
+from familiar_depth_ros.shape.coverage import missing_sides
 from familiar_depth_ros.templates.views import view_of_box, view_of_face
 from familiar_depth_ros.training.lesson_checks import notes_on_lesson
 from familiar_depth_ros.training.lessons import Lessons

@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 
 from ...objects import FamiliarObject, Template
+from ...shape.hull import posed_views
 from ...support.arrays import Flags, Floats, Image, Ints
 from .closeups import BLURS_PX, RADIUS_PX, SIDE_PX, Aim, levels, resampled, step_px
-from .hull import posed_views
 
 _SPACINGS_PX = (4, 2)
 """Between a view's points, at each level."""

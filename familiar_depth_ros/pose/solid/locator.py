@@ -16,12 +16,12 @@ from ...geometry.boxes import Box
 from ...geometry.camera import Camera
 from ...geometry.rotations import from_quaternion, to_quaternion
 from ...objects import FamiliarObject
+from ...shape.hull import posed_views
 from ...support.arrays import Floats, Ints
 from ...support.pixels import is_grey
 from .appearance import Appearance, describe, pictures
 from .closeups import Aim, of_frame
 from .fitting import refine
-from .hull import posed_views
 from .rim import find_rim
 from .starts import Start, Vantage
 from .uncertainty import Attempt, checked_score, covariance_of

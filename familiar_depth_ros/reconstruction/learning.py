@@ -1,10 +1,10 @@
 """All that training finds out of an object's shape."""
 
 from ..objects import FamiliarObject
+from ..shape.hull import with_hull
 from .faces import with_faces
+from .joining import with_joined_views
 from .right_angles import with_right_angles
-from .solid.hull import with_hull
-from .solid.joining import with_joined_views
 
 
 def with_geometry(known: FamiliarObject) -> FamiliarObject:

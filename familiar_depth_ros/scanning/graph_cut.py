@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...support.arrays import Flags, Floats, Image
+from ..support.arrays import Flags, Floats, Image
 
 _SMOOTHNESS = 8.0
 """The log odds against a border between two neighbours of one colour."""

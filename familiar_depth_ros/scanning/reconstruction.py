@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...geometry.rotations import from_rotation_vector, make_pose, to_rotation_vector
-from ...pose.solid.sides import orbit_axis, viewing_directions
-from ...support.arrays import Flags, Floats, Image, Ints
+from ..geometry.rotations import from_rotation_vector, make_pose, to_rotation_vector
+from ..shape.sides import orbit_axis, viewing_directions
+from ..support.arrays import Flags, Floats, Image, Ints
 from .bundle import Observations, adjust, loss, project
 
 MAX_ERROR_PX = 2.0

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...support.arrays import Floats
+from ..support.arrays import Floats
 
 
 def viewing_directions(poses: Floats) -> Floats:

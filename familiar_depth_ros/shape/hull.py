@@ -6,8 +6,8 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from ...objects import FamiliarObject, Template
-from ...support.arrays import Floats
+from ..objects import FamiliarObject, Template
+from ..support.arrays import Floats
 from .sides import orbit_axis, viewing_directions
 
 _VOXELS = 40

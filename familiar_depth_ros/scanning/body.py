@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from ...pose.solid.sides import orbit_axis, viewing_directions
-from ...support.arrays import Flags, Floats
+from ..shape.sides import orbit_axis, viewing_directions
+from ..support.arrays import Flags, Floats
 from .reconstruction import Reconstruction
 
 # Lengths are in radii of the first side.

@@ -10,7 +10,7 @@ from familiar_depth_ros import Camera, Detector, Model, train
 from familiar_depth_ros.geometry.boxes import Box
 from familiar_depth_ros.media.images import write_image
 from familiar_depth_ros.objects import Template
-from familiar_depth_ros.pose.right_angles import find_right_angle
+from familiar_depth_ros.reconstruction.right_angles import find_right_angle
 
 CAMERA = Camera(640, 480, 500, 500, 319.5, 239.5)
 INTRINSICS = np.array([[500, 0, 320], [0, 500, 240], [0, 0, 1.0]])

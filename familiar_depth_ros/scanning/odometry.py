@@ -3,11 +3,11 @@
 import cv2
 import numpy as np
 
-from ...geometry.camera import Camera
-from ...geometry.rotations import from_rotation_vector, make_pose
-from ...pose.solid.sides import angles_between, turns_rad
-from ...support.arrays import Flags, Floats, Image, Ints
-from ...support.pixels import to_grey
+from ..geometry.camera import Camera
+from ..geometry.rotations import from_rotation_vector, make_pose
+from ..shape.sides import angles_between, turns_rad
+from ..support.arrays import Flags, Floats, Image, Ints
+from ..support.pixels import to_grey
 from .body import body_points
 from .bundle import fit_pose, project
 from .corners import filled, find_again, new_corners, retrack, track

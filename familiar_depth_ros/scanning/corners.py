@@ -6,7 +6,7 @@ Places are (n, 2) pixels, counted by edges.
 import cv2
 import numpy as np
 
-from ...support.arrays import Flags, Floats, Image
+from ..support.arrays import Flags, Floats, Image
 
 _WINDOW_PX = 11
 """Small, since a turning surface distorts a window and its rim shows the background."""

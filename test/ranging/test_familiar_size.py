@@ -7,7 +7,7 @@ import pytest
 from familiar_depth_ros import Camera, Detection
 from familiar_depth_ros.geometry.boxes import Box
 from familiar_depth_ros.objects import FamiliarObject, Template
-from familiar_depth_ros.pose.familiar_size import FamiliarSizes
+from familiar_depth_ros.ranging.familiar_size import FamiliarSizes
 
 SIZE_PX = (640, 480)
 IMAGE = Box(0, 0, *SIZE_PX)

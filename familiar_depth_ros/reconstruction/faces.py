@@ -11,9 +11,9 @@ from ..alignment.patterns import Shapes
 from ..geometry.rotations import from_rotation_vector
 from ..geometry.warps import jacobians, warp_between, warp_points
 from ..objects import Face, FamiliarObject, Template
+from ..pose.planar import rectangle, stretch_sd
 from ..support.arrays import Floats
 from .overlaps import Member, Overlaps
-from .planar import rectangle, stretch_sd
 from .rectification import CROP_BEARING_SD, rectifications, scale_error
 
 _CORNER_SD_PX, _ARTWORK_SD_PX = 0.8, 0.2

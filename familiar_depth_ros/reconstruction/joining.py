@@ -5,14 +5,14 @@ from itertools import islice
 
 import numpy as np
 
-from ...alignment.patterns import Shapes
-from ...detection import Detection
-from ...geometry.camera import Camera
-from ...geometry.rotations import from_quaternion, make_pose
-from ...objects import FamiliarObject, Template
-from ..overlaps import Overlaps
-from .hull import posed_views
-from .locator import SolidLocator
+from ..alignment.patterns import Shapes
+from ..detection import Detection
+from ..geometry.camera import Camera
+from ..geometry.rotations import from_quaternion, make_pose
+from ..objects import FamiliarObject, Template
+from ..pose.solid.locator import SolidLocator
+from ..shape.hull import posed_views
+from .overlaps import Overlaps
 
 _STARTS = 3
 """As many views as a detection has."""

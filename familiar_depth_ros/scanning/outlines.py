@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from ...support.arrays import Flags, Floats, Image, Ints
+from ..support.arrays import Flags, Floats, Image, Ints
 from .corners import filled
 from .graph_cut import graph_cut
 

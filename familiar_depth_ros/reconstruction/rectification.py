@@ -12,9 +12,9 @@ import numpy as np
 from ..geometry.rotations import facing
 from ..geometry.warps import warp_points
 from ..objects import Template
+from ..pose.plane_pose import lean
 from ..support.arrays import Floats
 from .overlaps import Member
-from .plane_pose import lean
 
 _STEP_DEG, _STEEPEST_DEG = 3, 75
 _FEWEST_SLANTS, _FINEST_STEP_DEG = 30, 0.5

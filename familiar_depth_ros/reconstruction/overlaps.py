@@ -15,9 +15,9 @@ from ..features.views import AS_SHOWN, render_views
 from ..geometry.camera import Camera
 from ..geometry.warps import warp_between, warp_points
 from ..objects import Template
+from ..pose.planar import UNIT_SQUARE
+from ..pose.registration import Texture, register
 from ..support.arrays import Bytes, Floats
-from .planar import UNIT_SQUARE
-from .registration import Texture, register
 
 _ROLLS = np.radians(np.arange(0, 360, 15))
 """Alignment reaches about half of this step."""

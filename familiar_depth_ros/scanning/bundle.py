@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...geometry.rotations import from_rotation_vector
-from ...support.arrays import Flags, Floats, Ints
+from ..geometry.rotations import from_rotation_vector
+from ..support.arrays import Flags, Floats, Ints
 
 _CAUCHY_PX = 1.0
 """A tracked corner drifts by about this much before its side turns away."""

@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
-from ...geometry.camera import Camera
-from ...support.arrays import Image
-from ...support.pixels import checked_size_px
+from ..geometry.camera import Camera
+from ..support.arrays import Image
+from ..support.pixels import checked_size_px
 
 _MAX_SIDE_PX = 960
 """Keyframes are kept in memory, and training shrinks an object to half of this."""

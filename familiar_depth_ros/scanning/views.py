@@ -5,13 +5,13 @@ from collections.abc import Iterable
 import cv2
 import numpy as np
 
-from ...geometry.boxes import Box
-from ...geometry.camera import Camera
-from ...geometry.rotations import to_quaternion
-from ...pose.solid.sides import angles_between
-from ...support.arrays import Flags, Floats
-from ..photos import MIN_OBJECT_SIDE_PX, SURROUNDINGS
-from ..views import View
+from ..geometry.boxes import Box
+from ..geometry.camera import Camera
+from ..geometry.rotations import to_quaternion
+from ..shape.sides import angles_between
+from ..support.arrays import Flags, Floats
+from ..templates.photos import MIN_OBJECT_SIDE_PX, SURROUNDINGS
+from ..templates.views import View
 from .body import body_points
 from .bundle import project
 from .odometry import MIN_CORNERS

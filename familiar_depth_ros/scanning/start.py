@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from ...detection import Detection
-from ...geometry.camera import Camera
-from ...geometry.rotations import facing, from_quaternion, make_pose
-from ...objects import FamiliarObject
-from ...support.arrays import Floats, Image
-from ...support.pixels import to_grey
+from ..detection import Detection
+from ..geometry.camera import Camera
+from ..geometry.rotations import facing, from_quaternion, make_pose
+from ..objects import FamiliarObject
+from ..support.arrays import Floats, Image
+from ..support.pixels import to_grey
 from .corners import filled, new_corners
 from .odometry import MAX_CORNERS, MIN_CORNERS, spacing_px
 from .reconstruction import Keyframe, Reconstruction

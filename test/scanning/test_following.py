@@ -10,8 +10,8 @@ from rendered_solids import CAMERA, CARTON_M, can, carton, errors, first_lesson,
 
 from familiar_depth_ros import Detector, DetectorSettings, train
 from familiar_depth_ros.errors import CameraError, TemplateError
-from familiar_depth_ros.pose.solid.sides import angles_between
-from familiar_depth_ros.templates.following.follower import Follower
+from familiar_depth_ros.scanning.follower import Follower
+from familiar_depth_ros.shape.sides import angles_between
 from familiar_depth_ros.templates.teach import add_lesson
 
 STEP_DEG = 6

@@ -12,9 +12,9 @@ from ..detection import Detection
 from ..geometry.boxes import Box
 from ..geometry.camera import Camera
 from ..objects import FamiliarObject
+from ..ranging.familiar_size import FamiliarSizes
 from ..settings import GroundSettings
 from ..support.arrays import Image
-from .familiar_size import FamiliarSizes
 
 _LEAST_RIVAL_SHARE = 0.05  # Of the best name's score: below it a name hardly widens the depth.
 _MOST_RIVALS = 3  # As many as pruning keeps.

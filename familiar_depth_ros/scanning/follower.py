@@ -6,17 +6,17 @@ from typing import Literal
 
 import numpy as np
 
-from ...detector import Detector
-from ...errors import TemplateError
-from ...geometry.boxes import Box
-from ...geometry.camera import Camera
-from ...model import Model
-from ...pose.solid.hull import posed_views
-from ...pose.solid.sides import angles_between, turns_rad
-from ...settings import DetectorSettings
-from ...support.arrays import Image
-from ...support.wording import counted
-from ..views import View
+from ..detector import Detector
+from ..errors import TemplateError
+from ..geometry.boxes import Box
+from ..geometry.camera import Camera
+from ..model import Model
+from ..settings import DetectorSettings
+from ..shape.hull import posed_views
+from ..shape.sides import angles_between, turns_rad
+from ..support.arrays import Image
+from ..support.wording import counted
+from ..templates.views import View
 from .odometry import Odometry
 from .pinhole import Pinhole
 from .start import begin, has_frame

@@ -1,0 +1,1 @@
+"""Metres for a box of a known class."""

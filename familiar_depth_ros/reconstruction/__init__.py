@@ -1,0 +1,1 @@
+"""What training finds out about an object's geometry from its templates."""
