@@ -15,7 +15,7 @@ from familiar_depth_ros import Model
 from familiar_depth_ros.demo.rendering import Pose
 from familiar_depth_ros.demo.scene import Shot, on_table, placed, render
 from familiar_depth_ros.drawing.contact_sheet import draw_contact_sheet
-from familiar_depth_ros.media.frames import Frame
+from familiar_depth_ros.media.frames import InputFrame
 from familiar_depth_ros.media.images import write_image
 from familiar_depth_ros.templates.views import view_of_box, view_of_face
 from familiar_depth_ros.training.lessons import Lessons
@@ -60,7 +60,7 @@ def contact_sheet(folder: Path) -> None:
     corners_px = front_corners_px(first.pose)
     lessons.teach("carton", view_of_face(first.image, corners_px, 0.12, None, CAMERA))
     turn = (shoot(carton(), angle, 20, 0.45, turned=True) for angle in range(0, 390, 3))
-    frames = (Frame("", shot.image, camera=CAMERA) for shot in turn)
+    frames = (InputFrame("", shot.image, camera=CAMERA) for shot in turn)
     print(lessons.follow("carton", frames, lambda *_: None))
     pack = render([placed("cat_food", (0, 0, 0.6), roll_deg=20)])
     lessons.teach("cat_food", view_of_box(pack.image, pack.truth[0].box.enlarged(1.3), 0.6, CAMERA))

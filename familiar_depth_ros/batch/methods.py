@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ..detection import Detection
 from ..errors import CameraError
-from ..media.frames import Frame
+from ..media.frames import InputFrame
 from ..media.tables import unknown_names
 from ..model import Model
 from ..ranging.sizes import Size
@@ -20,7 +20,7 @@ from ..support.parallel import in_pairs
 class Moment(NamedTuple):
     """A frame, its time if it has one, and what is known to be in it."""
 
-    frame: Frame
+    frame: InputFrame
     time_s: float | None
     detections: Sequence[Detection]
 

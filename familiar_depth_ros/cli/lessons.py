@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from ..geometry.camera import Camera
 from ..media.exif import camera_from_exif
-from ..media.frames import Frame
+from ..media.frames import InputFrame
 from ..media.images import read_image
 from ..messages.intrinsics import check_focal_length
 from .ros import nodes_module
@@ -43,7 +43,7 @@ def print_outcome(outcome: "Outcome", model_path: Path | None) -> None:
         print(f"{model_path}: {outcome.model}")
 
 
-def read_photo(path: Path, arguments: Namespace) -> tuple[Frame, str]:
+def read_photo(path: Path, arguments: Namespace) -> tuple[InputFrame, str]:
     """The photo with its camera, and what the user should know of that."""
     image = read_image(path)
     size_px, caveat = (image.shape[1], image.shape[0]), ""
@@ -60,4 +60,4 @@ def read_photo(path: Path, arguments: Namespace) -> tuple[Frame, str]:
             "without --camera or --focal-px the photo counts as the robot's own, "
             "and gives a depth only in frames of {} × {} px".format(*size_px)
         )
-    return Frame(path.name, image, 0, camera), caveat
+    return InputFrame(path.name, image, 0, camera), caveat

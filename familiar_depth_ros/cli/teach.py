@@ -11,7 +11,7 @@ import numpy as np
 from ..errors import FamiliarDepthError
 from ..geometry.boxes import Box
 from ..media.box_picker import pick_box
-from ..media.frames import Frame, read_ahead
+from ..media.frames import InputFrame, read_ahead
 from ..support.arrays import Floats
 from ..templates.corner_picker import pick_corners
 from ..templates.teach import check_name
@@ -102,11 +102,11 @@ def _follow_recording(arguments: Namespace, path: Path) -> None:
     print_outcome(outcome, arguments.model)
 
 
-def _box(arguments: Namespace, frame: Callable[[], Frame]) -> Box:
+def _box(arguments: Namespace, frame: Callable[[], InputFrame]) -> Box:
     return Box(*arguments.box) if arguments.box else pick_box(frame().image, arguments.name)
 
 
-def _corners(arguments: Namespace, frame: Callable[[], Frame]) -> Floats:
+def _corners(arguments: Namespace, frame: Callable[[], InputFrame]) -> Floats:
     if arguments.corners:
         return np.reshape(arguments.corners, (4, 2))
     shown = frame()

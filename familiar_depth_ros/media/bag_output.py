@@ -14,8 +14,8 @@ from ..errors import MediaError
 from ..messages.detections import to_message
 from ..support.atomic import atomic_write
 from ..support.ownership import SIGNATURE, check_replaceable
-from .frames import Frame, Write
-from .recordings import bag_library
+from .bag_reader import bag_library
+from .frames import InputFrame, Write
 
 TOPIC = "/detections"
 TYPE = "vision_msgs/msg/Detection2DArray"
@@ -92,7 +92,7 @@ def _recording(folder: Path, storage: str) -> Iterator[Write]:
         writer.set_custom_data("comment", SIGNATURE.decode())
         connection = writer.add_connection(TOPIC, TYPE, typestore=store)
 
-        def write(frame: Frame, detections: Sequence[Detection]) -> None:
+        def write(frame: InputFrame, detections: Sequence[Detection]) -> None:
             stamp = store.types["builtin_interfaces/msg/Time"](*divmod(frame.stamp_ns, 10**9))
             header = store.types["std_msgs/msg/Header"](stamp, frame.frame_id)
             message = to_message(detections, header, store.types.__getitem__)

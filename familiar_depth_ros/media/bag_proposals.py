@@ -6,8 +6,8 @@ from pathlib import Path
 from ..errors import MediaError
 from ..messages.detections import from_message, stamp_ns
 from .bag_output import TYPE, vision_typestore
+from .bag_reader import BagReader
 from .bags import frame_name
-from .recordings import Recording
 from .tables import Proposals
 
 _log = logging.getLogger(__name__)
@@ -19,7 +19,7 @@ def read_bag_proposals(path: Path, topic: str | None = None) -> Proposals:
     Args:
         topic: Needed only if there are several.
     """
-    bag = Recording(path)
+    bag = BagReader(path)
     topics = bag.topics_of(TYPE)
     chosen = [each for each in topics if not topic or each.lstrip("/") == topic.lstrip("/")]
     if len(chosen) != 1:

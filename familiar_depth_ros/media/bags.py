@@ -15,8 +15,8 @@ from ..geometry.camera import Camera
 from ..messages.cameras import camera_from_info, for_image, is_rectified
 from ..messages.detections import stamp_ns
 from ..messages.images import decode_compressed, decode_image
-from .frames import DEFAULT_RATE_HZ, Entry, Frame, OnFault, Source, ignore_fault
-from .recordings import Recording
+from .bag_reader import BagReader
+from .frames import DEFAULT_RATE_HZ, Entry, InputFrame, OnFault, Source, ignore_fault
 from .salvage import Record
 
 _DECODERS = {
@@ -41,14 +41,14 @@ class Bag(Source):
     """
 
     def __init__(self, path: Path, topic: str | None, info_topic: str | None) -> None:
-        self._recording = recording = Recording(path)
-        self.topic = _image_topic(recording, topic)
-        self.info_topic = "" if info_topic == "" else _info_topic(recording, self.topic, info_topic)
+        self._reader = reader = BagReader(path)
+        self.topic = _image_topic(reader, topic)
+        self.info_topic = "" if info_topic == "" else _info_topic(reader, self.topic, info_topic)
         super().__init__(
             path,
-            recording.counts[self.topic],
+            reader.counts[self.topic],
             consecutive=True,
-            rate_hz=_rate_hz(recording, self.topic),
+            rate_hz=_rate_hz(reader, self.topic),
             rectified=is_rectified(self.topic),
         )
         self._warned: set[str] = set()
@@ -59,24 +59,24 @@ class Bag(Source):
         if (info := self._first_info) is None:
             return False
         try:
-            return camera_from_info(self._recording.message(info), self.rectified) is not None
+            return camera_from_info(self._reader.message(info), self.rectified) is not None
         except (CameraError, MediaError):
             return True
 
     @property
     def duration_s(self) -> float:
-        return self._recording.duration_ns / 1e9
+        return self._reader.duration_ns / 1e9
 
     def entries(self, on_damage: OnFault = ignore_fault) -> Iterator[Entry]:
-        recording, info = self._recording, self._first_info
+        reader, info = self._reader, self._first_info
         topics = [self.topic, self.info_topic]
         first_stamp_ns, from_ns = self._seek()
-        for record in recording.records(topics, on_damage, from_ns):
+        for record in reader.records(topics, on_damage, from_ns):
             if record.topic == self.info_topic:
                 info = record
                 continue
             try:
-                message = recording.message(record)
+                message = reader.message(record)
             except MediaError as error:
                 yield frame_name(record.recorded_ns), partial(_fail, error)
                 continue
@@ -89,7 +89,7 @@ class Bag(Source):
 
     @cached_property
     def _first_info(self) -> Record | None:
-        return next(self._recording.records([self.info_topic]), None)
+        return next(self._reader.records([self.info_topic]), None)
 
     def _seek(self) -> tuple[int, int]:
         """The first frame's stamp, and the recorder's time from which to read."""
@@ -104,26 +104,28 @@ class Bag(Source):
 
     def _times_from(self, from_ns: int) -> tuple[int, int] | None:
         """The stamp and the time of recording of the next readable frame."""
-        for record in self._recording.records([self.topic], from_ns=from_ns):
+        for record in self._reader.records([self.topic], from_ns=from_ns):
             with suppress(MediaError):
-                return _stamp_ns(self._recording.message(record), record), record.recorded_ns
+                return _stamp_ns(self._reader.message(record), record), record.recorded_ns
         return None
 
-    def _decode(self, message: Any, stamp: int, first_stamp_ns: int, info: Record | None) -> Frame:
+    def _decode(
+        self, message: Any, stamp: int, first_stamp_ns: int, info: Record | None
+    ) -> InputFrame:
         try:
-            image = _DECODERS[self._recording.types[self.topic]](message)
+            image = _DECODERS[self._reader.types[self.topic]](message)
         except MediaError as error:
             raise MediaError(
                 f"{self.path}, {self.topic} at {frame_name(stamp)}: {error}"
             ) from error
         camera = self._camera(info, (image.shape[1], image.shape[0])) if info else None
-        return Frame(
+        return InputFrame(
             frame_name(stamp), image, stamp, camera, message.header.frame_id, first_stamp_ns
         )
 
     def _camera(self, info: Record, size_px: tuple[int, int]) -> Camera | None:
         try:
-            camera = camera_from_info(self._recording.message(info), self.rectified)
+            camera = camera_from_info(self._reader.message(info), self.rectified)
             return camera and for_image(camera, size_px)
         except (CameraError, MediaError) as error:
             if str(error) not in self._warned:
@@ -141,71 +143,71 @@ def frame_name(stamp: int) -> str:
     return f"{stamp // 10**9}.{stamp % 10**9:09d}"
 
 
-def _fail(error: MediaError) -> Frame:
+def _fail(error: MediaError) -> InputFrame:
     raise error
 
 
-def _image_topic(recording: Recording, asked: str | None) -> str:
-    topics = recording.topics_of(*_DECODERS)
+def _image_topic(reader: BagReader, asked: str | None) -> str:
+    topics = reader.topics_of(*_DECODERS)
     if not topics:
-        recording.check_whole()
-        others = ", ".join(sorted(+recording.counts)) or "no messages"
-        raise MediaError(f"{recording.path}: the bag has no images; it has {others}")
+        reader.check_whole()
+        others = ", ".join(sorted(+reader.counts)) or "no messages"
+        raise MediaError(f"{reader.path}: the bag has no images; it has {others}")
     if asked:
-        return _named(recording, asked, topics)
+        return _named(reader, asked, topics)
     if len(topics) > 1:
-        topics = [topic for topic in topics if not _is_depth(recording, topic)] or topics
-    return _only(recording, topics, "image topics; choose one with --topic")
+        topics = [topic for topic in topics if not _is_depth(reader, topic)] or topics
+    return _only(reader, topics, "image topics; choose one with --topic")
 
 
-def _is_depth(recording: Recording, topic: str) -> bool:
-    message = _first(recording, topic)
+def _is_depth(reader: BagReader, topic: str) -> bool:
+    message = _first(reader, topic)
     kind = getattr(message, "encoding", None) or getattr(message, "format", "")
     return any(sign in kind for sign in _DEPTH_FORMATS) or bool(_REALSENSE_DEPTH.search(topic))
 
 
-def _info_topic(recording: Recording, image_topic: str, asked: str | None) -> str:
+def _info_topic(reader: BagReader, image_topic: str, asked: str | None) -> str:
     """The calibration of the images' own camera, since another's would give wrong depths."""
-    topics = recording.topics_of(_CAMERA_INFO)
+    topics = reader.topics_of(_CAMERA_INFO)
     if asked:
-        return _named(recording, asked, topics)
+        return _named(reader, asked, topics)
     namespace = image_topic.removesuffix("/compressed").rpartition("/")[0]
     realsense_sdk = f"{image_topic.removesuffix('/image/data')}/info"
     for parent in namespace, image_topic, realsense_sdk:
         if (usual := f"{parent}/camera_info") in topics:
             return usual
-    frame_id = _first(recording, image_topic).header.frame_id
-    topics = [topic for topic in topics if _first(recording, topic).header.frame_id == frame_id]
+    frame_id = _first(reader, image_topic).header.frame_id
+    topics = [topic for topic in topics if _first(reader, topic).header.frame_id == frame_id]
     choice = "calibration topics; choose one with --info-topic"
-    return _only(recording, topics, choice) if topics else ""
+    return _only(reader, topics, choice) if topics else ""
 
 
-def _first(recording: Recording, topic: str) -> Any:
+def _first(reader: BagReader, topic: str) -> Any:
     faults: list[MediaError] = []
-    for record in recording.records([topic], faults.append):
+    for record in reader.records([topic], faults.append):
         try:
-            return recording.message(record)
+            return reader.message(record)
         except MediaError as error:
             faults[:] = faults or [error]
-    raise MediaError(faults[0] if faults else f"{recording.path}: {topic} has lost its messages")
+    raise MediaError(faults[0] if faults else f"{reader.path}: {topic} has lost its messages")
 
 
-def _named(recording: Recording, asked: str, topics: list[str]) -> str:
+def _named(reader: BagReader, asked: str, topics: list[str]) -> str:
     for topic in topics:
         if topic.lstrip("/") == asked.lstrip("/"):
             return topic
     choices = ", ".join(topics) or "none"
-    raise MediaError(f"{recording.path}: no topic {asked} of that type; the bag has {choices}")
+    raise MediaError(f"{reader.path}: no topic {asked} of that type; the bag has {choices}")
 
 
-def _only(recording: Recording, topics: list[str], choice: str) -> str:
+def _only(reader: BagReader, topics: list[str], choice: str) -> str:
     if len(topics) > 1:
-        listed = ", ".join(f"{topic} ({recording.counts[topic]} messages)" for topic in topics)
-        raise MediaError(f"{recording.path} has several {choice}: {listed}")
+        listed = ", ".join(f"{topic} ({reader.counts[topic]} messages)" for topic in topics)
+        raise MediaError(f"{reader.path} has several {choice}: {listed}")
     return topics[0]
 
 
-def _rate_hz(recording: Recording, topic: str) -> float:
-    times = [record.recorded_ns for record in islice(recording.records([topic]), _FRAMES_FOR_RATE)]
+def _rate_hz(reader: BagReader, topic: str) -> float:
+    times = [record.recorded_ns for record in islice(reader.records([topic]), _FRAMES_FOR_RATE)]
     period_ns = median([later - earlier for earlier, later in pairwise(times)] or [0])
     return 1e9 / period_ns if period_ns >= 1e6 else DEFAULT_RATE_HZ

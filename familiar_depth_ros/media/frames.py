@@ -27,7 +27,7 @@ class DamageError(MediaError):
 
 
 @dataclass(frozen=True, eq=False)
-class Frame:
+class InputFrame:
     """One picture of an input.
 
     Attributes:
@@ -61,10 +61,10 @@ class Frame:
         return (self.stamp_ns - self.first_stamp_ns) / 1e9
 
 
-Write = Callable[[Frame, Sequence[Detection]], None]
+Write = Callable[[InputFrame, Sequence[Detection]], None]
 """Adds one frame's results to an output."""
 
-Entry = tuple[str, Callable[[], Frame]]
+Entry = tuple[str, Callable[[], InputFrame]]
 """A frame's name and how to decode it, which must be done before the next entry is taken."""
 
 OnFault = Callable[[MediaError], None]
@@ -123,7 +123,7 @@ class Source(ABC):
 
     def frames(
         self, wanted: Container[str] | None = None, on_bad_frame: OnFault | None = None
-    ) -> Generator[Frame, None, None]:
+    ) -> Generator[InputFrame, None, None]:
         """Decode the frames, or those whose names are `wanted`.
 
         `on_bad_frame` is given a `MediaError` for each unreadable frame, and a `DamageError` for
@@ -148,10 +148,10 @@ class Source(ABC):
         if damage:
             raise damage[0]
 
-    def __iter__(self) -> Iterator[Frame]:
+    def __iter__(self) -> Iterator[InputFrame]:
         return self.frames()
 
-    def _calibrated(self, frame: Frame) -> Frame:
+    def _calibrated(self, frame: InputFrame) -> InputFrame:
         if (camera := self.camera) is None:
             if self.focal_px is None:
                 return frame
@@ -171,7 +171,7 @@ class Source(ABC):
         _log.info("%s: %s: %s", self.path, origin, describe(camera))
 
 
-def read_ahead(frames: Iterator[Frame]) -> Generator[Frame, None, None]:
+def read_ahead(frames: Iterator[InputFrame]) -> Generator[InputFrame, None, None]:
     """The same frames, decoded on another thread while the caller works on earlier ones."""
     reader = ThreadPoolExecutor(1, "decoder")
     try:

@@ -16,7 +16,7 @@ from ..support.arrays import Image
 from ..support.atomic import atomic_write, writing
 from ..support.ownership import not_ours, signed_write
 from .formats import VIDEO_CODECS, is_picture
-from .frames import DEFAULT_RATE_HZ, Frame, Write
+from .frames import DEFAULT_RATE_HZ, InputFrame, Write
 from .images import IMAGE_SUFFIXES, encode_image
 from .spreadsheets import format_lines
 from .tables import COLUMNS, format_rows, is_results
@@ -104,7 +104,7 @@ def _drawings(
     from ..drawing.overlay import draw_detections
     from . import animations
 
-    def drawn(frame: Frame, detections: Sequence[Detection]) -> Image:
+    def drawn(frame: InputFrame, detections: Sequence[Detection]) -> Image:
         return draw_detections(frame.image, detections, depth_map, camera=frame.camera)
 
     if suffix == ".gif" or suffix in VIDEO_CODECS:
@@ -113,7 +113,7 @@ def _drawings(
         return
     numbers = count()
 
-    def write(frame: Frame, detections: Sequence[Detection]) -> None:
+    def write(frame: InputFrame, detections: Sequence[Detection]) -> None:
         if not suffix:
             name = frame.name.replace("/", "_")
             target = path / (name if is_picture(Path(name)) else f"{name}.jpg")

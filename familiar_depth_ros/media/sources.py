@@ -12,11 +12,11 @@ from ..geometry.camera import Camera
 from ..messages.pictures import Picture
 from .exif import camera_from_exif
 from .formats import BAG_METADATA, is_bag, is_bag_file, is_picture
-from .frames import Entry, Frame, OnFault, Source, ignore_fault
+from .frames import Entry, InputFrame, OnFault, Source, ignore_fault
 from .images import list_images
 from .videos import Video
 
-__all__ = ["Frame", "Pictures", "Source", "open_source"]
+__all__ = ["InputFrame", "Pictures", "Source", "open_source"]
 
 
 def open_source(
@@ -91,11 +91,11 @@ class Pictures(Source):
             part.length, part._first_index = len(part.files), self._first_index + start
             yield part
 
-    def _read(self, index: int, stamp_ns: int) -> Frame:
+    def _read(self, index: int, stamp_ns: int) -> InputFrame:
         picture = Picture.open(self.files[index])
         camera = None if self.camera or self.focal_px else camera_from_exif(picture)
         name, turns = self.names[index], picture.quarter_turns
-        return Frame(name, picture.pixels(), stamp_ns, camera, quarter_turns=turns)
+        return InputFrame(name, picture.pixels(), stamp_ns, camera, quarter_turns=turns)
 
     def _describe(self, camera: Camera) -> None:
         if self._first_index == 0:  # Once for all parts.

@@ -9,7 +9,7 @@ import cv2
 from ..errors import MediaError
 from ..messages.pictures import check_size
 from .containers import Framing, read_framing
-from .frames import DEFAULT_RATE_HZ, DamageError, Entry, Frame, OnFault, Source, ignore_fault
+from .frames import DEFAULT_RATE_HZ, DamageError, Entry, InputFrame, OnFault, Source, ignore_fault
 
 _ROTATIONS = {1: cv2.ROTATE_90_CLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_COUNTERCLOCKWISE}
 _STAMP_PRECISION_S = 0.001  # Matroska rounds to milliseconds.
@@ -146,13 +146,13 @@ class Video(Source):
     def _damage(self, loss: str) -> DamageError:
         return DamageError(f"{self.path}: the video is damaged: {loss}")
 
-    def _retrieve(self, capture: "cv2.VideoCapture", number: int, stamp_ns: int) -> Frame:
+    def _retrieve(self, capture: "cv2.VideoCapture", number: int, stamp_ns: int) -> InputFrame:
         decoded, image = capture.retrieve()
         if not decoded:
             raise MediaError(f"{self.path}: frame {number} is damaged")
         if self._quarter_turns:
             image = cv2.rotate(image, _ROTATIONS[self._quarter_turns])
-        return Frame(str(number), image, stamp_ns, quarter_turns=self._quarter_turns)
+        return InputFrame(str(number), image, stamp_ns, quarter_turns=self._quarter_turns)
 
 
 class _Clock:

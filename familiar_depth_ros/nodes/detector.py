@@ -8,7 +8,7 @@ from std_msgs.msg import Header
 from vision_msgs.msg import Detection2DArray, Detection3DArray, LabelInfo, VisionClass, VisionInfo
 
 from ..detector import Detector
-from ..media.frames import Frame
+from ..media.frames import InputFrame
 from ..messages.detections import to_message
 from ..model import Model
 from ..settings import DetectorSettings
@@ -88,7 +88,7 @@ class DetectorNode(ManagedNode):
         job = partial(self._detect, self._camera.reader(image), image.header)
         self.worker.submit(job, *self._camera.backlog(image))
 
-    def _detect(self, read: Callable[[], Frame], header: Header) -> None:
+    def _detect(self, read: Callable[[], InputFrame], header: Header) -> None:
         model, frame = self._file.model, read()
         if model is None:
             return
@@ -101,7 +101,7 @@ class DetectorNode(ManagedNode):
         self.count_result(header)
         self._camera.calibration.report_lack(model, frame)
 
-    def _detector_for(self, model: Model, frame: Frame) -> Detector:
+    def _detector_for(self, model: Model, frame: InputFrame) -> Detector:
         """One with the present model and settings, and without another camera's tracks."""
         detector, settings = self._detector, self.settings[DetectorSettings]
         if detector is None or detector.model is not model or detector.settings != settings:

@@ -14,7 +14,7 @@ from std_msgs.msg import Header
 
 from ..errors import MediaError, SettingError
 from ..geometry.camera import Camera
-from ..media.frames import DEFAULT_RATE_HZ, Frame
+from ..media.frames import DEFAULT_RATE_HZ, InputFrame
 from ..media.sources import open_source
 from .settings import PlayerSettings
 from .support.managed import ManagedNode, is_heard
@@ -57,7 +57,7 @@ class PlayerNode(ManagedNode):
         """Play the input once, and tell whether it ended before another was chosen."""
         chosen = _choice(self.settings[PlayerSettings])
         frames, rate_hz = _open(chosen, self._on_bad_frame)
-        last: Frame | None = None
+        last: InputFrame | None = None
         for frame in frames:
             self._wait(last, frame, rate_hz)
             if _choice(self.settings[PlayerSettings]) != chosen:
@@ -70,7 +70,7 @@ class PlayerNode(ManagedNode):
     def _on_bad_frame(self, error: MediaError) -> None:
         self.problems.report(str(error))
 
-    def _wait(self, last: Frame | None, frame: Frame, usual_rate_hz: float) -> None:
+    def _wait(self, last: InputFrame | None, frame: InputFrame, usual_rate_hz: float) -> None:
         interval_s = (frame.stamp_ns - last.stamp_ns) / 1e9 if last else 0.0
         if rate_hz := self.settings[PlayerSettings].rate_hz:
             interval_s = 1 / rate_hz
@@ -86,7 +86,7 @@ class PlayerNode(ManagedNode):
             time.sleep(_SETTLING_S)
             self._was_heard, self._due_s = True, time.monotonic()
 
-    def _publish(self, frame: Frame) -> None:
+    def _publish(self, frame: InputFrame) -> None:
         settings = self.settings[PlayerSettings]
         recorded = settings.stamps == "recorded"
         stamp = Time(nanoseconds=frame.stamp_ns) if recorded else self.get_clock().now()
@@ -103,7 +103,7 @@ def _choice(settings: PlayerSettings) -> PlayerSettings:
 
 def _open(
     settings: PlayerSettings, on_bad_frame: Callable[[MediaError], None]
-) -> tuple[Iterable[Frame], float]:
+) -> tuple[Iterable[InputFrame], float]:
     """The frames, and their usual rate."""
     if settings.demo:
         return _demo_frames(), DEFAULT_RATE_HZ
@@ -120,15 +120,15 @@ def _info_topic(settings: PlayerSettings) -> str | None:
     return "" if settings.calibration else settings.info_topic or None
 
 
-def _demo_frames() -> Iterator[Frame]:
+def _demo_frames() -> Iterator[InputFrame]:
     from ..demo.scene import FRAME_COUNT  # Slow to import.
 
     return map(_demo_frame, range(FRAME_COUNT))
 
 
 @cache
-def _demo_frame(index: int) -> Frame:
+def _demo_frame(index: int) -> InputFrame:
     from ..demo.scene import demo_shot
 
     shot = demo_shot(index)
-    return Frame(str(index), shot.image, round(index * 1e9 / DEFAULT_RATE_HZ), shot.camera)
+    return InputFrame(str(index), shot.image, round(index * 1e9 / DEFAULT_RATE_HZ), shot.camera)

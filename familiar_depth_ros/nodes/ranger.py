@@ -5,7 +5,7 @@ from pathlib import Path
 
 from vision_msgs.msg import Detection2DArray
 
-from ..media.frames import Frame
+from ..media.frames import InputFrame
 from ..media.sizes import read_sizes
 from ..messages.detections import from_message, stamp_ns
 from ..ranger import Ranger
@@ -51,7 +51,7 @@ class RangerNode(ManagedNode):
     def health(self) -> dict[str, str]:
         return self._boxes.health()
 
-    def _process(self, message: Detection2DArray, read: Callable[[], Frame] | None) -> None:
+    def _process(self, message: Detection2DArray, read: Callable[[], InputFrame] | None) -> None:
         frame = None
         if read and message.detections:
             with self.problems.survived():
@@ -61,7 +61,7 @@ class RangerNode(ManagedNode):
         self._ranged.publish(mark_unknown_poses(message))
         self.count_result(message.header)
 
-    def _range(self, message: Detection2DArray, frame: Frame | None) -> Detection2DArray:
+    def _range(self, message: Detection2DArray, frame: InputFrame | None) -> Detection2DArray:
         calibration = self._boxes.camera.calibration
         camera = frame.camera if frame else calibration.camera()
         if camera is None:

@@ -7,7 +7,7 @@ from sensor_msgs.msg import Image as ImageMessage
 from vision_msgs.msg import Detection2DArray
 
 from ..detection import Detection
-from ..media.frames import Frame
+from ..media.frames import InputFrame
 from ..messages.detections import from_message
 from ..model import Model
 from ..rescorer import Rescorer
@@ -55,7 +55,7 @@ class RescorerNode(ManagedNode):
     def health(self) -> dict[str, str]:
         return {**self._boxes.health(), "model": self._file.state}
 
-    def _process(self, message: Detection2DArray, read: Callable[[], Frame] | None) -> None:
+    def _process(self, message: Detection2DArray, read: Callable[[], InputFrame] | None) -> None:
         model = self._file.model
         if model and read and (message.detections or is_heard(self._silhouettes)):
             with self.problems.survived():
@@ -63,7 +63,9 @@ class RescorerNode(ManagedNode):
         self._rescored.publish(mark_unknown_poses(message))
         self.count_result(message.header)
 
-    def _rescore(self, message: Detection2DArray, model: Model, frame: Frame) -> Detection2DArray:
+    def _rescore(
+        self, message: Detection2DArray, model: Model, frame: InputFrame
+    ) -> Detection2DArray:
         rescorer, before = self._rescorer_for(model), from_message(message)
         self._boxes.labels.tell(rescorer)
         after = rescorer.refine(frame.image, before, frame.camera)

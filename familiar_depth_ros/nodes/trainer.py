@@ -16,7 +16,7 @@ from std_srvs.srv import Trigger
 from vision_msgs.msg import Detection2D
 
 from ..errors import FamiliarDepthError, TemplateError
-from ..media.frames import Frame
+from ..media.frames import InputFrame
 from ..messages.detections import from_detection_2d, stamp_ns
 from ..templates.face_lessons import FaceLesson
 from ..templates.views import View, view_of_box, view_of_face
@@ -138,7 +138,7 @@ class TrainerNode(ManagedNode):
     def _on_pair(self, lesson: Detection2D, image: Any) -> None:
         shown = from_detection_2d(lesson)
 
-        def view(frame: Frame) -> View:
+        def view(frame: InputFrame) -> View:
             if not shown.depth_m > 0:
                 raise TemplateError(
                     "results[0].pose.pose.position.z must be the distance in metres"
@@ -154,7 +154,7 @@ class TrainerNode(ManagedNode):
             self._fail(teaching("a face"), str(error))
             return
 
-        def view(frame: Frame) -> View:
+        def view(frame: InputFrame) -> View:
             if frame.camera is None:
                 raise TemplateError("a size gives a depth only with a calibration: give a distance")
             return view_of_face(frame.image, corners_px, width_m, height_m, frame.camera)
@@ -179,7 +179,7 @@ class TrainerNode(ManagedNode):
             return self._fresh_image
         return self._held if self._held and stamp == stamp_ns(self._held.header) else None
 
-    def _teach(self, name: str, view: Callable[[Frame], View], image: Any, stamp: int) -> None:
+    def _teach(self, name: str, view: Callable[[InputFrame], View], image: Any, stamp: int) -> None:
         read = self._camera.reader(image) if image else None
 
         def job() -> object:
@@ -191,7 +191,7 @@ class TrainerNode(ManagedNode):
 
         self._submit(job, teaching(name))
 
-    def _live_frames(self, cancelled: Event) -> Iterator[Frame]:
+    def _live_frames(self, cancelled: Event) -> Iterator[InputFrame]:
         """Each time the newest frame, until the camera falls silent."""
         last = None
         while not cancelled.is_set():
@@ -204,7 +204,7 @@ class TrainerNode(ManagedNode):
                 yield self._checked(self._camera.reader(image)())
         raise TemplateError("it was cancelled, and nothing was saved")
 
-    def _checked(self, frame: Frame) -> Frame:
+    def _checked(self, frame: InputFrame) -> InputFrame:
         if self._camera.calibration.is_unusable:
             raise TemplateError(f"the calibration is {self._camera.calibration.state}")
         return frame

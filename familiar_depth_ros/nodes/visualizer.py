@@ -14,7 +14,7 @@ from visualization_msgs.msg import MarkerArray
 
 from ..detection import Detection
 from ..drawing.overlay import draw_detections
-from ..media.frames import Frame
+from ..media.frames import InputFrame
 from ..messages.detections import from_message, stamp_ns
 from .settings import BacklogSettings, CameraSettings, PairingSettings, VisualizerSettings
 from .support import displays, frames
@@ -125,7 +125,9 @@ class VisualizerNode(ManagedNode):
         job = partial(self._draw, message, self._camera.reader(image), image.header)
         self._painter.submit(job, *self._camera.backlog(image))
 
-    def _draw(self, message: Detection2DArray, read: Callable[[], Frame], header: Header) -> None:
+    def _draw(
+        self, message: Detection2DArray, read: Callable[[], InputFrame], header: Header
+    ) -> None:
         frame, depth_map = read(), self.settings[VisualizerSettings].depth_map
         detections = [outlined(each, frame.camera) for each in self._completed(message)]
         picture = draw_detections(frame.image, detections, depth_map, camera=frame.camera)

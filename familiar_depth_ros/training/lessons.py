@@ -8,7 +8,7 @@ from math import inf
 from pathlib import Path
 
 from ..errors import FamiliarDepthError, TemplateError
-from ..media.frames import Frame
+from ..media.frames import InputFrame
 from ..model import Model
 from ..scanning.follower import Follower
 from ..support.progress import Progress, silent
@@ -68,7 +68,7 @@ class Lessons:
     def follow(
         self,
         name: str,
-        frames: Iterable[Frame],
+        frames: Iterable[InputFrame],
         report: Callable[[float, str], None],
         patience_s: float = inf,
     ) -> Outcome:
@@ -116,7 +116,7 @@ class Lessons:
 def _turning_views(
     model: Model,
     name: str,
-    frames: Iterable[Frame],
+    frames: Iterable[InputFrame],
     report: Callable[[float, str], None],
     patience_s: float,
 ) -> tuple[Sequence[View], float]:

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from familiar_depth_ros import Box, Detection
-from familiar_depth_ros.media.frames import Frame
+from familiar_depth_ros.media.frames import InputFrame
 from familiar_depth_ros.media.images import read_image
 from familiar_depth_ros.media.outputs import open_output
 from familiar_depth_ros.media.sources import open_source
@@ -125,7 +125,7 @@ def test_a_bag_may_hold_the_boxes_beside_its_images(command, refusal, drive):
     stamps = [10**18 + index * 10**8 for index in range(3)]
     with open_output("boxes.mcap") as write:
         for index, stamp in enumerate(stamps):
-            write(Frame("", None, stamp), [Detection("2", 0.5, box_at(index))])
+            write(InputFrame("", None, stamp), [Detection("2", 0.5, box_at(index))])
     with rosbag2.Writer("bag", version=8) as bag, rosbag2.Reader("boxes.mcap") as boxes:
         images = bag.add_connection("/image/compressed", kind, typestore=store)
         yolo = bag.add_connection("/yolo", boxes.connections[0].msgtype, typestore=store)

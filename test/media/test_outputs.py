@@ -8,7 +8,7 @@ from familiar_depth_ros.detection import Detection
 from familiar_depth_ros.drawing.overlay import draw_detections
 from familiar_depth_ros.errors import MediaError
 from familiar_depth_ros.geometry.boxes import Box
-from familiar_depth_ros.media.frames import Frame
+from familiar_depth_ros.media.frames import InputFrame
 from familiar_depth_ros.media.images import read_image
 from familiar_depth_ros.media.outputs import open_output
 from familiar_depth_ros.media.sources import open_source
@@ -17,7 +17,9 @@ from familiar_depth_ros.messages.detections import from_message, stamp_ns
 OFFICIAL_HASH = "RIHS01_214274120007f4a683866481336b70310268cfa107aebe9d594a6acf75bda968"
 MUG = Detection("mug", 0.75, Box(10, 40, 50, 70), (0.25, 0.5, 1.0), (0.25, 0.5, 0.125), id="3")
 FRAMES = [
-    Frame(f"{index}.png", np.full((75, 101, 3), 60 * index, np.uint8), 10**18 + index, None, "eye")
+    InputFrame(
+        f"{index}.png", np.full((75, 101, 3), 60 * index, np.uint8), 10**18 + index, None, "eye"
+    )
     for index in range(3)
 ]
 needs_rosbags = pytest.mark.skipif(not find_spec("rosbags"), reason="needs the extra [bags]")
@@ -74,7 +76,7 @@ def test_a_gif_loops_at_the_rate_and_keeps_each_frames_colours(tmp_path):
 
 @pytest.mark.parametrize("name", ["out.mp4", "out.gif"])
 def test_an_animation_takes_odd_changing_and_grey_frames(tmp_path, name):
-    frames = [FRAMES[1], Frame("", np.full((300, 200), 200, np.uint8))]
+    frames = [FRAMES[1], InputFrame("", np.full((300, 200), 200, np.uint8))]
     first, second = open_source(write_all(tmp_path / name, frames))
     assert first.image.shape == second.image.shape
     assert second.image[:70, :45].mean() == pytest.approx(200, abs=6)

@@ -10,7 +10,7 @@ import pytest
 from familiar_depth_ros.errors import CameraError, MediaError
 from familiar_depth_ros.geometry.camera import Camera
 from familiar_depth_ros.media.animations import video
-from familiar_depth_ros.media.frames import Frame, read_ahead
+from familiar_depth_ros.media.frames import InputFrame, read_ahead
 from familiar_depth_ros.media.images import write_image
 from familiar_depth_ros.media.sources import Pictures, open_source
 
@@ -107,7 +107,7 @@ def test_what_is_no_input_is_named(tmp_path, name, message):
 
 def test_reading_ahead_keeps_the_order_and_passes_on_an_error():
     def frames():
-        yield from (Frame(str(index), plain(0)) for index in range(5))
+        yield from (InputFrame(str(index), plain(0)) for index in range(5))
         raise MediaError("damaged")
 
     names = []
@@ -118,7 +118,7 @@ def test_reading_ahead_keeps_the_order_and_passes_on_an_error():
 
 
 def test_reading_ahead_stays_close_and_ends_with_its_reader():
-    remaining, threads = iter([Frame("", plain(0))] * 100), threading.active_count()
+    remaining, threads = iter([InputFrame("", plain(0))] * 100), threading.active_count()
     ahead = read_ahead(remaining)
     next(ahead)
     ahead.close()

@@ -10,7 +10,7 @@ from familiar_depth_ros.demo.props import Prop, Texture, photograph
 from familiar_depth_ros.demo.scene import placed, render
 from familiar_depth_ros.errors import TemplateError
 from familiar_depth_ros.geometry.boxes import Box
-from familiar_depth_ros.media.frames import Frame
+from familiar_depth_ros.media.frames import InputFrame
 from familiar_depth_ros.media.images import write_image
 from familiar_depth_ros.shape.coverage import missing_sides
 from familiar_depth_ros.templates.views import view_of_box, view_of_face
@@ -62,7 +62,7 @@ def test_the_views_of_a_turn_are_one_lesson(tmp_path):
     corners_px = front_corners_px(shots[0].pose)
     lessons.teach("carton", view_of_face(shots[0].image, corners_px, 0.12, None, CAMERA))
     turns_deg = []
-    frames = (Frame("", shot.image, camera=CAMERA) for shot in shots)
+    frames = (InputFrame("", shot.image, camera=CAMERA) for shot in shots)
     outcome = lessons.follow("carton", frames, lambda turned, _: turns_deg.append(turned))
     assert turns_deg[-1] == pytest.approx(69, abs=10) and "more views, over" in outcome.change
     (known,) = Model.load(lessons.model_path).objects

@@ -15,7 +15,7 @@ from std_srvs.srv import Trigger
 from ...detection import Detection
 from ...errors import TemplateError
 from ...geometry.boxes import Box
-from ...media.frames import Frame
+from ...media.frames import InputFrame
 from ...messages.cameras import camera_from_info
 from ...messages.detections import stamp_ns, to_detection_2d
 from ...support.arrays import Floats
@@ -72,10 +72,12 @@ class Trainer:
                 self._client.wait_for(lambda: False, 0.5)
         raise TemplateError(cause)
 
-    def held_frame(self) -> Frame:
+    def held_frame(self) -> InputFrame:
         """The frame that `hold_image` kept, with its calibration."""
         camera = camera_from_info(self._held(CameraInfo, "held_info"), rectified=False)
-        return Frame("held", decode(self._held(ImageMessage, "held_image")), self._held_ns, camera)
+        return InputFrame(
+            "held", decode(self._held(ImageMessage, "held_image")), self._held_ns, camera
+        )
 
     def teach_box(self, name: str, box: Box, distance_m: float) -> str:
         header = Header(stamp=Time(nanoseconds=self._held_ns).to_msg())

@@ -10,7 +10,7 @@ from geometry_msgs.msg import Point, Pose, PoseWithCovariance
 from vision_msgs.msg import Detection2D, Detection2DArray, LabelInfo
 
 from ...detection import Detection
-from ...media.frames import Frame
+from ...media.frames import InputFrame
 from ...messages.detections import UNKNOWN_ANGLE_VARIANCE, to_detection_2d
 from .camera import PairedCamera
 from .inputs import Input
@@ -60,7 +60,7 @@ class BoxesInput:
     def __init__(
         self,
         node: ManagedNode,
-        process: Callable[[Detection2DArray, Callable[[], Frame] | None], None],
+        process: Callable[[Detection2DArray, Callable[[], InputFrame] | None], None],
         without_image: str,
         camera_is_optional: bool = False,
     ) -> None:

@@ -12,7 +12,7 @@ from sensor_msgs.msg import CameraInfo
 from ...errors import CameraError
 from ...geometry.camera import Camera
 from ...media.calibration import split_camera_name
-from ...media.frames import Frame
+from ...media.frames import InputFrame
 from ...messages.cameras import camera_from_info, describe, for_image, is_rectified
 from ..settings import CameraSettings
 from .inputs import Input
@@ -96,7 +96,7 @@ class Calibration:
             self._logged, self._logged_s = camera, time.monotonic()
         return camera
 
-    def report_lack(self, model: "Model", frame: Frame) -> None:
+    def report_lack(self, model: "Model", frame: InputFrame) -> None:
         """Warn if the model's objects get no depth in this frame, for want of a calibration."""
         if warning := model.depth_warning(frame.camera, frame.size_px):
             self._node.problems.report(f"{warning} (calibration {self.state})")

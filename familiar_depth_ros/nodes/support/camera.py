@@ -8,7 +8,7 @@ from typing import Any
 from sensor_msgs.msg import CameraInfo
 
 from ...errors import MediaError
-from ...media.frames import Frame
+from ...media.frames import InputFrame
 from ...messages.detections import stamp_ns
 from ..settings import BacklogSettings, CameraSettings, PairingSettings
 from .calibration import Calibration
@@ -50,7 +50,7 @@ class CameraInput:
         room = self._node.settings[CameraSettings].buffer_mb * 1e6 / size
         return inf if self._every_frame else patience_s, room
 
-    def reader(self, image: Any) -> Callable[[], Frame]:
+    def reader(self, image: Any) -> Callable[[], InputFrame]:
         """How a worker decodes this message later, and gets the calibration of its time."""
         return partial(self._read, image, self.calibration.latest)
 
@@ -59,7 +59,7 @@ class CameraInput:
         settings = self._node.settings
         return BacklogSettings in settings and settings[BacklogSettings].every_frame
 
-    def _read(self, message: Any, info_then: CameraInfo | None) -> Frame:
+    def _read(self, message: Any, info_then: CameraInfo | None) -> InputFrame:
         try:
             image = decode(message)
         except MediaError as error:
@@ -67,7 +67,7 @@ class CameraInput:
         stamp, latest = stamp_ns(message.header), self.calibration.latest
         is_late = latest is not None and stamp_ns(latest.header) > stamp
         camera = self.calibration.camera(image.shape[1::-1], info_then if is_late else None)
-        return Frame(str(stamp), image, stamp, camera, message.header.frame_id)
+        return InputFrame(str(stamp), image, stamp, camera, message.header.frame_id)
 
 
 class PairedCamera(CameraInput):

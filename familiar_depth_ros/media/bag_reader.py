@@ -38,7 +38,7 @@ def bag_library(name: str) -> Any:
         raise MediaError("bags need the rosbags library: pip install -U rosbags") from error
 
 
-class Recording:
+class BagReader:
     """A bag: a folder with metadata, one file, or a folder of parts without metadata.
 
     The parts are opened one at a time. rosbags' own reader of folders unpacks all at once, and
