@@ -15,7 +15,7 @@ from familiar_depth_ros.geometry.rotations import (
     to_quaternion,
     turn_between,
 )
-from familiar_depth_ros.templates.views import View
+from familiar_depth_ros.templates.views import TrainingView
 
 CAMERA = demo_camera()
 CARTON_M = np.array([0.12, 0.16, 0.08])
@@ -154,7 +154,7 @@ def posed_view(shot):
         "position_m": shot.pose[:3, 3].tolist(),
         "orientation": list(to_quaternion(shot.pose[:3, :3])),
     }
-    return View(shot.image, keys, shot.mask & ~shot.hand)
+    return TrainingView(shot.image, keys, shot.mask & ~shot.hand)
 
 
 def first_lesson(shape, shot):
@@ -166,7 +166,7 @@ def first_lesson(shape, shot):
         across, down = (CAMERA.fx_px * shape.size_m[:2] / 2 / shot.pose[2, 3]).tolist()
         box = [round(edge) for edge in (x - across, y - down, x + across, y + down)]
         keys = {"box": box, "distance_m": float(shot.pose[2, 3])}
-    return View(shot.image, {"focal_px": CAMERA.fx_px, **keys})
+    return TrainingView(shot.image, {"focal_px": CAMERA.fx_px, **keys})
 
 
 def pose_of(keys):

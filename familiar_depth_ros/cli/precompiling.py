@@ -32,7 +32,7 @@ def use_every_feature(folder: Path) -> None:
     from ..rescorer import Rescorer
     from ..settings import DetectorSettings, RangerSettings
     from ..templates.teach import add_lesson
-    from ..templates.views import View
+    from ..templates.views import TrainingView
     from ..training.build import train
 
     templates, path = write_set(folder, _FRAMES_TO_TUNE_ON) / "templates", folder / "model.npz"
@@ -57,7 +57,7 @@ def use_every_feature(folder: Path) -> None:
     solid, shot = shots[0].truth[0], shots[0]
     keys = {"focal_px": shot.camera.fx_px, "box": [round(edge) for edge in solid.box]}
     pose = {"position_m": list(solid.position_m), "orientation": list(solid.orientation)}
-    add_lesson(folder / "solids", solid.name, [View(shot.image, {**keys, **pose})])
+    add_lesson(folder / "solids", solid.name, [TrainingView(shot.image, {**keys, **pose})])
     Detector(train(folder / "solids")).detect(shot.image, shot.camera)
 
     rescorer, ranger = Rescorer(model), Ranger(RangerSettings(track=True), model)

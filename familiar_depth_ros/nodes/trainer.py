@@ -19,7 +19,7 @@ from ..errors import FamiliarDepthError, TemplateError
 from ..media.frames import InputFrame
 from ..messages.detections import from_detection_2d, stamp_ns
 from ..templates.face_lessons import FaceLesson
-from ..templates.views import View, view_of_box, view_of_face
+from ..templates.views import TrainingView, view_of_box, view_of_face
 from ..training.lessons import Lessons
 from ..training.retrain import retrain
 from .settings import CameraSettings, ModelSettings, PairingSettings, TrainerSettings
@@ -138,7 +138,7 @@ class TrainerNode(ManagedNode):
     def _on_pair(self, lesson: Detection2D, image: Any) -> None:
         shown = from_detection_2d(lesson)
 
-        def view(frame: InputFrame) -> View:
+        def view(frame: InputFrame) -> TrainingView:
             if not shown.depth_m > 0:
                 raise TemplateError(
                     "results[0].pose.pose.position.z must be the distance in metres"
@@ -154,7 +154,7 @@ class TrainerNode(ManagedNode):
             self._fail(teaching("a face"), str(error))
             return
 
-        def view(frame: InputFrame) -> View:
+        def view(frame: InputFrame) -> TrainingView:
             if frame.camera is None:
                 raise TemplateError("a size gives a depth only with a calibration: give a distance")
             return view_of_face(frame.image, corners_px, width_m, height_m, frame.camera)
@@ -179,7 +179,9 @@ class TrainerNode(ManagedNode):
             return self._fresh_image
         return self._held if self._held and stamp == stamp_ns(self._held.header) else None
 
-    def _teach(self, name: str, view: Callable[[InputFrame], View], image: Any, stamp: int) -> None:
+    def _teach(
+        self, name: str, view: Callable[[InputFrame], TrainingView], image: Any, stamp: int
+    ) -> None:
         read = self._camera.reader(image) if image else None
 
         def job() -> object:

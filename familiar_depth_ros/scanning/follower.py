@@ -16,7 +16,7 @@ from ..shape.hull import posed_views
 from ..shape.sides import angles_between, turns_rad
 from ..support.arrays import Image
 from ..support.wording import counted
-from ..templates.views import View
+from ..templates.views import TrainingView
 from .odometry import Odometry
 from .pinhole import Pinhole
 from .start import begin, has_frame
@@ -89,7 +89,7 @@ class Follower:
                 self._status = self._progress(self._odometry, self._odometry.update(straight))
         return self._status
 
-    def finish(self) -> list[View]:
+    def finish(self) -> list[TrainingView]:
         """The views so far, or `TemplateError` with the reason why there are none."""
         name = self._known.name
         if self._odometry is None:

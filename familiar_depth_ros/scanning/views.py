@@ -11,7 +11,7 @@ from ..geometry.rotations import to_quaternion
 from ..shape.sides import angles_between
 from ..support.arrays import Flags, Floats
 from ..templates.photos import MIN_OBJECT_SIDE_PX, SURROUNDINGS
-from ..templates.views import View
+from ..templates.views import TrainingView
 from .body import body_points
 from .bundle import project
 from .odometry import MIN_CORNERS
@@ -38,7 +38,7 @@ def new_sides(poses: Iterable[Floats], taught: Floats) -> list[int]:
     return chosen[:MAX_VIEWS]
 
 
-def cut_views(scene: Reconstruction, camera: Camera, taught: Floats) -> list[View]:
+def cut_views(scene: Reconstruction, camera: Camera, taught: Floats) -> list[TrainingView]:
     """A view of each of the `new_sides`, from keyframes of that pinhole camera."""
     body = body_points(scene)
     sound = [frame for frame in scene.keyframes if _support(scene, frame, body) >= MIN_CORNERS]
@@ -61,7 +61,7 @@ def cut_views(scene: Reconstruction, camera: Camera, taught: Floats) -> list[Vie
                 "position_m": _rounded(frame.pose[:3, 3], 5),
                 "orientation": _rounded(to_quaternion(frame.pose[:3, :3]), 6),
             }
-            views.append(View(frame.image[y0:y1, x0:x1], keys, mask[y0:y1, x0:x1]))
+            views.append(TrainingView(frame.image[y0:y1, x0:x1], keys, mask[y0:y1, x0:x1]))
     return views
 
 

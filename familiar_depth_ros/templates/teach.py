@@ -20,7 +20,7 @@ from .folder import (
     find_description,
     list_subfolders,
 )
-from .views import View
+from .views import TrainingView
 
 LOCK = "templates"
 """Whoever changes a template folder holds the lock of this name in it."""
@@ -29,7 +29,9 @@ _MAX_PNG_PIXELS = 2_500_000  # A larger PNG would slow every later training.
 _STAGING = ".teaching"
 
 
-def add_lesson(templates: str | PathLike[str], name: str, views: Sequence[View]) -> list[Path]:
+def add_lesson(
+    templates: str | PathLike[str], name: str, views: Sequence[TrainingView]
+) -> list[Path]:
     """Save views as `taught_001.png`, or `taught_001_01.png` and so on, in the folder `name`.
 
     Nothing is overwritten. If this fails, the folder trains as it did before; if it is killed,
@@ -83,7 +85,7 @@ def check_name(name: str) -> None:
     raise TemplateError(f"the name {name[:_MAX_NAME_BYTES]!r} {cause}")
 
 
-def _save(root: Path, name: str, views: Sequence[View]) -> list[Path]:
+def _save(root: Path, name: str, views: Sequence[TrainingView]) -> list[Path]:
     staging = root / _STAGING
     shutil.rmtree(staging, ignore_errors=True)
     if folder := object_folder(root, name):
@@ -99,7 +101,7 @@ def _save(root: Path, name: str, views: Sequence[View]) -> list[Path]:
     return [root / name / photo.name for photo in photos]
 
 
-def _add_photos(folder: Path, views: Sequence[View]) -> list[Path]:
+def _add_photos(folder: Path, views: Sequence[TrainingView]) -> list[Path]:
     for leftover in folder.glob(".taught_*.partial.*"):
         leftover.unlink()
     path = folder / DESCRIPTION_NAME
@@ -121,7 +123,7 @@ def _add_photos(folder: Path, views: Sequence[View]) -> list[Path]:
     return list(photos)
 
 
-def _new_names(folder: Path, described: Sequence[str], views: Sequence[View]) -> list[Path]:
+def _new_names(folder: Path, described: Sequence[str], views: Sequence[TrainingView]) -> list[Path]:
     """Under a higher number than any lesson has had, so that the last lesson can be told."""
     stems = (
         name.lower().partition(".")[0]

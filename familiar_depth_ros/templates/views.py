@@ -26,7 +26,7 @@ _PREVIEW_SIDE_PX = 320
 
 
 @dataclass(frozen=True, eq=False)
-class View:
+class TrainingView:
     """An object with its surroundings, free of lens distortion.
 
     Attributes:
@@ -54,7 +54,7 @@ class View:
         return f"an outline that fills {self.mask.sum() / self.box.area:.0%} of the box"
 
 
-def view_of_box(image: Image, box: Box, distance_m: float, camera: Camera | None) -> View:
+def view_of_box(image: Image, box: Box, distance_m: float, camera: Camera | None) -> TrainingView:
     """The object that is found in `box`, at a measured distance along the optical axis.
 
     Args:
@@ -74,7 +74,7 @@ def view_of_box(image: Image, box: Box, distance_m: float, camera: Camera | None
         box = whole_pixels(box, area).shifted(-area.x0, -area.y0)
         keys = {"distance_m": float(distance_m), **camera_keys, "box": list(map(int, box))}
         PhotoFacts(**checked_keys(keys, "the lesson")).metres_per_px(box)
-    return View(view, keys, find_silhouette(view, box), box, float(distance_m))
+    return TrainingView(view, keys, find_silhouette(view, box), box, float(distance_m))
 
 
 def view_of_face(
@@ -83,7 +83,7 @@ def view_of_face(
     width_m: float | None,
     height_m: float | None,
     camera: Camera | None,
-) -> View:
+) -> TrainingView:
     """A rectangular face by its (4, 2) corners, clockwise from its top left, and its size.
 
     With a camera, one side is enough. Raises what `view_of_box` does.
@@ -101,7 +101,7 @@ def view_of_face(
         box = whole_pixels(_bounds(corners_px), _whole(view))
         stated = stated_pose(PhotoFacts(**checked_keys(keys, "the lesson")), _whole(view))
     distance_m = nan if stated.pose is None else float(stated.pose[2, 3])
-    return View(view, keys, None, box, distance_m, stated.face_size_m)
+    return TrainingView(view, keys, None, box, distance_m, stated.face_size_m)
 
 
 def snapped(image: Image, corners_px: Floats, camera: Camera | None) -> Floats:
@@ -114,7 +114,7 @@ def snapped(image: Image, corners_px: Floats, camera: Camera | None) -> Floats:
     return camera.pixels((moved - 0.5 - camera_keys["principal_point_px"]) / camera.fx_px)
 
 
-def straightened(view: View) -> Image:
+def straightened(view: TrainingView) -> Image:
     """A view's face as it would look square on."""
     assert view.face_size_m is not None
     size_px = np.maximum(np.multiply(view.face_size_m, _PREVIEW_SIDE_PX) / max(view.face_size_m), 1)

@@ -12,7 +12,7 @@ from ..geometry.camera import Camera
 from ..model import Model
 from ..settings import DetectorSettings
 from ..templates.description import composed
-from ..templates.views import View
+from ..templates.views import TrainingView
 
 _LEAST_CONFLICT, _CERTAIN_CONFLICT = 0.12, 0.25
 """Relative differences of distance. Two tape measurements agree far better than the first, and
@@ -23,7 +23,7 @@ _SEARCHED_SIDE_PX = 480
 _SAME_PLACE_SHARE = 0.5
 
 
-def notes_on_lesson(known: Model, name: str, view: View) -> list[str]:
+def notes_on_lesson(known: Model, name: str, view: TrainingView) -> list[str]:
     """Where the view of `name` is at odds with the `known` model, and what to do about it."""
     name = composed(name)
     earlier = next((each for each in known.objects if each.name == name), None)
@@ -52,7 +52,7 @@ def notes_on_lesson(known: Model, name: str, view: View) -> list[str]:
     return []
 
 
-def _found_in(view: View, known: Model) -> list[Detection]:
+def _found_in(view: TrainingView, known: Model) -> list[Detection]:
     """What the model finds at the view's object, best first."""
     assert view.box is not None
     image, box, camera = view.image, view.box, None

@@ -16,7 +16,7 @@ from ..templates.description import composed
 from ..templates.folder import read_folder
 from ..templates.forget import set_aside
 from ..templates.teach import add_lesson
-from ..templates.views import View
+from ..templates.views import TrainingView
 from .build import learn
 from .lesson_checks import notes_on_lesson
 from .retrain import check_nothing_is_lost, retrain
@@ -54,7 +54,7 @@ class Lessons:
     model_path: Path | None
     progress: Progress = silent
 
-    def teach(self, name: str, view: View) -> Outcome:
+    def teach(self, name: str, view: TrainingView) -> Outcome:
         """Add one view, and check it against what was known before."""
         known = self._model()
         with suppress(TemplateError):  # A fault elsewhere in the folder must not cost the lesson.
@@ -119,7 +119,7 @@ def _turning_views(
     frames: Iterable[InputFrame],
     report: Callable[[float, str], None],
     patience_s: float,
-) -> tuple[Sequence[View], float]:
+) -> tuple[Sequence[TrainingView], float]:
     """The views, and the degrees that they span."""
     follower, status, reached_deg, deadline_s = None, None, -inf, inf
     for frame in frames:
@@ -132,5 +132,5 @@ def _turning_views(
             break
     if follower is None or status is None:
         raise TemplateError(f"there is no frame to follow {name} in")
-    views = [View(each.image, each.keys, each.mask) for each in follower.finish()]
+    views = [TrainingView(each.image, each.keys, each.mask) for each in follower.finish()]
     return views, status.turned_deg

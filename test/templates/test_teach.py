@@ -19,7 +19,7 @@ from familiar_depth_ros.templates.folder import read_folder
 from familiar_depth_ros.templates.forget import set_aside
 from familiar_depth_ros.templates.teach import add_lesson
 from familiar_depth_ros.templates.views import (
-    View,
+    TrainingView,
     snapped,
     straightened,
     view_of_box,
@@ -244,7 +244,9 @@ def test_bad_corners_are_refused(corners, width_m, cause):
 
 def test_several_views_are_one_lesson_that_can_be_taken_back_and_restored(tmp_path):
     teach(tmp_path)
-    view = View(FRAME[:40, :40], {"distance_m": 2.0, "focal_px": 500.0}, np.tri(40, dtype=bool))
+    view = TrainingView(
+        FRAME[:40, :40], {"distance_m": 2.0, "focal_px": 500.0}, np.tri(40, dtype=bool)
+    )
     photos = add_lesson(tmp_path, "cup", [view] * 3)
     assert photos[2].name == "taught_002_03.png"
     np.testing.assert_array_equal(templates(tmp_path)["cup/taught_002_03.png"].mask, view.mask)
