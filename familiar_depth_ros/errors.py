@@ -23,3 +23,11 @@ class CameraError(FamiliarDepthError):
 
 class SettingError(FamiliarDepthError):
     """A setting is outside its range."""
+
+
+class TransformError(FamiliarDepthError):
+    """TF or a trajectory does not give a frame's pose at some time."""
+
+
+class LateTransformError(TransformError):
+    """The pose is for a time that TF has not reached yet, so waiting may help."""
