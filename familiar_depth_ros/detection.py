@@ -48,7 +48,7 @@ class Detection:
         correlations: The 36 correlation coefficients of `covariance`; empty if there are none.
         corners_px: The seen face's outline in the frame.
         bounds_m: The least and the greatest corner of the object's box, in the object's frame.
-        velocity_mps: Relative to the camera.
+        velocity_mps: The object's less the camera's. A camera that only turns adds none.
         velocity_sd_mps: The standard deviation of each of its components.
         ttc_s: Time to collision, which is depth over closing speed; NaN unless the object closes.
         size_sd: The share of the depth by which it may be off because the object's size is. It
@@ -58,6 +58,12 @@ class Detection:
         poses: Every pose that fits this frame alone, the chosen one first. It is empty if only one
             does. `covariance` spans the others, except those that `symmetry` explains.
         symmetry: The turns of the object's frame that leave the object looking the same.
+        miss_m: How far from the camera the object's origin will pass if nothing changes; NaN
+            unless it comes closer.
+        camera_pose: The optical frame in a fixed frame, such as `odom`, which is the frame of
+            every attribute that begins with `world_`.
+        world_velocity_mps: The object's own velocity, 0 if it stands still.
+        world_velocity_sd_mps: The standard deviation of each of its components.
     """
 
     name: str
@@ -80,6 +86,10 @@ class Detection:
     whole: float = 1.0
     poses: tuple[PoseHypothesis, ...] = ()
     symmetry: Symmetry | None = None
+    miss_m: float = nan
+    camera_pose: Pose | None = None
+    world_velocity_mps: Vector = (nan, nan, nan)
+    world_velocity_sd_mps: Vector = (nan, nan, nan)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Detection) and _same(
@@ -103,6 +113,20 @@ class Detection:
         """The position and the orientation together; None unless both are known."""
         known = isfinite(sum(self.position_m) + sum(self.orientation)) and any(self.orientation)
         return Pose(self.position_m, self.orientation) if known else None
+
+    @property
+    def world_position_m(self) -> Vector:
+        """`position_m` in the fixed frame."""
+        if self.camera_pose is None:
+            return nan, nan, nan
+        x, y, z = self.camera_pose.apply(self.position_m).tolist()
+        return x, y, z
+
+    @property
+    def world_pose(self) -> Pose | None:
+        """`pose` in the fixed frame; None unless the camera's pose is known too."""
+        pose = self.pose
+        return self.camera_pose @ pose if self.camera_pose and pose else None
 
     @property
     def angle_sd_rad(self) -> float:

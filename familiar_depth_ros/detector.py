@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from .detection import Detection
 from .geometry.camera import Camera
+from .geometry.pose import Pose
 from .model import Model
 from .ranging.stereo import in_reference_frame
 from .recognition.catalogue import Catalogue
@@ -62,13 +63,18 @@ class Detector:
                 twin.detect(image, camera)
 
     def detect(
-        self, image: Image, camera: Camera | None = None, stamp_s: float | None = None
+        self,
+        image: Image,
+        camera: Camera | None = None,
+        stamp_s: float | None = None,
+        camera_pose: Pose | None = None,
     ) -> list[Detection]:
         """The objects in a BGR or grey 8-bit image, best first.
 
         Args:
             stamp_s: The frame's time, without which there are no speeds. Tracks start afresh when
                 it runs backwards or jumps by more than 5 s, or when the image's size changes.
+            camera_pose: The optical frame in a fixed frame, such as `odom`, at that time.
 
         Raises:
             MediaError: The array is no such image.
@@ -85,7 +91,7 @@ class Detector:
             found = self._tracker.update(_detect_still(search), camera, image, stamp_s)
         else:
             found = _detect_still(search)
-        return in_reference_frame(found, camera)
+        return in_reference_frame(found, camera, camera_pose)
 
 
 def _detect_still(search: Search) -> list[Detection]:

@@ -9,6 +9,7 @@ import numpy as np
 from .detection import Detection
 from .geometry.boxes import Box
 from .geometry.camera import Camera
+from .geometry.pose import Pose
 from .ranging.box_reader import BoxReader
 from .ranging.familiar_size import FamiliarSizes
 from .ranging.sizes import SIZES, Size
@@ -67,6 +68,7 @@ class Ranger:
         camera: Camera,
         image: "Image | None" = None,
         stamp_s: float | None = None,
+        camera_pose: Pose | None = None,
     ) -> list[Detection]:
         """Every detection, in order, with its box in the image's pixels and a name for a number.
 
@@ -75,6 +77,7 @@ class Ranger:
         Args:
             image: Lets tracks measure their change of scale from pixels, which is far steadier.
             stamp_s: The frame's time. Without it there are no speeds.
+            camera_pose: The optical frame in a fixed frame, such as `odom`, at that time.
 
         Raises:
             MediaError: The array is no image.
@@ -89,4 +92,4 @@ class Ranger:
         ranged = self._sizes.locate_with_rivals(read, view, camera)
         if self.settings.track:
             ranged = self._tracker.update(ranged, camera, image, stamp_s)
-        return in_reference_frame(ranged, camera)
+        return in_reference_frame(ranged, camera, camera_pose)

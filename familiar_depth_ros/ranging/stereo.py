@@ -8,13 +8,20 @@ from dataclasses import replace
 
 from ..detection import Detection, Vector
 from ..geometry.camera import Camera
+from ..geometry.pose import Pose
 
 
-def in_reference_frame(detections: Iterable[Detection], camera: Camera | None) -> list[Detection]:
-    """Detections that were measured from the optical centre, in the frame that the images name."""
-    if camera is None or not any(camera.origin_m):
+def in_reference_frame(
+    detections: Iterable[Detection], camera: Camera | None, camera_pose: Pose | None = None
+) -> list[Detection]:
+    """Detections that were measured from the optical centre, in the frame that the images name.
+
+    `camera_pose` is that frame's pose in the fixed frame.
+    """
+    origin_m = camera.origin_m if camera else (0.0, 0.0, 0.0)
+    if camera_pose is None and not any(origin_m):
         return list(detections)
-    return [_moved(found, camera.origin_m) for found in detections]
+    return [_moved(found, origin_m, camera_pose) for found in detections]
 
 
 def in_camera_frame(detections: Iterable[Detection], camera: Camera | None) -> list[Detection]:
@@ -25,7 +32,9 @@ def in_camera_frame(detections: Iterable[Detection], camera: Camera | None) -> l
     return [_moved(found, (-x, -y, -z)) for found in detections]
 
 
-def _moved(found: Detection, shift_m: Vector) -> Detection:
+def _moved(found: Detection, shift_m: Vector, camera_pose: Pose | None = None) -> Detection:
     (x, y, z), (dx, dy, dz) = found.position_m, shift_m
-    rivals = tuple(_moved(rival, shift_m) for rival in found.rivals)
-    return replace(found, position_m=(x + dx, y + dy, z + dz), rivals=rivals)
+    rivals = tuple(_moved(rival, shift_m, camera_pose) for rival in found.rivals)
+    return replace(
+        found, position_m=(x + dx, y + dy, z + dz), rivals=rivals, camera_pose=camera_pose
+    )
