@@ -44,6 +44,7 @@ setup(
         "opencv-python-headless>=4.5.4",
         "pillow",
         "PyYAML",
+        "ruamel.yaml>=0.17.16",
         "scikit-image>=0.18",
         "scipy>=1.8",
         "tqdm",

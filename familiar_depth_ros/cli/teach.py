@@ -79,11 +79,6 @@ def _teach_photo(arguments: Namespace, path: Path) -> None:
         sides_m = arguments.width, arguments.height
         if frame.camera is None:
             caveat = "a size gives a depth only where the robot's camera is calibrated"
-            if not all(sides_m):
-                raise FamiliarDepthError(
-                    f"{path}: its focal length is not known: give --camera or --focal-px, "
-                    "or both --width and --height"
-                )
         view = view_of_face(frame.image, _corners(arguments, lambda: frame), *sides_m, frame.camera)
     with lessons_in(arguments) as lessons:
         outcome = lessons.teach(arguments.name, view)

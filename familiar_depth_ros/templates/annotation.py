@@ -1,89 +1,80 @@
-"""Adding photos' entries to `object.yaml` without changing a character that the user wrote."""
+"""Adding photos' entries to `object.yaml`, with the user's comments and values left as typed."""
 
 import codecs
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from io import StringIO
 from math import inf
 from pathlib import Path
 from typing import Any
 
-import yaml
+from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml.resolver import VersionedResolver
+from yaml import safe_dump
 
 from ..errors import TemplateError
 from ..media.yaml_files import TextLoader, parse_yaml
 
 _ENCODINGS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+_NO_DATA = r"(?:(?:%.*|(?:---|\.\.\.)?[ \t]*(?:#.*)?)\n)*"
+_PARTS = re.compile(rf"(\ufeff?{_NO_DATA})((?:.*\n)*?)((?:(?:---|\.\.\.)(?:[ \t].*)?\n(?:.*\n)*)?)")
+"""The lines before, of and after the document. ruamel.yaml drops the comments outside it."""
+_COMMENT = re.compile(r"#.*\S")
+_UNFOLDED = 1 << 20
+
+
+class _TextResolver(VersionedResolver):
+    """Leaves values as text, as `TextLoader` does, so that no number is written in another form."""
+
+    @property
+    def versioned_resolver(self) -> Any:
+        return TextLoader.yaml_implicit_resolvers
 
 
 def with_entries(content: bytes, path: Path, entries: Mapping[str, Mapping[str, Any]]) -> bytes:
-    """The valid file `content` with more entries under `images`, or `TemplateError`.
+    """The valid file `content` with more entries under `images`. Only its spacing may change.
 
-    Loading and dumping would drop the comments, so the entries are inserted as text.
+    Raises:
+        TemplateError: If a comment or a value would not survive the edit.
     """
     encoding = _ENCODINGS.get(content[:2], "utf-8")
     text = content.decode(encoding)
-    lines = [
-        yaml.safe_dump(
-            {name: dict(keys)}, default_flow_style=True, sort_keys=False, width=inf
-        ).strip()[1:-1]
-        for name, keys in entries.items()
-    ]
-    position, addition = _insertion(text, lines)
-    if "\r\n" in text:
-        addition = addition.replace("\n", "\r\n")
-    changed = (text[:position] + addition + text[position:]).encode(encoding)
-    expected = parse_yaml(content, path, TemplateError)
-    added = yaml.load("\n".join(lines), TextLoader)
-    expected["images"] = {**(expected.get("images") or {}), **added}
+    newline = "\r\n" if "\r\n" in text else "\n"
+    text = re.sub(r"\r\n?", "\n", text)
+    parts = _PARTS.fullmatch(text + "\n" * (text[-1:] not in "\n\ufeff"))
+    assert parts is not None
+    added = safe_dump(dict(entries), default_flow_style=True, sort_keys=False, width=inf)
     try:
-        intact = parse_yaml(changed, path, TemplateError) == expected
-    except TemplateError:
-        intact = False
-    if not intact:
+        edited = parts[1] + _with_images(parts[2], added) + parts[3]
+    except YAMLError as error:
+        raise TemplateError(f"{path}: cannot add to it: write it as plain `key: value`") from error
+    for comment in _COMMENT.findall(text):
+        if comment not in edited:
+            raise TemplateError(
+                f"{path}: adding to it would lose the comment {comment!r}: "
+                "move that out of the brackets, to a line of its own"
+            )
+    changed = edited.replace("\n", newline).encode(encoding)
+    expected = parse_yaml(content, path, TemplateError)
+    expected["images"] = (expected.get("images") or {}) | parse_yaml(
+        added.encode(), path, TemplateError
+    )
+    if parse_yaml(changed, path, TemplateError) != expected:
         raise TemplateError(f"{path}: cannot add to it: put `images:` on a line of its own")
     return changed
 
 
-def _insertion(text: str, entries: Sequence[str]) -> tuple[int, str]:
-    """Where in `text` to insert what."""
-
-    def lines(indent: str) -> list[str]:
-        return [indent + entry for entry in entries]
-
-    in_one_line = ", ".join(entries)
-    roots = (
-        node for node in yaml.compose_all(text, TextLoader) if isinstance(node, yaml.MappingNode)
-    )
-    root = next(roots, None)
-    if root is None:
-        return _as_lines(text, len(text), "images:", *lines("  "))
-    indent = " " * root.start_mark.column
-    found = [(key, value) for key, value in root.value if key.value == "images"]
-    if not found and root.flow_style:
-        return _into_braces(text, root, f"images: {{{in_one_line}}}")
-    if not found:
-        return _as_lines(text, root.end_mark.index, f"{indent}images:", *lines(f"{indent}  "))
-    key, images = found[0]
-    if images.id == "scalar":
-        return _as_lines(text, _next_line(text, key.end_mark.index), *lines(f"{indent}  "))
-    if images.flow_style:
-        return _into_braces(text, images, in_one_line)
-    indent = " " * images.value[0][0].start_mark.column
-    last = images
-    while last.id != "scalar" and not last.flow_style:  # A block's end lies beyond its comments.
-        last = last.value[-1][1] if last.id == "mapping" else last.value[-1]
-    end = max(last.end_mark.index, images.value[-1][0].end_mark.index)  # An alias ends earlier.
-    return _as_lines(text, _next_line(text, end), *lines(indent))
-
-
-def _into_braces(text: str, mapping: yaml.Node, entry: str) -> tuple[int, str]:
-    return text.find("{", mapping.start_mark.index) + 1, f"{entry}, " if mapping.value else entry
-
-
-def _next_line(text: str, position: int) -> int:
-    return position + len(re.split(r"(?<=\n)", text[position:], maxsplit=1)[0])
-
-
-def _as_lines(text: str, position: int, *lines: str) -> tuple[int, str]:
-    unfinished = position > 0 and text[position - 1] != "\n"
-    return position, "\n" * unfinished + "".join(f"{line}\n" for line in lines)
+def _with_images(document: str, added: str) -> str:
+    """`document` with the keys of the YAML mapping `added` under its key `images`."""
+    yaml = YAML()
+    yaml.Resolver, yaml.preserve_quotes, yaml.width = _TextResolver, True, _UNFOLDED
+    root = yaml.load(document) or {}
+    if images := root.get("images"):
+        if not images.fa.flow_style():
+            yaml.indent(mapping=images.lc.col - root.lc.col)
+    else:
+        images = root["images"] = {}
+    images.update(yaml.load(added))
+    edited = StringIO()
+    yaml.dump(root, edited)
+    return edited.getvalue()

@@ -115,8 +115,10 @@ class Description:
             replaced |= _SIZE_KEYS | _POSE_KEYS | {"distance_m"}
         if "corners_px" in own:
             replaced |= _POSE_KEYS | {"distance_m", "box"}
+        if own.keys() & (_POSE_KEYS | {"box"}):
+            replaced |= {"corners_px"}
         if "distance_m" in own and (own.keys() | self.shared.keys()) & _CAMERA_KEYS:
-            replaced |= _SIZE_KEYS | _POSE_KEYS
+            replaced |= _SIZE_KEYS | _POSE_KEYS | {"corners_px"}
         kept = {key: value for key, value in self.shared.items() if key not in replaced}
         return PhotoFacts(**{**kept, **own}, category=self.category)
 

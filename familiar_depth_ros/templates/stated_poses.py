@@ -7,7 +7,7 @@ import numpy as np
 from ..geometry.boxes import Box
 from ..geometry.rotations import from_quaternion, make_pose
 from ..geometry.warps import jacobians, warp_between, warp_points
-from ..pose.planar import check_corners, rectangle, solve_face
+from ..pose.planar import check_corners, face_pose, face_size, rectangle
 from ..support.arrays import Floats
 from .description import PhotoFacts
 
@@ -79,12 +79,12 @@ def _face(facts: PhotoFacts, photo: Box, camera_matrix: "Floats | None") -> Stat
             )
     check_corners(corners_px)
     facts.check_size_unit()
-    if camera_matrix is not None and (facts.width_m or facts.height_m):
-        size_m, pose = solve_face(corners_px, camera_matrix, facts.width_m, facts.height_m)
+    if not (facts.width_m or facts.height_m):
+        raise ValueError("corners_px needs width_m or height_m")
+    size_m = face_size(corners_px, camera_matrix, facts.width_m, facts.height_m)
+    if camera_matrix is not None:
+        pose = face_pose(corners_px, camera_matrix, size_m)
         return StatedPose(pose, pose[2, 3] / camera_matrix[0, 0], corners_px, size_m)
-    if not (facts.width_m and facts.height_m):
-        raise ValueError("corners_px needs width_m and height_m, or one of them and focal_px")
-    size_m = facts.width_m, facts.height_m
     # The direction that the slant does not shorten has the true scale.
     stretch = jacobians(warp_between(rectangle(size_m), corners_px))
     return StatedPose(None, 1 / float(np.linalg.norm(stretch, 2)), corners_px, size_m)

@@ -86,11 +86,9 @@ def view_of_face(
 ) -> TrainingView:
     """A rectangular face by its (4, 2) corners, clockwise from its top left, and its size.
 
-    With a camera, one side is enough. Raises what `view_of_box` does.
+    One side is enough with a camera, or for a face that is seen square on. Raises what `view_of_box` does.
     """
     with _refusing():
-        if camera is None and not (width_m and height_m):
-            raise ValueError("without a focal length, a face needs both its width and its height")
         view, corners_px, camera_keys = _face_in_surroundings(image, corners_px, camera)
         sides = {"width_m": width_m, "height_m": height_m}
         keys = {

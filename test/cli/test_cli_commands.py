@@ -168,7 +168,11 @@ def test_rescore_points_out_shares_and_unknown_names(command, refusal, demo_mode
         ("teach mug --distance 1 --width 0.2", "give one of --width"),
         ("teach mug --corners 0 0 9 0 9 9 0 9", "needs the face's --width"),
         ("teach mug --width 0.2 --box 0 0 9 9", "--box goes with --distance"),
-        ("teach mug --width 0.2 --photo {set}/frames/0000.jpg --templates t", "focal length"),
+        (
+            "teach mug --width 0.2 --corners 9 9 99 20 99 80 9 99 --photo {set}/frames/0000.jpg "
+            "--templates t",
+            "focal length",
+        ),
         ("teach mug --follow {set}/frames --templates t", "teach one side"),
         ("forget mug --model {model}", "needs --templates"),
         ("forget mug --templates missing", "missing"),

@@ -4,7 +4,7 @@ from scipy.optimize import least_squares
 
 from familiar_depth_ros.geometry.rotations import from_rotation_vector, turn_between
 from familiar_depth_ros.geometry.warps import warp_points
-from familiar_depth_ros.pose.planar import check_corners, rectangle, solve_face
+from familiar_depth_ros.pose.planar import check_corners, face_pose, face_size, rectangle
 from familiar_depth_ros.pose.plane_pose import plane_poses
 
 FACE = rectangle((0.2, 0.15))
@@ -60,7 +60,8 @@ def test_a_distant_plane_has_a_second_pose_that_leans_the_other_way():
 @pytest.mark.parametrize("sides", [(0.2, None), (None, 0.15), (0.2, 0.15)])
 def test_one_side_and_the_focal_length_give_the_other(sides):
     corners_px = warp_points(K, rays_of((0.5, -0.4, 0.3), (0.1, 0.05, 0.6)))
-    size_m, pose = solve_face(corners_px, K, *sides)
+    size_m = face_size(corners_px, K, *sides)
+    pose = face_pose(corners_px, K, size_m)
     assert size_m == pytest.approx((0.2, 0.15), rel=1e-3)
     assert pose[:3, 3] == pytest.approx((0.1, 0.05, 0.6), abs=1e-3)
 

@@ -1,7 +1,7 @@
 """Adding templates: their geometry, and that nothing of the user's is lost."""
 
-import difflib
 import itertools
+import re
 from concurrent.futures import ThreadPoolExecutor
 from math import nan
 from pathlib import Path
@@ -15,6 +15,7 @@ from familiar_depth_ros.errors import CameraError, TemplateError
 from familiar_depth_ros.geometry.boxes import Box
 from familiar_depth_ros.geometry.camera import Camera
 from familiar_depth_ros.media.images import write_image
+from familiar_depth_ros.templates.annotation import with_entries
 from familiar_depth_ros.templates.folder import read_folder
 from familiar_depth_ros.templates.forget import set_aside
 from familiar_depth_ros.templates.teach import add_lesson
@@ -98,6 +99,9 @@ def test_a_lens_changes_neither_the_size_nor_the_bearing_taught(tmp_path, camera
         "{width_m: 0.2}  # in braces\n",
         "images:  # none yet\nwidth_m: 0.2\n",
         "images: {}\n",
+        "# before\n%YAML 1.1\n---  # start\nwidth_m: 0.2\n...\n# after\n",
+        "width_m: 0.123456789012345678\nfocal_px: 0500\ncategory: False\n",
+        "width_m: 0.2\ncorners_px: [[1, 1],  # top left\n  [9, 1], [9, 9], [1, 9]]\n",
         "images: {mine.png: {width_m: 0.2}}\n",
         "images:\n    # mesuré\n    mine.png: {width_m: 0.2}  # the front\n\n# more\ncategory: no",
         "images:\n  mine.png:\n    box:\n    - 1\n    - 1\n    - 9\n    - 9",
@@ -115,14 +119,25 @@ def test_all_that_the_user_wrote_stays_and_means_the_same(tmp_path, text, encodi
     before = templates(tmp_path)["cup/mine.png"]
     photos = [teach(tmp_path), teach(tmp_path, distance_m=2.5)]
     after = templates(tmp_path)
-    changes = difflib.SequenceMatcher(None, text, path.read_bytes().decode(encoding), False)
-    assert {change[0] for change in changes.get_opcodes()} <= {"equal", "insert"}
+    # Spacing may change, and braces that held nothing may go. All else is there in its order.
+    edited = path.read_bytes().decode(encoding)
+    rest = iter(edited)
+    assert all(character in rest for character in "".join(text.replace("{}", "").split()))
+    assert set(re.findall("\r?\n", edited)) == {newline if "\n" in text else "\n"}
     np.testing.assert_equal(vars(after["cup/mine.png"]), vars(before))
     assert [after[f"cup/{photo.name}"].metres_per_px for photo in photos] == [0.003, 0.005]
     assert all(after[f"cup/{photo.name}"].camera_size_px is None for photo in photos)
 
 
-@pytest.mark.parametrize("text", ["images: ~", "box: [1, 2", "distanse_m: 1"])
+def test_a_file_in_the_usual_layout_only_gains_a_line(tmp_path):
+    text = "# A cup\nwidth_m: 0.20  # ruler\n\nimages:\n    # front\n    'a b.png': {width_m: .2}\n"
+    edited = with_entries(text.encode(), tmp_path, {"new.png": {"box": [1, 2, 3, 4]}})
+    assert edited.decode() == text + "    new.png: {box: [1, 2, 3, 4]}\n"
+
+
+@pytest.mark.parametrize(
+    "text", ["{width_m: 0.2,  # ruler\n height_m: 0.3}", "box: [1, 2", "distanse_m: 1"]
+)
 def test_a_description_that_cannot_be_added_to_is_left_alone(tmp_path, text):
     (tmp_path / "cup").mkdir()
     (tmp_path / "cup" / "object.yaml").write_text(text)
