@@ -23,7 +23,7 @@ turned by under 4°, which shortens a side by 0.2 %."""
 _SQUARE_LOG_ASPECT = 0.03
 """Sides that differ by less than 3 % cannot be told apart, and swapping them matters little."""
 _LOG_ASPECT_RANGE = 0.7
-"""The best fit is sought within a factor of 2 of the closed form, which ignores the right angles."""
+"""The fit is sought within a factor of 2 of the closed form, which ignores the right angles."""
 _RAY_SD = 1e-4
 """A tenth of a pixel. All corners count alike, so this only sets where the solver stops."""
 

@@ -10,6 +10,7 @@ import numpy as np
 from ..geometry.boxes import Box
 from ..objects import FamiliarObject, Template
 from ..support.arrays import Flags, Image
+from .grab_cut import grab_cut
 from .model import Exemplars
 from .windows import ENLARGEMENT, SIDE_PX, Window, WindowCutter, to_window_size
 
@@ -18,10 +19,8 @@ _MARGIN_PX = round(SIDE_PX * (1 - 1 / ENLARGEMENT) / 2)
 _OBJECT_BOX = Box(_MARGIN_PX, _MARGIN_PX, SIDE_PX - _MARGIN_PX, SIDE_PX - _MARGIN_PX)
 """Where the object is in every exemplar's window."""
 
-_GRABCUT_SIDE_PX = 40
-_GRABCUT_ITERATIONS = 2
-# The middle of a box, by this share of its sides, is surely object.
-_CORE = 0.15
+# Coarse, since training cuts out dozens of templates for each object.
+_GRABCUT_SIDE_PX, _GRABCUT_ITERATIONS = 26, 2
 # The user drew the box around the object, so a cut that spans less of it has lost a part.
 _LEAST_SPAN = 0.8
 
@@ -55,7 +54,7 @@ def _exemplar(template: Template, background: Image) -> tuple[Image, Flags]:
         silhouette = _to_window(template.mask.astype(np.uint8) * 255, template.box) > 127
         if silhouette.any():
             return window, silhouette
-    return window, _grab_cut(window)
+    return window, _silhouette(window)
 
 
 def _to_window(image: Image, box: Box, border: int = cv2.BORDER_CONSTANT) -> Image:
@@ -71,22 +70,10 @@ def _to_window(image: Image, box: Box, border: int = cv2.BORDER_CONSTANT) -> Ima
     return to_window_size(doubled)
 
 
-def _grab_cut(window: Image) -> Flags:
-    """The silhouette by GrabCut (Rother and others, 2004), or the whole box where that fails."""
-    box = exemplar_window(window).inside
-    size = (_GRABCUT_SIDE_PX, _GRABCUT_SIDE_PX)
-    margin = round(_MARGIN_PX * _GRABCUT_SIDE_PX / SIDE_PX)
-    labels = np.full(size, cv2.GC_BGD, np.uint8)
-    labels[margin:-margin, margin:-margin] = cv2.GC_PR_FGD
-    core = round(_GRABCUT_SIDE_PX * (1 - _CORE / ENLARGEMENT) / 2)
-    labels[core:-core, core:-core] = cv2.GC_FGD
-    cv2.setRNGSeed(0)  # GrabCut starts from k-means
-    small = cv2.resize(window, size, interpolation=cv2.INTER_AREA)
-    cv2.grabCut(small, labels, None, None, None, _GRABCUT_ITERATIONS, cv2.GC_INIT_WITH_MASK)
-    is_object = (labels == cv2.GC_FGD) | (labels == cv2.GC_PR_FGD)
-    found = box & (to_window_size(is_object.astype(np.uint8) * 255) > 127)
-    # Only the piece around the core counts.
-    pieces = cv2.connectedComponents(found.view(np.uint8))[1]
-    found = pieces == pieces[SIDE_PX // 2, SIDE_PX // 2]
+def _silhouette(pixels: Image) -> Flags:
+    """By GrabCut, or the whole box where that fails."""
+    window = exemplar_window(pixels)
+    box = window.inside
+    found = box & grab_cut(pixels, window.box, window.area, _GRABCUT_SIDE_PX, _GRABCUT_ITERATIONS)
     width, height = cv2.boundingRect(found.view(np.uint8))[2:]
     return found if width * height >= _LEAST_SPAN * _OBJECT_BOX.area else box

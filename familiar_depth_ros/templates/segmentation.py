@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from ..geometry.boxes import Box
+from ..silhouettes.grab_cut import grab_cut
 from ..support.arrays import Flags, Floats, Image
 from .quadrilaterals import find_quadrilateral
 
@@ -19,8 +20,6 @@ _PLAIN_LEVELS = 30
 """Shading and grain vary a table's colour by less, and clutter by more."""
 
 _GRABCUT_SIDE_PX, _GRABCUT_ITERATIONS = 96, 3
-_CORE = 0.12
-"""The middle of a box, by this share of its sides, is surely object."""
 _LEAST_SHARE = 0.12
 """Of the box's area. A smaller cut has found little more than the core."""
 
@@ -35,12 +34,12 @@ def find_silhouette(image: Image, box: Box) -> "Flags | None":
     if area.area < _LEAST_SURROUNDINGS * box.area:
         return None
     face = find_quadrilateral(image, box, _LEAST_SPAN)
+    mask = np.zeros(image.shape[:2], bool)
     if face and face.supports.mean() >= _SURE_SUPPORT:
         mask = _filled(face.corners_px, image.shape[:2])
-        if _stands_on_plain_ground(image, box):  # Colours then also show a solid's other faces.
-            mask |= _grab_cut(image, box, area)
-    else:
-        mask = _grab_cut(image, box, area)
+    # On plain ground, colours also show a solid's other faces.
+    if not mask.any() or _stands_on_plain_ground(image, box):
+        mask |= grab_cut(image, box, area, _GRABCUT_SIDE_PX, _GRABCUT_ITERATIONS)
     x0, y0, x1, y1 = map(round, box)
     return mask if _LEAST_SHARE < mask[y0:y1, x0:x1].mean() < _FILLED_SHARE else None
 
@@ -57,26 +56,3 @@ def _stands_on_plain_ground(image: Image, box: Box) -> bool:
     small = np.atleast_3d(cv2.resize(image[y0:y1, x0:x1], (32, 32), interpolation=cv2.INTER_AREA))
     rim = np.concatenate([small[0], small[-1], small[:, 0], small[:, -1]])
     return bool(np.percentile(abs(rim - np.median(rim, axis=0)).max(axis=1), 90) < _PLAIN_LEVELS)
-
-
-def _grab_cut(image: Image, box: Box, area: Box) -> Flags:
-    """The largest part of GrabCut's foreground (Rother and others, 2004), without holes."""
-    x0, y0, x1, y1 = map(round, area)
-    scale = _GRABCUT_SIDE_PX / max(box.width, box.height)
-    size = max(round((x1 - x0) * scale), 8), max(round((y1 - y0) * scale), 8)
-    small = cv2.resize(image[y0:y1, x0:x1], size, interpolation=cv2.INTER_AREA)
-    labels = np.full(size[::-1], cv2.GC_BGD, np.uint8)
-    for part, label in (box, cv2.GC_PR_FGD), (box.enlarged(_CORE), cv2.GC_FGD):
-        edges = np.reshape(part.shifted(-x0, -y0), (2, 2)) * size / (x1 - x0, y1 - y0)
-        (left, top), (right, bottom) = np.rint(edges).astype(int)
-        labels[top : max(bottom, top + 1), left : max(right, left + 1)] = label
-    mask = np.zeros(image.shape[:2], bool)
-    cv2.setRNGSeed(0)  # Its colour models start from k-means.
-    colours = small if small.ndim == 3 else cv2.merge([small] * 3)
-    cv2.grabCut(colours, labels, None, None, None, _GRABCUT_ITERATIONS, cv2.GC_INIT_WITH_MASK)
-    foreground = cv2.morphologyEx(labels & 1, cv2.MORPH_OPEN, None)
-    outlines = cv2.findContours(foreground, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
-    largest = sorted(outlines, key=cv2.contourArea)[-1:]
-    filled = cv2.drawContours(np.zeros_like(foreground), largest, -1, 255, cv2.FILLED)
-    mask[y0:y1, x0:x1] = cv2.resize(filled, (x1 - x0, y1 - y0)) > 127
-    return mask

@@ -86,7 +86,8 @@ def view_of_face(
 ) -> TrainingView:
     """A rectangular face by its (4, 2) corners, clockwise from its top left, and its size.
 
-    One side is enough with a camera, or for a face that is seen square on. Raises what `view_of_box` does.
+    One side is enough with a camera, or for a face that is seen square on.
+    Raises what `view_of_box` does.
     """
     with _refusing():
         view, corners_px, camera_keys = _face_in_surroundings(image, corners_px, camera)
