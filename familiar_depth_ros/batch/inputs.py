@@ -9,8 +9,10 @@ from pathlib import Path
 
 from ..errors import CameraError, MediaError, SettingError
 from ..geometry.camera import Camera
+from ..media.camera_poses import BagPoses, TrajectoryPoses
 from ..media.frames import Source, ignore_fault
 from ..media.sources import open_source
+from ..media.tables import COLUMNS, WORLD_COLUMNS
 from .tree import Recording
 
 CALIBRATION_NAME = "camera.yaml"
@@ -29,6 +31,8 @@ class InputOptions:
         track: Follow objects; by default in videos and bags.
         fps: The rate of images, which have no time without it, and of a written video.
         start_s, end_s: The stretch to read, from each recording's first frame.
+        odometry: A TUM file of the camera's poses; `{input}` stands for the recording's name.
+        fixed_frame: The frame in which a bag's TF gives the camera's poses.
     """
 
     camera: Path | None = None
@@ -41,12 +45,25 @@ class InputOptions:
     fps: float | None = None
     start_s: float = 0.0
     end_s: float = inf
+    odometry: Path | None = None
+    fixed_frame: str | None = None
 
     def __post_init__(self) -> None:
         if not 0 <= self.start_s < self.end_s:
             raise SettingError("the start must be 0 or later, and the end must come after it")
         if self.camera and self.focal_px:
             raise SettingError("give a calibration or a focal length, not both")
+        if self.odometry and self.fixed_frame:
+            raise SettingError("give an odometry file or a fixed frame, not both")
+
+    @property
+    def has_camera_poses(self) -> bool:
+        return bool(self.odometry or self.fixed_frame)
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """Those of a table of the results."""
+        return (*COLUMNS, *WORLD_COLUMNS) if self.has_camera_poses else COLUMNS
 
     @property
     def is_whole(self) -> bool:
@@ -77,6 +94,14 @@ def open_recording(recording: Recording, options: InputOptions) -> Source:
         source.rectified = options.rectified
     if options.camera:
         source.camera = Camera.load(options.camera, source.rectified)
+    if options.odometry:
+        if not options.is_timed(source) and source.length != 1:
+            raise MediaError(f"{source.path}: images have no stamps for --odometry without --fps")
+        source.camera_poses = TrajectoryPoses(Path(recording.fill(str(options.odometry))))
+    elif options.fixed_frame:
+        if not (topic := getattr(source, "topic", None)):
+            raise MediaError(f"{source.path}: only a bag has TF for --fixed-frame; use --odometry")
+        source.camera_poses = BagPoses(source.path, topic, options.fixed_frame)
     return source
 
 

@@ -15,7 +15,7 @@ from ..media.formats import is_bag
 from ..media.frames import Source, Write, read_ahead
 from ..media.outputs import WriteText, is_table, open_output, table_file
 from ..media.spreadsheets import format_lines
-from ..media.tables import COLUMNS, Proposals, format_rows
+from ..media.tables import Proposals, format_rows
 from ..sightings import Sightings, thinned
 from ..support.signals import is_interruption
 from ..support.wording import counted
@@ -99,7 +99,7 @@ class Job:
             moments = stack.enter_context(closing(self._moments(source, proposals, result)))
             tables = [stack.enter_context(table_file(Path(n))) for n in self.outputs if is_table(n)]
             for add_rows in tables:
-                add_rows(format_lines([COLUMNS]))
+                add_rows(format_lines([self.options.columns]))
             for frame, time_s, found in method.run(moments, track, warn):
                 if result.frames == 0:  # Only now, since a video cannot be without a frame.
                     writers = [stack.enter_context(self._open(source, n)) for n in self._streams]
@@ -147,10 +147,11 @@ class Job:
     ) -> str:
         """Add a frame's rows to the recording's own `tables`, and return those for the shared."""
         exact_boxes = self.recording.proposals is not None  # So that they can be joined again.
+        with_world = self.options.has_camera_poses
         for add_rows in tables:
-            add_rows(format_rows(frame, found, (), time_s, exact_boxes))
+            add_rows(format_rows(frame, found, (), time_s, exact_boxes, with_world))
         more = [self.recording.name] if self.named_rows else []
-        return format_rows(frame, found, more, time_s, exact_boxes)
+        return format_rows(frame, found, more, time_s, exact_boxes, with_world)
 
     @property
     def _streams(self) -> list[str]:
@@ -172,6 +173,7 @@ class Job:
         folder, recording, camera = self.folder, self.recording, self.options.camera
         if folder == Path.cwd():
             return self
+        odometry = self.options.odometry and folder / self.options.odometry
         if pictures := copy(recording.pictures):
             pictures.path = folder / pictures.path
             pictures.files = [folder / file for file in pictures.files]
@@ -182,7 +184,7 @@ class Job:
             recording=replace(
                 recording, path=folder / recording.path, pictures=pictures, proposals=proposals
             ),
-            options=replace(self.options, camera=camera and folder / camera),
+            options=replace(self.options, camera=camera and folder / camera, odometry=odometry),
             outputs=tuple(str(folder / n) + "/" * n.endswith("/") for n in self.outputs),
             plot=self.plot and str(folder / self.plot),
         )

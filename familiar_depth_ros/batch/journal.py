@@ -93,6 +93,7 @@ def _keys(job: Job, method: str) -> list[str]:
     wishes = {name: v for name, v in vars(job).items() if name not in ("recording", "folder")}
     try:
         files = [*recording.files(), *([boxes] if isinstance(boxes, Path) else [])]
+        files += [Path(recording.fill(str(path))) for path in [job.options.odometry] if path]
         states = [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files]
         calibration = (
             split_camera_name(camera)[0] if camera else nearest_calibration(recording.path)

@@ -71,7 +71,8 @@ class Detecting(Method):
             rescorer = Rescorer(self.model, self.rescoring)
 
         def detect(moment: Moment) -> Moment:
-            found = detector.detect(moment.frame.image, moment.frame.camera, moment.time_s)
+            frame = moment.frame
+            found = detector.detect(frame.image, frame.camera, moment.time_s, frame.camera_pose)
             return moment._replace(detections=found)
 
         moments = _warning_once_of_depth(self.model, moments, warn)
@@ -137,7 +138,8 @@ class Ranging(Method):
             if frame.camera is None:
                 raise CameraError("ranging needs a calibration: give --camera or --focal-px")
             image = frame.image if track else None
-            yield Moment(frame, time_s, ranger.range(proposals, frame.camera, image, time_s))
+            ranged = ranger.range(proposals, frame.camera, image, time_s, frame.camera_pose)
+            yield Moment(frame, time_s, ranged)
         if has_depths:
             warn("boxes that came with a depth keep it: remove depth_m to range them afresh")
         if ranger.warning:

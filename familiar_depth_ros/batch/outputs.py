@@ -15,7 +15,6 @@ from ..media.formats import BAG_METADATA, is_picture
 from ..media.outputs import is_table, report_file, table_file
 from ..media.sighting_tables import SIGHTING_COLUMNS, format_sightings
 from ..media.spreadsheets import format_lines
-from ..media.tables import COLUMNS
 from .inputs import InputOptions
 from .jobs import Job
 from .results import Result
@@ -53,7 +52,7 @@ class Outputs:
     def jobs(self, recordings: Sequence[Recording], options: InputOptions) -> list[Job]:
         """One for each recording, or `MediaError` if the outputs would clash."""
         patterns = [str(name) for name in self.files if str(name) not in self._tables]
-        for pattern in filter(None, (*patterns, self.plot)):
+        for pattern in filter(None, (*patterns, self.plot, options.odometry)):
             if len(recordings) > 1 and EACH_INPUT not in str(pattern):
                 raise MediaError(f"{pattern}: with several inputs, put {EACH_INPUT} in the name")
         for name, suffix in (self.sightings, ".csv"), (self.report, ".html"):
@@ -78,6 +77,7 @@ class Outputs:
         ]
         own = [Path(name) for job in jobs for name in (*job.outputs, job.plot) if name]
         others = [*self.inputs, *([split_camera_name(options.camera)[0]] if options.camera else [])]
+        others += [each.fill(str(options.odometry)) for each in recordings if options.odometry]
         _check_apart([*self._shared, *own], recordings, map(Path, others))
         return jobs
 
@@ -92,7 +92,9 @@ class Outputs:
         return None
 
     @contextmanager
-    def opened(self, named_rows: bool) -> Iterator[tuple[WriteText, Callable[[Result], None]]]:
+    def opened(
+        self, columns: Sequence[str], named_rows: bool
+    ) -> Iterator[tuple[WriteText, Callable[[Result], None]]]:
         """Functions that add rows, and a finished recording, to the files that all share."""
         with ExitStack() as stack:
             tables: list[WriteText] = [self.stream] if self.stream else []
@@ -113,7 +115,7 @@ class Outputs:
                 if callable(add_to_report):
                     add_to_report(name, sightings, result.span, timed, result.fault)
 
-            add_rows(format_lines([(*COLUMNS, "input") if named_rows else COLUMNS]))
+            add_rows(format_lines([(*columns, "input") if named_rows else columns]))
             if callable(add_sightings):
                 add_sightings(format_lines([SIGHTING_COLUMNS]))
             yield add_rows, add_result

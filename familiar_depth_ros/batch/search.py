@@ -71,7 +71,8 @@ def search(
     Raises:
         FamiliarDepthError: No recording could be read, or a shared output cannot be written.
     """
-    jobs = outputs.jobs(recordings, options or InputOptions())
+    options = options or InputOptions()
+    jobs = outputs.jobs(recordings, options)
     kept_in = outputs.journal_folder if resume or len(jobs) > 1 else None
     if resume and not kept_in:
         raise SettingError("only a run that writes a file can be resumed")
@@ -79,7 +80,8 @@ def search(
         jobs = in_parts(jobs[0])
     summary, all_failed = Summary(), True
     with ExitStack() as stack:
-        add_rows, add_result = stack.enter_context(outputs.opened(any(j.named_rows for j in jobs)))
+        named_rows = any(job.named_rows for job in jobs)
+        add_rows, add_result = stack.enter_context(outputs.opened(options.columns, named_rows))
         if kept_in:
             journal = Journal(kept_in, jobs, method.fingerprint())
         else:

@@ -211,7 +211,11 @@ class _Part:
 @cache
 def _typestore(is_ros1: bool) -> Any:
     typesys = bag_library("rosbags.typesys")
-    return typesys.get_typestore(typesys.Stores["ROS1_NOETIC" if is_ros1 else "ROS2_HUMBLE"])
+    store = typesys.get_typestore(typesys.Stores["ROS1_NOETIC" if is_ros1 else "ROS2_HUMBLE"])
+    if is_ros1:  # rosbags' store for ROS 1 lacks tf2_msgs.
+        definition = "geometry_msgs/TransformStamped[] transforms"
+        store.register(typesys.get_types_from_msg(definition, "tf2_msgs/msg/TFMessage"))
+    return store
 
 
 def _cause(error: Exception) -> str:

@@ -85,7 +85,10 @@ class Bag(Source):
             if time_s >= self.end_s:
                 return
             if time_s >= self.start_s or not self.start_s:  # A simulator's clock may start again.
-                yield frame_name(stamp), partial(self._decode, message, stamp, first_stamp_ns, info)
+                yield (
+                    frame_name(stamp),
+                    partial(self._decode, message, record, first_stamp_ns, info),
+                )
 
     @cached_property
     def _first_info(self) -> Record | None:
@@ -110,8 +113,9 @@ class Bag(Source):
         return None
 
     def _decode(
-        self, message: Any, stamp: int, first_stamp_ns: int, info: Record | None
+        self, message: Any, record: Record, first_stamp_ns: int, info: Record | None
     ) -> InputFrame:
+        stamp = _stamp_ns(message, record)
         try:
             image = _DECODERS[self._reader.types[self.topic]](message)
         except MediaError as error:
@@ -120,7 +124,13 @@ class Bag(Source):
             ) from error
         camera = self._camera(info, (image.shape[1], image.shape[0])) if info else None
         return InputFrame(
-            frame_name(stamp), image, stamp, camera, message.header.frame_id, first_stamp_ns
+            frame_name(stamp),
+            image,
+            stamp,
+            camera,
+            message.header.frame_id,
+            first_stamp_ns,
+            recorded_ns=record.recorded_ns,
         )
 
     def _camera(self, info: Record, size_px: tuple[int, int]) -> Camera | None:

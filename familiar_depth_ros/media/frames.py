@@ -12,6 +12,7 @@ from pathlib import Path
 from ..detection import Detection
 from ..errors import CameraError, MediaError
 from ..geometry.camera import Camera
+from ..geometry.pose import Pose
 from ..messages.cameras import describe, for_image
 from ..messages.intrinsics import check_focal_length
 from ..support.arrays import Image
@@ -36,6 +37,8 @@ class InputFrame:
         frame_id: The camera's coordinate frame.
         first_stamp_ns: That of the input's first frame.
         quarter_turns: How far the sensor's image was turned clockwise to be upright.
+        recorded_ns: When a bag's recorder received it.
+        camera_pose: The optical frame in a fixed frame, if the input has one for this frame.
     """
 
     name: str
@@ -45,6 +48,8 @@ class InputFrame:
     frame_id: str = "camera"
     first_stamp_ns: int = 0
     quarter_turns: int = 0
+    recorded_ns: int = 0
+    camera_pose: Pose | None = None
 
     @property
     def size_px(self) -> tuple[int, int]:
@@ -86,6 +91,7 @@ class Source(ABC):
         camera: Overrides the input's own calibration.
         focal_px: Likewise, for a centred pinhole camera of each frame's size.
         start_s, end_s: Only frames with start_s <= `time_s` < end_s are read.
+        camera_poses: Begins a pass that gives each frame's `camera_pose`.
     """
 
     path: Path
@@ -97,6 +103,7 @@ class Source(ABC):
     focal_px: float | None = None
     start_s: float = 0.0
     end_s: float = inf
+    camera_poses: Callable[[], Callable[[InputFrame], Pose | None]] | None = None
 
     @abstractmethod
     def entries(self, on_damage: OnFault = ignore_fault) -> Iterator[Entry]:
@@ -131,6 +138,7 @@ class Source(ABC):
         """
         damage: list[MediaError] = []
         described = False
+        pose_of = self.camera_poses() if self.camera_poses else None
         for name, decode in self.entries(on_bad_frame or damage.append):
             if wanted is not None and name not in wanted:
                 continue
@@ -144,7 +152,7 @@ class Source(ABC):
             if frame.camera and not described:
                 described = True
                 self._describe(frame.camera)
-            yield frame
+            yield replace(frame, camera_pose=pose_of(frame)) if pose_of else frame
         if damage:
             raise damage[0]
 

@@ -18,7 +18,20 @@ _ORIENTATION = ("qx", "qy", "qz", "qw")
 _VELOCITY = ("vx_mps", "vy_mps", "vz_mps")
 _MOTION = (*_ORIENTATION, "angle_sd_rad", *_VELOCITY, "ttc_s")
 _RIVAL = ("rival", "rival_score")
-COLUMNS = ("image", "object", "score", *_EDGES, *_PLACE, "id", "time_s", *_MOTION, *_RIVAL)
+COLUMNS = (
+    "image",
+    "object",
+    "score",
+    *_EDGES,
+    *_PLACE,
+    "id",
+    "time_s",
+    *_MOTION,
+    *_RIVAL,
+    "miss_m",
+)
+WORLD_COLUMNS = tuple(f"world_{name}" for name in ("x_m", "y_m", "z_m", *_ORIENTATION, *_VELOCITY))
+"""They follow `COLUMNS` if the input has camera poses."""
 # Readers take an angle as the arc cosine of a dot product, where six digits would cost 0.1°.
 _QUATERNION_DIGITS = 10
 _LONGEST_HEADER = 1000  # characters
@@ -89,7 +102,7 @@ def unknown_names(names: Iterable[str], known: Collection[str]) -> str:
 
 
 def _detection_rows(path: Path) -> Iterator[Row]:
-    further = ("time_s", *_MOTION, "rival_score")
+    further = ("time_s", *_MOTION, "rival_score", "miss_m")
     return read_rows(path, ("image", "object"), ("score", *_EDGES), _PLACE, further)
 
 
@@ -120,6 +133,7 @@ def _detection(row: Row) -> Detection:
         orientation_sd_rad=(axis_sd_rad, axis_sd_rad, axis_sd_rad),
         velocity_mps=(vx_mps, vy_mps, vz_mps),
         ttc_s=ttc_s,
+        miss_m=row.number("miss_m", nan),
     )
 
 
@@ -164,10 +178,29 @@ def format_rows(
     more: Sequence[str] = (),
     time_s: float = nan,
     exact_boxes: bool = False,
+    with_world: bool = False,
 ) -> str:
     """One frame's rows, each ending in `more`. Boxes are rounded to 0.01 px unless exact."""
     frame, time, more = as_text(frame), time_cell(time_s), [*map(as_text, more)]
-    return format_lines((frame, *_cells(found, time, exact_boxes), *more) for found in detections)
+    return format_lines(
+        (
+            frame,
+            *_cells(found, time, exact_boxes),
+            *(_world_cells(found) if with_world else ()),
+            *more,
+        )
+        for found in detections
+    )
+
+
+def _world_cells(found: Detection) -> tuple[str, ...]:
+    """Positions are to a micrometre, since a fixed frame's origin may be far away."""
+    pose = found.world_pose
+    return (
+        *(f"{each:.6f}" if isfinite(each) else "" for each in found.world_position_m),
+        *(number_cell(q, _QUATERNION_DIGITS) for q in (pose.orientation if pose else (nan,) * 4)),
+        *map(number_cell, found.world_velocity_mps),
+    )
 
 
 def _cells(found: Detection, time: str, exact_box: bool) -> tuple[str | float, ...]:
@@ -183,6 +216,7 @@ def _cells(found: Detection, time: str, exact_box: bool) -> tuple[str | float, .
         *(number_cell(each, _QUATERNION_DIGITS) for each in found.orientation),
         *map(number_cell, (found.angle_sd_rad, *found.velocity_mps, found.ttc_s)),
         *((as_text(rival.name), f"{rival.score:.7g}") if rival else ("", "")),
+        number_cell(found.miss_m),
     )
 
 

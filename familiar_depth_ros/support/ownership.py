@@ -34,6 +34,7 @@ _COMMENTS = {
     ".avi": (0, b"JUNK" + struct.pack("<I", len(SIGNATURE)) + SIGNATURE),
     ".svg": (0, b"<!-- " + SIGNATURE + b" -->\n"),
     ".html": (0, b"<!-- " + SIGNATURE + b" -->\n"),
+    ".txt": (0, b"# " + SIGNATURE + b"\n"),
     ".pdf": (0, b"% " + SIGNATURE + b"\n%%EOF\n"),
 }
 _TAIL_BYTES = 64

@@ -66,6 +66,25 @@ class Recorder:
         }
         self._add(topic, "CameraInfo", index, fields, **header)
 
+    def transform(self, topic, index, parent, child, pose, stamp_ns=None):
+        types, time_ns = self._store.types, START_NS + index * PERIOD_NS
+        stamp = types["builtin_interfaces/msg/Time"](*divmod(stamp_ns or time_ns, 10**9))
+        transform = types["geometry_msgs/msg/Transform"](
+            types["geometry_msgs/msg/Vector3"](*pose.position_m),
+            types["geometry_msgs/msg/Quaternion"](*pose.orientation),
+        )
+        header = types["std_msgs/msg/Header"](*[index] * self._ros1, stamp, parent)
+        stamped = types["geometry_msgs/msg/TransformStamped"](header, child, transform)
+        name, definition = "tf2_msgs/msg/TFMessage", "geometry_msgs/TransformStamped[] transforms"
+        if name not in types:
+            self._store.register(typesys.get_types_from_msg(definition, name))
+        if topic not in self._connections:
+            connection = self._writer.add_connection(topic, name, typestore=self._store)
+            self._connections[topic] = connection
+        serialise = self._store.serialize_ros1 if self._ros1 else self._store.serialize_cdr
+        data = serialise(types[name]([stamped]), name)
+        self._writer.write(self._connections[topic], time_ns, bytes(data))
+
     def damaged(self, topic, index):
         self._writer.write(self._connections[topic], START_NS + index * PERIOD_NS, b"\0\1\0\0cut")
 

@@ -77,7 +77,7 @@ def test_unknown_values_are_empty_and_come_back_as_nan(tmp_path):
     detection = Detection("mug", 0.5, Box(1, 2, 3, 4), (nan, nan, 1.25), relative_depth=2, id="7")
     text = written([detection])
     assert text.startswith("image,object,score,x0,y0,x1,y1,depth_m,depth_sd_m,")
-    assert text.endswith("a.jpg,mug,0.5,1.00,2.00,3.00,4.00,1.25,,,,2,7" + "," * 12 + "\n")
+    assert text.endswith("a.jpg,mug,0.5,1.00,2.00,3.00,4.00,1.25,,,,2,7" + "," * 13 + "\n")
     (back,) = read_detections(saved(tmp_path, text))["a.jpg"]
     assert (back.box, back.depth_m, back.relative_depth, back.id) == (detection.box, 1.25, 2, "7")
     assert isnan(back.depth_sd_m)
@@ -98,7 +98,7 @@ def test_pose_motion_and_the_rival_come_back(tmp_path):
     )
     text = io.StringIO()
     TableWriter(text).write("a.jpg", [detection], time_s=86400.04)
-    assert text.getvalue().endswith(",86400.04,0,0.6,0,0.8,0.03,1,2,-4,0.5,'=cup,0.25\n")
+    assert text.getvalue().endswith(",86400.04,0,0.6,0,0.8,0.03,1,2,-4,0.5,'=cup,0.25,\n")
     (back,) = read_detections(saved(tmp_path, text.getvalue()))["a.jpg"]
     assert back.angle_sd_rad == pytest.approx(0.03)
     assert replace(back, orientation_sd_rad=detection.orientation_sd_rad) == detection

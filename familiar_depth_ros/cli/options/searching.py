@@ -9,6 +9,7 @@ from .shared import (
     INPUT_HELP,
     add_input_options,
     add_model,
+    add_pose_options,
     add_settings,
     positive,
 )
@@ -18,6 +19,7 @@ def _detect(parser: ArgumentParser) -> None:
     add_model(parser)
     parser.add_argument("--rescore", action="store_true", help="check names by their silhouettes")
     _add_search(parser)
+    add_pose_options(parser)
     add_settings(parser, "detector", DetectorSettings)
     add_settings(parser, "with --rescore", RescorerSettings)
 
@@ -29,6 +31,7 @@ def _range(parser: ArgumentParser) -> None:
         "--sizes", type=Path, metavar="SIZES.yaml", help="sizes that add to the built-in ones"
     )
     _add_search(parser)
+    add_pose_options(parser)
     add_settings(parser, "ranger", RangerSettings)
 
 

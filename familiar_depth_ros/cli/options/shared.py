@@ -58,6 +58,19 @@ def add_camera_options(group: Any) -> None:
     )
 
 
+def add_pose_options(parser: ArgumentParser, required: bool = False) -> None:
+    """Where the camera's pose in a fixed frame comes from."""
+    group = parser.add_argument_group("camera pose")
+    add = group.add_mutually_exclusive_group(required=required).add_argument
+    add(
+        "--odometry",
+        type=Path,
+        metavar="PATH.txt",
+        help="the optical frame's poses, as lines of 'timestamp tx ty tz qx qy qz qw' (TUM)",
+    )
+    add("--fixed-frame", metavar="FRAME", help="take them from a bag's TF, in a frame such as odom")
+
+
 def add_settings(
     parser: ArgumentParser, title: str, settings: type[Settings], only: Container[str] | None = None
 ) -> None:
