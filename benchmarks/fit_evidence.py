@@ -16,6 +16,7 @@ import cv2
 import numpy as np
 import yaml
 from compose_set import hide
+from familiar_depth_ros.recognition.places import leaders
 from harness import print_header, print_row
 from monotonic_network import fit_network
 from scipy.special import expit
@@ -29,9 +30,8 @@ from familiar_depth_ros.geometry.boxes import Box
 from familiar_depth_ros.geometry.suppression import pairwise_iou
 from familiar_depth_ros.media.images import list_images, read_image
 from familiar_depth_ros.media.tables import read_truth
+from familiar_depth_ros.recognition.cascade import verify
 from familiar_depth_ros.recognition.catalogue import Catalogue
-from familiar_depth_ros.recognition.hypotheses import verify
-from familiar_depth_ros.recognition.places import leaders
 from familiar_depth_ros.recognition.search import Search
 
 MAX_FRAMES = 120

@@ -13,6 +13,10 @@ from .geometry.rotations import Quaternion as Quaternion
 from .geometry.symmetry import Symmetry
 from .support.arrays import Floats
 
+_VARIANCE_PER_SHARE, _MOST_VARIANCE = 3.0, 0.3
+"""Of the squared gap to a rival's depth. A mixture's own variance would leave a rival with a share
+of a tenth at three deviations; with these, two deviations reach it."""
+
 
 class PoseHypothesis(NamedTuple):
     """One of the poses that fit an image, such as either lean of a small plane.
@@ -168,6 +172,21 @@ class Detection:
         return self.with_covariance(
             self.covariance + relative_variance * np.outer(along_ray, along_ray)
         )
+
+    def covering_rivals(self) -> "Detection":
+        """A copy with a covariance that reaches the depth of each likely rival."""
+        total = self.score + sum(rival.score for rival in self.rivals)
+        variances = [
+            min(_VARIANCE_PER_SHARE * rival.score / total, _MOST_VARIANCE)
+            * (rival.depth_m / self.depth_m - 1) ** 2
+            for rival in self.rivals
+            if rival.score > 0 and rival.depth_m > 0 and self.depth_m > 0
+        ]
+        if not variances:
+            return self
+        # The deviation may cover a part already, or all if this is done twice.
+        lacking = max(variances) - (self.depth_sd_m / self.depth_m) ** 2
+        return self.widened(lacking) if lacking > 0 else self
 
 
 def _same(first: Any, second: Any) -> bool:

@@ -3,21 +3,20 @@
 from copy import copy
 from dataclasses import replace
 
+from .alignment.frame import Frame
 from .detection import Detection
 from .geometry.camera import Camera
 from .geometry.pose import Pose
 from .model import Model
 from .ranging.stereo import in_reference_frame
 from .recognition.catalogue import Catalogue
-from .recognition.chen_liu import detect_by_votes
-from .recognition.pruning import prune
+from .recognition.pipeline import detect_still
 from .recognition.search import Search
+from .recognition.video import Video
 from .settings import DetectorSettings
 from .support.arrays import Image
 from .support.pixels import checked_size_px
-from .tracking.schedule import Schedule
 from .tracking.tracker import Tracker
-from .tracking.video import track_frame
 
 _MIN_SIDE_PX = 12
 
@@ -41,8 +40,8 @@ class Detector:
         else:
             self._catalogue = Catalogue(model.objects, model.database, model.categories)
         self._tracker: Tracker = previous._tracker if previous else Tracker()
-        self._tracker.forget_fits()
-        self._schedule = Schedule()
+        self._tracker.forget_results()
+        self._video = Video(self._tracker)
 
     def reset(self) -> None:
         """Forget what was tracked, because the next frame is from another camera or recording."""
@@ -52,7 +51,8 @@ class Detector:
         """Compile or load all compiled code now, so that the first frame does not wait for it."""
         twin = copy(self)
         twin.settings = replace(self.settings, threshold=0.0)
-        twin._tracker, twin._schedule = Tracker(), Schedule()
+        twin._tracker = Tracker()
+        twin._video = Video(twin._tracker)
         shown = [known for known in self.model.objects if known.templates]
         kinds = {(known.category, known.hull is None): known for known in shown}
         for known in kinds.values():
@@ -84,21 +84,11 @@ class Detector:
         camera = camera and camera.for_image(size_px)
         if min(size_px) < _MIN_SIDE_PX:
             return []
-        search = Search(self._catalogue, settings, image, camera)
+        search = Search(self._catalogue, settings, Frame(image, camera, stamp_s, camera_pose))
         if settings.track and settings.method == "verified":
-            found = track_frame(search, stamp_s, self._tracker, self._schedule)
+            found = self._video.detect(search)
         elif settings.track:
-            found = self._tracker.update(_detect_still(search), camera, image, stamp_s)
+            found = self._tracker.update(detect_still(search), camera, image, stamp_s)
         else:
-            found = _detect_still(search)
+            found = detect_still(search)
         return in_reference_frame(found, camera, camera_pose)
-
-
-def _detect_still(search: Search) -> list[Detection]:
-    settings = search.settings
-    if settings.method == "votes":
-        candidates = detect_by_votes(search)
-    else:
-        candidates = search.detections(search.everywhere())
-    found = prune(candidates, settings, search.size_px)
-    return [each for each in found if each.score >= settings.threshold]

@@ -15,7 +15,6 @@ from .geometry.suppression import suppress
 from .ranging.box_reader import BoxReader
 from .ranging.familiar_size import FamiliarSizes
 from .ranging.stereo import in_camera_frame, in_reference_frame
-from .recognition.pruning import covering_rivals
 from .settings import BoxSettings, RescorerSettings
 from .silhouettes.features import Measurer, Silhouette
 from .silhouettes.scores import logit, probability
@@ -120,7 +119,10 @@ class Rescorer:
             kept.sources.append(source)
             kept.silhouettes.append(names[0][1])
         located = list(
-            map(covering_rivals, self._sizes.locate_with_rivals(kept.detections, view, camera))
+            map(
+                Detection.covering_rivals,
+                self._sizes.locate_with_rivals(kept.detections, view, camera),
+            )
         )
         return replace(kept, detections=in_reference_frame(located, camera))
 

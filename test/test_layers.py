@@ -11,7 +11,7 @@ import familiar_depth_ros
 ROOT = Path(familiar_depth_ros.__file__).parent
 LAYERS = """
     errors settings support geometry detection objects evaluation sightings features alignment
-    shape pose reconstruction ranging categories recognition tracking mapping silhouettes model
+    shape pose reconstruction ranging categories tracking recognition mapping silhouettes model
     ranger rescorer detector messages drawing media templates scanning training batch demo nodes cli
 """.split()  # noqa: SIM905
 # `Camera.load` is part of the public interface, and reads the file only when it is called.

@@ -1,17 +1,18 @@
 """Dense verification: fit each proposal to the frame, from coarse to fine, and keep the likely."""
 
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
-from ..support.arrays import Flags, Floats, Image, Ints
+from ..support.arrays import Flags, Floats, Ints
 from ..support.parallel import in_halves
 from .comparison import CUES, measure_cues, thumbnail_similarity
 from .esm import align
 from .evidence import network, terms
+from .frame import Frame
 from .occlusion import hidden_sides
 from .patterns import COARSE, CORE, FINE, MEDIUM, Grids
-from .pyramid import make_pyramid
 
 _STEPS = {COARSE: 5, MEDIUM: 4, FINE: 3, CORE: 2}
 """The most ESM steps at each level. Right fits have settled by then."""
@@ -30,7 +31,8 @@ class Fits:
         warps: (n, 3, 3): from each template's unit coordinates to the frame's pixels.
         supports: (n,): the weight of the votes that proposed each.
         cues: (n, c): the `CUES` of the last comparison.
-        log_odds: (n,): that each is the object, leaving other fits at its place aside.
+        log_odds: (n,): that each is the object, by this frame alone and leaving other fits aside.
+        prior_log_odds: (n,): what a track's past adds to those.
     """
 
     templates: Ints
@@ -38,17 +40,26 @@ class Fits:
     supports: Floats
     cues: Floats
     log_odds: Floats
+    prior_log_odds: Floats
 
     @classmethod
     def proposed(cls, templates: Ints, warps: Floats, supports: Floats) -> "Fits":
         """Fits that have not been compared with the frame yet."""
         cues = np.zeros((len(templates), len(CUES)), np.float32)
-        return cls(templates, np.ascontiguousarray(warps), supports, cues, np.zeros(len(templates)))
+        return cls(
+            templates, np.ascontiguousarray(warps), supports, cues, *np.zeros((2, len(cues)))
+        )
+
+    @classmethod
+    @cache
+    def none(cls) -> "Fits":
+        return cls.proposed(np.empty(0, np.int32), np.empty((0, 3, 3)), np.empty(0))
 
     @classmethod
     def joined(cls, parts: "list[Fits]") -> "Fits":
-        if not parts:
-            return cls.proposed(np.empty(0, np.int32), np.empty((0, 3, 3)), np.empty(0))
+        parts = [part for part in parts if part]
+        if len(parts) < 2:
+            return parts[0] if parts else cls.none()
         return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
 
     def __len__(self) -> int:
@@ -57,12 +68,16 @@ class Fits:
     def __getitem__(self, chosen: "Flags | Ints | list[int] | slice") -> "Fits":
         return Fits(*(array[chosen] for array in vars(self).values()))
 
+    @property
+    def posterior_log_odds(self) -> Floats:
+        return self.log_odds + self.prior_log_odds
+
     def cue(self, name: str) -> Floats:
         return self.cues[:, CUES.index(name)]
 
     def ranked(self) -> "Fits":
         """Likeliest first."""
-        return self[np.argsort(-self.log_odds, kind="stable")]
+        return self[np.argsort(-self.posterior_log_odds, kind="stable")]
 
     def hopeful(self) -> "Fits":
         """Those that may yet turn out right, likeliest first."""
@@ -73,10 +88,10 @@ class Fits:
 class Verifier:
     """Compares templates with one frame."""
 
-    def __init__(self, grids: Grids, planes: Ints, image: Image) -> None:
+    def __init__(self, grids: Grids, planes: Ints, frame: Frame) -> None:
         """`planes` is how many colours of each template can be compared with the frame."""
         self._grids, self.planes = grids, planes
-        self.pyramid, self.size_px = make_pyramid(image), (image.shape[1], image.shape[0])
+        self.frame, self.pyramid = frame, frame.pyramid
 
     def thumbnail_similarity(self, templates: Ints, warps: Floats) -> Floats:
         """(n,): how much each warp's thumbnail looks like its template, from 0 to 1."""
@@ -97,7 +112,7 @@ class Verifier:
             return start
         parts = in_halves(work, len(start), _WORTH_SHARING[levels[-1]])
         warps, cues = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
-        fits = Fits(start.templates, warps, start.supports, cues, start.log_odds)
+        fits = replace(start, warps=warps, cues=cues)
         return replace(fits, log_odds=network(levels[-1]).log_odds(self.terms(fits)))
 
     def terms(self, fits: Fits) -> Floats:

@@ -20,6 +20,12 @@ def unit_sizes_px(warps: Floats) -> Floats:
     return np.sqrt(abs(linear[:, 0, 0] * linear[:, 1, 1] - linear[:, 0, 1] * linear[:, 1, 0]))
 
 
+def squared_strains(before: Floats, after: Floats) -> Floats:
+    """(n,): the squared strain between two lists of warps. A shift or a roll is none."""
+    change = np.linalg.solve(*(jacobians(warps).transpose(0, 2, 1) for warps in (before, after)))
+    return (((change @ change.transpose(0, 2, 1) - np.eye(2)) / 2) ** 2).sum((1, 2))
+
+
 def warp_image(image: "Image | Floats", warp: Floats, size_px: tuple[int, int]) -> "Image | Floats":
     """The image under an affine 3 × 3 `warp` of `Box` coordinates, without aliasing."""
     zoom = np.sqrt(abs(np.linalg.det(warp)))

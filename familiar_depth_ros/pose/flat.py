@@ -5,9 +5,8 @@ from math import exp, isnan
 
 import numpy as np
 
-from ..alignment.pyramid import Pyramid
+from ..alignment.frame import Frame
 from ..detection import Detection
-from ..geometry.camera import Camera
 from ..geometry.rotations import from_quaternion, turn_between
 from ..geometry.warps import warp_points
 from ..objects import Face, Template
@@ -53,17 +52,18 @@ class FlatLocator:
         self,
         warp: Floats,
         fit_error: float,
-        pyramid: Pyramid,
-        camera: Camera,
+        frame: Frame,
         prior: Detection | None,
     ) -> tuple[PlanePose, Floats] | None:
         """The pose and the outline in the frame, or None if the lens does not reach the face."""
+        camera = frame.camera
+        assert camera
         rays = camera.rays(self.corners_px(warp))
         if not np.isfinite(rays).all():
             return None
         seen = None
         if self.face.settled:
-            seen = register(self._texture, self._points_px, rays, pyramid, camera)
+            seen = register(self._texture, self._points_px, rays, frame)
         if seen is None:
             sd = _ROUGH_SD[0] + _ROUGH_SD[1] * fit_error**2
             seen = Corners(rays, np.eye(8) * (sd**2 * ((rays[:2] - rays[2:]) ** 2).sum() / 16))

@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from math import nan
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..alignment.patterns import Shapes
 from ..alignment.verification import Fits, Verifier
 from ..detection import Detection, Vector
-from ..geometry.camera import Camera
 from ..geometry.rotations import to_quaternion
 from ..objects import FamiliarObject
 from ..support.arrays import Floats
@@ -24,11 +23,20 @@ _SHARED_SCALE_SD = 0.16
 """Times the squared fit error. Poor fits of a solid are off alike, so more of them do not help."""
 _KNOWN_TURN_RAD = 0.3
 """At this deviation a slant is as often wrong as helpful."""
-_USUAL_REACH, _FAR_POWER, _LEAST_FAR_ODDS = 1.6, 3.0, 0.2
-"""Beyond this multiple of the furthest lesson, the odds fall as the room for small strangers of
-the same colours grows. Their floor leaves a clear fit its find at any distance."""
 _SETTLED_HEAD_START = 0.15
 """In edge agreement: a settled face gives the better pose even if it fits a little worse."""
+
+
+class PoseCues(NamedTuple):
+    """What the fit of a pose says for or against its object. Each is NaN where it does not apply.
+
+    Attributes:
+        reach: The depth over that of the furthest lesson, if the object has no known face.
+        shape_correlation: Of a solid's whole surface with the frame.
+    """
+
+    reach: float = nan
+    shape_correlation: float = nan
 
 
 class Locator:
@@ -60,9 +68,8 @@ class Locator:
         found: Detection,
         fits: Fits,
         verifier: Verifier,
-        camera: Camera | None,
         prior: Detection | None = None,
-    ) -> Detection:
+    ) -> tuple[Detection, PoseCues]:
         """The detection with the pose that its `fits` in the verifier's frame imply.
 
         A track's `prior` only helps to choose between poses that fit about equally well.
@@ -71,16 +78,18 @@ class Locator:
         order = np.argsort(fit_errors - self._head_starts[fits.templates])
         fits, fit_errors = fits[order], fit_errors[order]
         template, flat = fits.templates[0], self._flat[fits.templates[0]]
-        solid, size_px = self._solids[template], verifier.size_px
+        solid, frame, cues = self._solids[template], verifier.frame, PoseCues()
+        camera, size_px = frame.camera, frame.size_px
         if camera and solid and not (flat and flat.face.settled and flat.face.joined):
             warps = fits.warps @ self._from_templates[fits.templates]
             if posed := solid.locate(found, fits.templates, warps, verifier.pyramid, camera, prior):
                 own_size_m = depth_at_own_size_m(self._templates[template], camera, size_px)
-                return replace(posed, relative_depth=posed.depth_m / own_size_m)
+                found = replace(posed[0], relative_depth=posed[0].depth_m / own_size_m)
+                return found, PoseCues(shape_correlation=posed[1])
         face = flat.face if flat else None
         located = None
         if flat and face and camera and (face.joined or face.settled):
-            located = flat.locate(fits.warps[0], fit_errors[0], verifier.pyramid, camera, prior)
+            located = flat.locate(fits.warps[0], fit_errors[0], frame, prior)
         covariance = located[0].covariance if located else np.diag([nan] * 6)
         fields: dict[str, Any] = {}
         if face and located and face.settled:
@@ -93,14 +102,13 @@ class Locator:
             middle = self.ranger.locate(fits.templates, warps, fit_errors, camera, size_px)
             covariance[:3, 3:] = covariance[3:, :3] = 0
             covariance[:3, :3] = middle.covariance((_SHARED_SCALE_SD * fit_errors.min() ** 2) ** 2)
-            reach = middle.position_m[2] / self._taught_m[found.name]
+            cues = PoseCues(reach=middle.position_m[2] / self._taught_m[found.name])
             fields.update(
-                score=_discounted(found.score, reach),
                 position_m=middle.position_m,
                 relative_depth=middle.relative_depth,
             )
         if not (flat and face and camera and located):
-            return found.with_covariance(covariance, **fields)
+            return found.with_covariance(covariance, **fields), cues
         rotation = located[0].pose[:3, :3]
         if not face.settled:
             offset_m = rotation[:, :2] @ flat.middle_m
@@ -114,15 +122,7 @@ class Locator:
             bounds_m=self._objects[template].bounds_m if face.joined else (),
             **fields,
         )
-        return solid.boxed(found, camera) if solid and face.joined else found
-
-
-def _discounted(score: float, reach: float) -> float:
-    """The score of an object that is `reach` times as far away as it was ever shown."""
-    if not reach > _USUAL_REACH:
-        return score
-    factor = max((_USUAL_REACH / reach) ** _FAR_POWER, _LEAST_FAR_ODDS)
-    return float(score * factor / (1 - score * (1 - factor)))
+        return solid.boxed(found, camera) if solid and face.joined else found, cues
 
 
 def _origin(middle_m: Vector, offset_m: Floats, covariance: Floats) -> Vector:

@@ -2,7 +2,7 @@
 
 A small plane looks almost the same when it leans as far the other way about the viewing ray. Both
 poses start from Collins and Bartoli's closed form (IPPE, 2014), and are refined by
-Levenberg–Marquardt steps on rᵀ C⁻¹ r, where r holds the eight misses of the points' rays.
+the solver on the eight misses of the points' rays, whose errors are correlated.
 """
 
 from typing import NamedTuple
@@ -14,10 +14,8 @@ from ..geometry.warps import warp_between
 from ..support.arrays import Floats
 from ..support.compiled import inlined, kernel
 from ..support.linear import invert, product
+from .solver import points_seen, solve_pose
 
-_MAX_STEPS = 20
-_SETTLED_COST = 1e-3
-"""In squared deviations: a step that gains less changes nothing that matters."""
 _STRETCH_SDS = 6.0
 """Seen square on, a tilt t only shortens a face by t² / 2, which a linear model cannot see. That
 bounds the tilt's variance at this multiple of the scale's deviation, as simulated fits show."""
@@ -45,7 +43,10 @@ def plane_poses(
     warp = warp_between(points_m, rays)
     weights = _weights(warp, points_m, ray_covariance, point_covariance)
     starts = _closed_form(warp, facing(warp[:2, 2]))
-    solved = [PlanePose(pose, *_refine(pose, points_m, rays, weights)) for pose in starts]
+    evidence, solved = [points_seen(points_m @ np.eye(2, 3), rays, weights)], []
+    for start in starts:
+        pose, information, cost = solve_pose(start, evidence)
+        solved.append(PlanePose(pose, _covariance(pose, information), cost))
     return solved if solved[0].cost <= solved[1].cost else solved[::-1]
 
 
@@ -100,27 +101,9 @@ def _weights(
 
 
 @kernel
-def _refine(pose: Floats, points_m: Floats, rays: Floats, weights: Floats) -> tuple[Floats, float]:
-    """Improve `pose` in place; its covariance and its cost."""
-    system, trial, damping = np.full((7, 7), np.inf), pose.copy(), 1e-3
-    for _ in range(_MAX_STEPS):
-        tried = _normal_equations(trial, points_m, rays, weights)
-        gain = system[6, 6] - tried[6, 6]
-        if gain > 0:
-            system, damping = tried, damping / 10
-            for i in range(12):
-                pose[i // 4, i % 4] = trial[i // 4, i % 4]
-        else:
-            damping = max(damping * 30, 1e-3)
-        if abs(gain) < _SETTLED_COST:
-            break
-        damped = system[:6, :6].copy()
-        for i in range(6):
-            damped[i, i] *= 1 + damping
-        trial = pose.copy()
-        take_step(trial, product(invert(damped), system[:6, 6:].copy())[:, 0])
-    information = system[:6, :6].copy()
-    scale_information = squared_range = 0.0
+def _covariance(pose: Floats, information: Floats) -> Floats:
+    """(6, 6): the inverse of the information, with the bound of `_STRETCH_SDS` on the tilt."""
+    bounded, scale_information, squared_range = information.copy(), 0.0, 0.0
     for i in range(3):
         squared_range += pose[i, 3] ** 2
         for j in range(3):
@@ -128,36 +111,5 @@ def _refine(pose: Floats, points_m: Floats, rays: Floats, weights: Floats) -> tu
     for i in range(3):
         for j in range(3):
             across_ray = (i == j) - pose[i, 3] * pose[j, 3] / squared_range
-            information[3 + i, 3 + j] += across_ray * np.sqrt(scale_information) / _STRETCH_SDS
-    return invert(information), system[6, 6]
-
-
-@kernel
-def _normal_equations(pose: Floats, points_m: Floats, rays: Floats, weights: Floats) -> Floats:
-    """(7, 7): [J r]ᵀ C⁻¹ [J r], for a shift and then a small turn about the camera's axes."""
-    rows, arm = np.zeros((8, 7)), np.empty(3)
-    for k in range(4):
-        for i in range(3):
-            arm[i] = pose[i, 0] * points_m[k, 0] + pose[i, 1] * points_m[k, 1]
-        depth = arm[2] + pose[2, 3]
-        for i in range(2):
-            row, ray = 2 * k + i, (arm[i] + pose[i, 3]) / depth
-            rows[row, i], rows[row, 2], rows[row, 6] = 1 / depth, -ray / depth, rays[k, i] - ray
-            for j in range(3):
-                one, other = (j + 1) % 3, (j + 2) % 3
-                rows[row, 3 + j] = arm[one] * rows[row, other] - arm[other] * rows[row, one]
-    return product(rows.T.copy(), product(weights, rows))
-
-
-@inlined
-def take_step(pose: Floats, step: Floats) -> None:
-    """Shift and turn a pose in place. Cayley's formula is Rodrigues' for a small turn."""
-    x, y, z = step[3] / 2, step[4] / 2, step[5] / 2
-    scale = 2 / (1 + x * x + y * y + z * z)
-    for j in range(3):
-        a, b, c = pose[0, j], pose[1, j], pose[2, j]
-        u, v, w = y * c - z * b, z * a - x * c, x * b - y * a
-        pose[0, j] += scale * (u + y * w - z * v)
-        pose[1, j] += scale * (v + z * u - x * w)
-        pose[2, j] += scale * (w + x * v - y * u)
-        pose[j, 3] += step[j]
+            bounded[3 + i, 3 + j] += across_ray * np.sqrt(scale_information) / _STRETCH_SDS
+    return invert(bounded)

@@ -9,9 +9,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from ..alignment.pyramid import Pyramid
-from ..geometry.camera import Camera
-from ..geometry.rotations import facing
+from ..alignment.frame import Frame
+from ..geometry.virtual_camera import VirtualCamera
 from ..geometry.warps import warp_between, warp_points
 from ..objects import Template
 from ..support.arrays import Bytes, Floats
@@ -32,7 +31,6 @@ _EDGE_PX, _EDGE_SIGMAS = 2, 1.0
 _MAX_ROUNDS, _SETTLED_PX = 4, 0.3
 """A round removes nine tenths of the error, so that after a step this small none is worth it."""
 _SLIGHT_BLUR_PX2, _MAX_BLUR_PX2 = 0.15, 9.0
-_LENS_CELL_PX = 4  # The lens is evaluated once in each cell, and interpolated between.
 _FROM_CENTRES = np.array([[1, 0, 0.5], [0, 1, 0.5], [0, 0, 1]])
 _FROM_DOUBLED = np.array([[0.5, 0, 0.5], [0, 0.5, 0.5], [0, 0, 1]])
 """From OpenCV's pixel centres, and from those of a picture that `pyrDown` will halve, to edges."""
@@ -78,20 +76,20 @@ class Texture:
         return cv2.erode(shown, np.ones((2 * margin_px + 1,) * 2, np.uint8))
 
 
-def register(
-    texture: Texture, points_px: Floats, rays: Floats, pyramid: Pyramid, camera: Camera
-) -> Corners | None:
+def register(texture: Texture, points_px: Floats, rays: Floats, frame: Frame) -> Corners | None:
     """Where the (4, 2) corners of a template are, from rough `rays`; None if too little shows."""
+    camera = frame.camera
+    assert camera
     size_px, own_px = (
         _size(camera.pixels(rays) if camera.distorted else rays * camera.fx_px),
         _size(points_px),
     )
     if not size_px >= 2 * _LEAST_BLOCK_PX:
         return None
-    finest = _level_for(size_px, min(_MAX_SIZE_PX, _MAX_ENLARGEMENT * own_px), pyramid)
+    finest = _level_for(size_px, min(_MAX_SIZE_PX, _MAX_ENLARGEMENT * own_px), frame)
     corners = None
-    for level in range(max(_level_for(size_px, _FIRST_SIZE_PX, pyramid), finest), finest - 1, -1):
-        patch, to_patch = _patch(pyramid, level, camera, rays)
+    for level in range(max(_level_for(size_px, _FIRST_SIZE_PX, frame), finest), finest - 1, -1):
+        patch, to_patch = _patch(frame, level, rays)
         aligned = _align(texture, points_px, patch, warp_points(to_patch, rays))
         if aligned is None:
             break
@@ -108,42 +106,45 @@ def _size(corners: Floats) -> float:
     return sqrt(abs((cx - ax) * (dy - by) - (cy - ay) * (dx - bx)) / 2)
 
 
-def _level_for(size_px: float, most_px: float, pyramid: Pyramid) -> int:
-    return min(max(ceil(log2(size_px / most_px)), 0), len(pyramid.layout) - 1)
+def _level_for(size_px: float, most_px: float, frame: Frame) -> int:
+    return min(max(ceil(log2(size_px / most_px)), 0), frame.last_level)
 
 
-def _patch(pyramid: Pyramid, level: int, camera: Camera, rays: Floats) -> tuple[Floats, Floats]:
+def _patch(frame: Frame, level: int, rays: Floats) -> tuple[Floats, Floats]:
     """The grey pixels around a face as a pinhole camera sees them, and the warp from rays to them.
 
     What the frame does not show is cut off, or is NaN.
     """
-    start, width, height = pyramid.layout[level].tolist()
-    image = pyramid.pixels[start : start + width * height].view(np.uint8).reshape(height, width, 4)
-    scale = 0.5**level
+    camera, scale = frame.camera, 0.5**level
+    assert camera
     if camera.distorted:
         zoom = scale * _size(camera.pixels(rays)) / _size(rays) * np.sqrt(1 + (rays**2).sum() / 4)
-        to_patch = np.diag([zoom, zoom, 1]) @ facing(rays.mean(0)).T
-    else:
-        to_patch = np.diag([camera.fx_px * scale, camera.fy_px * scale, 1])
-        to_patch[:2, 2] = camera.cx_px * scale + 0.5, camera.cy_px * scale + 0.5
-    xs, ys = warp_points(to_patch, rays).T.tolist()
-    x0, y0 = int(min(xs)) - _MARGIN_PX, int(min(ys)) - _MARGIN_PX
-    x1, y1 = ceil(max(xs)) + _MARGIN_PX, ceil(max(ys)) + _MARGIN_PX
-    if not camera.distorted:
-        x0, y0 = min(max(x0, 0), width - 1), min(max(y0, 0), height - 1)
-        part = image[y0 : max(y1, y0 + 1), x0 : max(x1, x0 + 1)]
-    to_patch[:2] -= np.outer((x0, y0), to_patch[2])
-    if not camera.distorted:
-        return cv2.cvtColor(part, cv2.COLOR_BGRA2GRAY).astype(np.float32), to_patch
-    cell = _LENS_CELL_PX
-    grid = np.meshgrid(*(np.arange(-cell / 2, side + cell, cell) for side in (x1 - x0, y1 - y0)))
-    coarse = camera.pixels(warp_points(np.linalg.inv(to_patch), np.stack(grid, axis=-1)))
-    sources = cv2.resize(np.float32((coarse - 0.5) * scale), None, fx=cell, fy=cell)
-    sources = np.nan_to_num(sources[cell:-cell, cell:-cell], nan=-cell)
-    part = cv2.remap(image, sources, None, cv2.INTER_CUBIC)
-    grey = cv2.cvtColor(part, cv2.COLOR_BGRA2GRAY).astype(np.float32)
-    grey[part[..., 3] != 255] = np.nan
-    return grey, to_patch
+        view = VirtualCamera.looking_at(rays.mean(0), zoom, (0, 0))
+        x0, y0, x1, y1 = _bounds(warp_points(view.from_rays, rays))
+        view = view._replace(centre_px=(-x0, -y0), size_px=(x1 - x0, y1 - y0))
+        part = frame.look_at(view, level)
+        grey = cv2.cvtColor(part, cv2.COLOR_BGRA2GRAY).astype(np.float32)
+        grey[part[..., 3] != 255] = np.nan
+        return grey, view.from_rays
+    image, to_patch = frame.level(level), np.diag([camera.fx_px * scale, camera.fy_px * scale, 1])
+    to_patch[:2, 2] = camera.cx_px * scale + 0.5, camera.cy_px * scale + 0.5
+    x0, y0, x1, y1 = _bounds(warp_points(to_patch, rays))
+    x0, y0 = min(max(x0, 0), image.shape[1] - 1), min(max(y0, 0), image.shape[0] - 1)
+    to_patch[:2, 2] -= x0, y0
+    part = image[y0 : max(y1, y0 + 1), x0 : max(x1, x0 + 1)]
+    return cv2.cvtColor(part, cv2.COLOR_BGRA2GRAY).astype(np.float32), to_patch
+
+
+def _bounds(corners_px: Floats) -> tuple[int, int, int, int]:
+    """The left, top, right and bottom edge of the corners' box, with a margin."""
+    xs, ys = corners_px.T.tolist()
+    margin = _MARGIN_PX
+    return (
+        int(min(xs)) - margin,
+        int(min(ys)) - margin,
+        ceil(max(xs)) + margin,
+        ceil(max(ys)) + margin,
+    )
 
 
 def _align(

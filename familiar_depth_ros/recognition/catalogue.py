@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from ..alignment.frame import Frame
 from ..alignment.patterns import Grids, Shapes, make_grids
 from ..alignment.repeats import find_repeats
 from ..alignment.verification import Fits
@@ -12,10 +13,10 @@ from ..categories.model import CategoryModel
 from ..features.database import FeatureDatabase
 from ..objects import FamiliarObject
 from ..pose.locator import Locator
-from ..support.arrays import Floats, Image, Ints
+from ..support.arrays import Floats, Ints
 from ..support.pixels import is_grey
-from .blobs import PlainObject, plain_objects
-from .members import MemberFinder
+from .member_finder import MemberFinder
+from .plain_objects import PlainObject, plain_objects
 from .votes import middle_colours, unit_anchors
 
 
@@ -78,6 +79,6 @@ class Catalogue:
     def name_of(self, template: int) -> str:
         return self.objects[self.labels[template]].name
 
-    def planes_for(self, image: Image) -> Ints:
+    def planes_for(self, frame: Frame) -> Ints:
         """How many colours of each template can be compared with that frame: 3 or 1."""
-        return np.minimum(self._planes, 1) if is_grey(image) else self._planes
+        return np.minimum(self._planes, 1) if frame.is_grey else self._planes

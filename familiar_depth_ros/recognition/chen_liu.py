@@ -6,7 +6,8 @@ from ..detection import Detection
 from ..geometry.boxes import Box
 from ..geometry.warps import unit_sizes_px
 from .fusion import seek_modes
-from .search import Search
+from .hypothesis import Hypothesis
+from .search import Proposals, Search
 from .votes import cast_votes
 
 _REACH_SIZES = 0.25
@@ -20,8 +21,8 @@ _FIT_ERROR = np.ones(1)
 """Votes give a scale about as well as the poorest dense fit does."""
 
 
-def detect_by_votes(search: Search) -> list[Detection]:
-    """A detection for each significant mode of the votes of equation 4, before any pruning."""
+def propose_by_votes(search: Search) -> Proposals:
+    """A hypothesis for each significant mode of the votes of equation 4, before any pruning."""
     catalogue, database = search.catalogue, search.catalogue.database
     features = search.features(_POINTS_PER_CELL)
     prediction = database.classifier.predict(features.descriptors, search.settings.search_distances)
@@ -55,7 +56,7 @@ def detect_by_votes(search: Search) -> list[Detection]:
         warp = np.array([[size_px, 0, box.centre[0]], [0, size_px, box.centre[1]], [0, 0, 1]])
         template = votes.templates[leader : leader + 1]
         location = catalogue.locator.ranger.locate(
-            template, warp[None], _FIT_ERROR, search.camera, search.size_px
+            template, warp[None], _FIT_ERROR, search.frame.camera, search.frame.size_px
         )
         detections.append(Detection(catalogue.name_of(template[0]), score, box, *location))
-    return detections
+    return Proposals(hypotheses=list(map(Hypothesis.of, detections)))

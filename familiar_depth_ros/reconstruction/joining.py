@@ -11,6 +11,7 @@ from ..geometry.camera import Camera
 from ..geometry.rotations import from_quaternion, make_pose
 from ..objects import FamiliarObject, Template
 from ..pose.solid.locator import SolidLocator
+from ..pose.solid.uncertainty import CONVINCING_CORRELATION
 from ..shape.hull import posed_views
 from .overlaps import Overlaps
 
@@ -33,14 +34,18 @@ def with_joined_views(known: FamiliarObject) -> FamiliarObject:
         tried = ((view, overlaps.fit(view, target, verifier)) for view in views)
         if not (fits := dict(islice((pair for pair in tried if pair[1] is not None), _STARTS))):
             continue
-        found = locator.locate(
+        found, correlation = locator.locate(
             Detection(known.name, 0.5, template.box),
             np.array(list(fits)),
             np.array(list(fits.values())),
             verifier.pyramid,
             _camera_of(template),
-        )
-        if found and found.score >= 0.5 and found.angle_sd_rad < _MAX_ANGLE_SD_RAD:
+        ) or (None, 0.0)
+        if (
+            found
+            and correlation >= CONVINCING_CORRELATION
+            and found.angle_sd_rad < _MAX_ANGLE_SD_RAD
+        ):
             pose = make_pose(from_quaternion(found.orientation), found.position_m)
             templates[target] = replace(template, pose=pose, face=None)
     return replace(known, templates=tuple(templates))

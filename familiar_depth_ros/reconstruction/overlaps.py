@@ -7,6 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from ..alignment.frame import Frame
 from ..alignment.patterns import Grids, Shapes, make_grids
 from ..alignment.verification import Fits, Verifier
 from ..features.mklr_fit import squared_distances
@@ -76,9 +77,9 @@ class Overlaps:
 
     def verifier_of(self, target: int) -> Verifier:
         """Compares the templates with one of them, as with a frame."""
-        return Verifier(
-            self._grids, np.full(len(self._templates), 3), self._templates[target].image
-        )
+        image = self._templates[target].image
+        camera = Camera.centred(image.shape[1::-1], max(image.shape[:2]))  # Any will do.
+        return Verifier(self._grids, np.full(len(self._templates), 3), Frame(image, camera))
 
     def fit(self, source: int, target: int, verifier: Verifier) -> "Floats | None":
         """The rough warp from one template's pixels to another's, if they show the same side."""
@@ -95,15 +96,14 @@ class Overlaps:
 
     def _align(self, source: int, target: int) -> tuple[Floats, float] | None:
         """The exact warp and its error, if that side is flat."""
-        image, to_source = self._templates[target].image, self._shapes.to_template[source]
-        verifier = self.verifier_of(target)
+        to_source, verifier = self._shapes.to_template[source], self.verifier_of(target)
         if (warp := self.fit(source, target, verifier)) is None:
             return None
         points_px = warp_points(to_source, UNIT_SQUARE * self._shapes.half_sizes[source])
-        height, width = image.shape[:2]
-        camera = Camera.centred((width, height), max(width, height))  # Any will do.
+        camera = verifier.frame.camera
+        assert camera
         rays = camera.rays(warp_points(warp, points_px))
-        seen = register(Texture(self._templates[source]), points_px, rays, verifier.pyramid, camera)
+        seen = register(Texture(self._templates[source]), points_px, rays, verifier.frame)
         if seen is None:
             return None
         error = np.sqrt(seen.covariance.diagonal().mean() / rays.var(axis=0).mean())

@@ -75,33 +75,30 @@ def move(tracks: Sequence[Track], frame: IntegralImage | None, shift_px: Floats)
 def _drifts(tracks: Sequence[Track]) -> Floats:
     """(n, 3). Single objects mostly stand still together, so a new one drifts as the others do."""
     usual = none = np.zeros(3)
-    known = [track.drift for track in tracks if track.fits and track.drift is not None]
+    known = [track.drift for track in tracks if track.is_rigid and track.drift is not None]
     if known and any(track.drift is None for track in tracks):
         usual = np.median(known, axis=0)
-    return np.array([(usual if t.fits else none) if t.drift is None else t.drift for t in tracks])
+    return np.array(
+        [(usual if t.is_rigid else none) if t.drift is None else t.drift for t in tracks]
+    )
 
 
 def _seek(tracks: Sequence[Track], frame: IntegralImage) -> None:
-    """Align each track's patch with the frame, and its anchor where that is an older one."""
+    """Align each track's patch with the frame."""
     sought = [
         track
         for track in tracks
         if track.patch is not None
-        and (track.fits or track.unseen_s < _SOUGHT_S or track.unseen_frames == 1)
+        and (track.is_rigid or track.unseen_s < _SOUGHT_S or track.unseen_frames == 1)
     ]
     if not sought:
         return
     matches = frame.match(np.array([t.patch for t in sought]), np.array([t.box for t in sought]))
     correlations, sds = matches.correlations.tolist(), matches.growth_sds.tolist()
     for track, box, correlation, sd in zip(sought, matches.boxes, correlations, sds, strict=True):
-        track.correlation = track.trust.likeness = correlation
+        track.correlation = correlation
         if correlation > _FOUND_CORRELATION:
             track.box, track.growth_sd = box, sd
-    older = [t for t in sought if t.trust.anchor is not None and t.trust.anchor is not t.patch]
-    if older:
-        anchors, boxes = np.array([t.trust.anchor for t in older]), np.array([t.box for t in older])
-        for track, likeness in zip(older, frame.match(anchors, boxes).correlations, strict=True):
-            track.trust.likeness = float(likeness)
 
 
 def at_rest(tracks: Sequence[Track], frame: IntegralImage) -> list[Track]:

@@ -3,12 +3,9 @@
 from dataclasses import dataclass, field
 from math import inf, nan
 
-from ..alignment.verification import Fits
 from ..detection import Detection
 from ..support.arrays import Floats
 from .estimates import Estimate
-from .names import NameEvidence
-from .trust import Trust
 
 
 @dataclass(eq=False)
@@ -20,8 +17,8 @@ class Track:
         box: (4,): where it is taken to be in the newest frame.
         id: Empty until a frame confirms it.
         reported: `seen` after filtering.
-        fits: Of its templates and its rivals' in `seen`'s frame; None unless it is a single object.
-        patch: Its pixels in that frame; None without an image.
+        is_rigid: Whether it is one known object, whose pose is measured afresh in each frame.
+        patch: Its pixels in `seen`'s frame; None without an image.
         unseen_s: The time since that frame.
         unseen_frames: The same in frames.
         rested_s: For how long `seen` has been reused, because its pixels have not changed.
@@ -36,7 +33,7 @@ class Track:
     box: Floats
     id: str = ""
     reported: Detection | None = None
-    fits: Fits | None = None
+    is_rigid: bool = False
     patch: "Floats | None" = None
     unseen_s: float = 0.0
     unseen_frames: int = 0
@@ -46,20 +43,12 @@ class Track:
     correlation: float = nan
     growth_sd: float = inf
     estimate: Estimate = field(default_factory=Estimate)
-    names: NameEvidence = field(default_factory=NameEvidence)
-    trust: Trust = field(default_factory=Trust)
-
-    @property
-    def prior_log_odds(self) -> float:
-        """What its past adds to the evidence of the newest frame."""
-        return self.trust.prior_log_odds(self.fits is not None)
 
     def age(self, duration_s: float) -> None:
         """Go on to the next frame."""
         self.unseen_s += duration_s
         self.unseen_frames += 1
         self.correlation, self.growth_sd = nan, inf
-        self.trust.fade(duration_s)
 
     def confirm(self, seen: Detection, reported: Detection, patch: "Floats | None") -> None:
         """It is in the newest frame."""

@@ -13,11 +13,9 @@ from ..support.arrays import Floats, Image
 from .association import associate
 from .clock import Clock, Step
 from .motion import SceneMotion, move, update_drifts
-from .names import NameEvidence
 from .patches import IntegralImage
 from .readings import View
 from .track import Track
-from .trust import Trust
 from .views import view
 
 _PATIENCE_S, _PATIENCE_FRAMES = 1.01, 2
@@ -49,11 +47,10 @@ class Tracker:
         self.frame: IntegralImage | None = None
         self._size_px = inf, inf
 
-    def forget_fits(self) -> None:
-        """Keep the ids for another model or method, under which the fits mean nothing."""
+    def forget_results(self) -> None:
+        """Keep only the ids and places, for frames that another model or method will search."""
         for track in self.tracks:
-            track.fits = track.reported = None
-            track.names, track.trust = NameEvidence(), Trust()
+            track.is_rigid, track.reported = False, None
 
     def update(
         self,
@@ -138,7 +135,7 @@ class Tracker:
         return results
 
     def _filtered(self, track: Track, found: Detection, seen: View) -> Detection:
-        is_posed = track.fits is not None or isfinite(found.orientation[3])
+        is_posed = track.is_rigid or isfinite(found.orientation[3])
         fields = track.estimate.update(found, seen, track.unseen_s, is_posed, self.step.timed)
         return Detection(**{**vars(found), **fields, "id": track.id})  # Thrice as fast as replace.
 

@@ -73,7 +73,7 @@ def _closing_rate(
     stretch, (x, y) = widening - growth, ray
     limit = _RELIEF_SHARE * abs(growth)
     growth += min(max(stretch * y * y / (x * x + y * y + _CENTRAL_RAY**2), -limit), limit)
-    if track.fits:  # It may be tilted about any axis, and then neither side tells its distance.
+    if track.is_rigid:  # It may be tilted about any axis, and then neither side tells its distance.
         variance = max(abs(stretch) - limit, 0.0) ** 2
     else:
         variance = (growth * _spurious_share(track, growth)) ** 2

@@ -18,8 +18,9 @@ from familiar_depth_ros.demo.scene import demo_camera, demo_shot, placed, render
 from familiar_depth_ros.detection import Detection
 from familiar_depth_ros.geometry.boxes import Box
 from familiar_depth_ros.objects import FamiliarObject, Template
-from familiar_depth_ros.recognition.members import MemberFinder
-from familiar_depth_ros.recognition.pruning import prune
+from familiar_depth_ros.recognition.hypothesis import Hypothesis
+from familiar_depth_ros.recognition.member_finder import MemberFinder
+from familiar_depth_ros.recognition.suppression import suppress
 from familiar_depth_ros.settings import DetectorSettings
 from familiar_depth_ros.support import storage
 
@@ -80,7 +81,9 @@ def scene(seed, shift_m=0.0):
 
 
 def reported(finder, image, camera, near=None):
-    found = prune(finder.find(image, camera, near), DetectorSettings(), image.shape[1::-1])
+    proposed = map(Hypothesis.of, finder.find(image, camera, near))
+    kept = suppress(proposed, DetectorSettings(threshold=0.0), image.shape[1::-1])
+    found = [each.detection for each in kept]
     return sorted((each for each in found if each.score >= 0.5), key=lambda each: each.box.x0)
 
 

@@ -10,7 +10,6 @@ from rendered_solids import CAMERA, CARTON_M, can, carton, errors, pose_of, pose
 from familiar_depth_ros import Detector, DetectorSettings, Model, train
 from familiar_depth_ros.geometry.boxes import Box
 from familiar_depth_ros.geometry.rotations import from_quaternion, turn_between
-from familiar_depth_ros.pose.solid.uncertainty import checked_score
 from familiar_depth_ros.shape.hull import with_hull
 from familiar_depth_ros.templates.teach import add_lesson
 
@@ -121,8 +120,3 @@ def test_views_that_contradict_each_other_give_no_hull(model):
     pose[1, 3] += 1
     contradictory = with_hull(replace(known, templates=(first, replace(second, pose=pose))))
     assert contradictory.hull is None
-
-
-def test_only_a_poor_fit_of_the_shape_lowers_the_score():
-    assert checked_score(0.9, correlation=0.95) == pytest.approx(0.9)
-    assert checked_score(0.9, correlation=0.55) < 0.5

@@ -4,14 +4,16 @@ import cv2
 import numpy as np
 import pytest
 
-from familiar_depth_ros.alignment.patterns import Shapes, make_grids
-from familiar_depth_ros.alignment.verification import Fits, Verifier
+from familiar_depth_ros import DetectorSettings
+from familiar_depth_ros.alignment.frame import Frame
+from familiar_depth_ros.alignment.verification import Fits
 from familiar_depth_ros.features.database import learn_database
 from familiar_depth_ros.geometry.boxes import Box
 from familiar_depth_ros.objects import FamiliarObject, Template
-from familiar_depth_ros.recognition.blobs import plain_objects, propose_blobs
+from familiar_depth_ros.recognition.blobs import propose_blobs
+from familiar_depth_ros.recognition.cascade import align_rough
 from familiar_depth_ros.recognition.catalogue import Catalogue
-from familiar_depth_ros.recognition.hypotheses import verify
+from familiar_depth_ros.recognition.search import Search
 from familiar_depth_ros.training.backgrounds import painted_backgrounds
 
 RED, GREEN, WHITE = (40, 50, 200), (60, 180, 40), (230, 230, 230)
@@ -35,13 +37,16 @@ def box_of(mask):
     return Box(x, y, x + width, y + height)
 
 
-def proposed_boxes(colour, frame):
+def search_for_boot(colour, frame):
     image, mask = toy(colour)
-    templates = (Template("boot.png", image, box_of(mask), mask),)
-    shapes = Shapes(templates)
-    verifier = Verifier(make_grids(templates, shapes), np.array([3]), frame)
-    fits = propose_blobs(plain_objects([FamiliarObject("boot", templates)], shapes), verifier)
-    return [Box(*edges) for edges in shapes.boxes(fits.templates, fits.warps)] if len(fits) else []
+    objects = [FamiliarObject("boot", (Template("boot.png", image, box_of(mask), mask),))]
+    catalogue = Catalogue(objects, learn_database(objects, painted_backgrounds()))
+    return Search(catalogue, DetectorSettings(), Frame(frame))
+
+
+def proposed_boxes(colour, frame):
+    search = search_for_boot(colour, frame)
+    return [Box(*box) for box in search.catalogue.boxes_and_labels(propose_blobs(search).rough)[0]]
 
 
 @pytest.mark.parametrize(("roll_deg", "scale"), [(0, 0.5), (100, 1.0), (205, 1.6)])
@@ -57,12 +62,9 @@ def test_another_colour_or_none_proposes_nothing(taught, shown):
 
 def test_a_fit_inside_a_plain_object_grows_to_its_outline():
     image, mask = toy(RED)
-    objects = [FamiliarObject("boot", (Template("boot.png", image, box_of(mask), mask),))]
-    catalogue = Catalogue(objects, learn_database(objects, painted_backgrounds()))
-    verifier = Verifier(catalogue.grids, np.array([3]), image)
+    search = search_for_boot(RED, image)
+    catalogue = search.catalogue
     for narrowing in np.diag([0.6, 1, 1]), np.diag([1, 0.6, 1]):
         start = catalogue.shapes.to_template @ narrowing
-        fits = verify(
-            Fits.proposed(np.zeros(1, np.int32), start, np.full(1, 0.3)), verifier, catalogue
-        )
+        fits = align_rough(Fits.proposed(np.zeros(1, np.int32), start, np.full(1, 0.3)), search)
         assert Box(*catalogue.boxes_and_labels(fits)[0][0]).iou(box_of(mask)) > 0.9

@@ -5,11 +5,13 @@ import numpy as np
 import pytest
 
 from familiar_depth_ros import Detector, DetectorSettings, train
+from familiar_depth_ros.alignment.frame import Frame
 from familiar_depth_ros.alignment.patterns import FINE
 from familiar_depth_ros.demo.props import Prop, Texture, photograph
 from familiar_depth_ros.demo.scene import placed, render
 from familiar_depth_ros.media.images import write_image
 from familiar_depth_ros.recognition.catalogue import Catalogue
+from familiar_depth_ros.recognition.pipeline import find
 from familiar_depth_ros.recognition.search import Search
 
 ART = cv2.resize(photograph("astronaut")[:, 60:440], (280, 380), interpolation=cv2.INTER_AREA)
@@ -119,10 +121,10 @@ def test_a_dark_face_is_posed_behind_something_white(poster, side):
 def test_a_face_is_not_found_by_its_outline_alone(demo_model):
     catalogue = Catalogue(demo_model.objects, demo_model.database)
     image = render([placed("cat_food", (0, -0.1, 0.8))]).image
-    fit = Search(catalogue, DetectorSettings(), image, None).everywhere().sightings[0].fits
+    fit = find(Search(catalogue, DetectorSettings(), Frame(image)))[0].fits
     outline = catalogue.shapes.polygons(fit.templates, fit.warps)[0].T
     face = cv2.fillPoly(np.zeros(image.shape[:2], np.uint8), [cv2.convexHull(np.int32(outline))], 1)
     image[face > 0] = cv2.resize(photograph("brick"), (640, 480))[face > 0]
-    fit = Search(catalogue, DetectorSettings(), image, None).verifier.fit(fit, FINE)
+    fit = Search(catalogue, DetectorSettings(), Frame(image)).verifier.fit(fit, FINE)
     assert fit.cue("outline_agreement")[0] > 0.5
     assert fit.log_odds[0] < -2

@@ -8,7 +8,7 @@ import numpy as np
 from ...support.arrays import Floats
 from ...support.compiled import inlined, kernel
 from ...support.linear import invert
-from ..plane_pose import take_step
+from ..solver import take_step
 from .appearance import Appearance
 from .closeups import SIDE_PX
 from .rim import add_outline, find_rim

@@ -24,7 +24,7 @@ from .closeups import Aim, of_frame
 from .fitting import refine
 from .rim import find_rim
 from .starts import Start, Vantage
-from .uncertainty import Attempt, checked_score, covariance_of
+from .uncertainty import Attempt, covariance_of
 
 _COARSE, _FINE = range(2)
 _STEPS, _GREY_STEPS = (6, 4), (12, 8)
@@ -82,8 +82,9 @@ class SolidLocator:
         pyramid: Pyramid,
         camera: Camera,
         prior: Detection | None = None,
-    ) -> Detection | None:
-        """The detection with its pose, outline and 3-D box; None if no fit gives a start.
+    ) -> tuple[Detection, float] | None:
+        """The detection with its pose, outline and 3-D box, and the correlation of the whole shape
+        with the frame; None if no fit gives a start.
 
         Args:
             views: (n,): the numbers of the fitted templates, the best first.
@@ -120,12 +121,11 @@ class SolidLocator:
             found = replace(found, box=_box(outline))
         return replace(
             found.with_covariance(covariance_of(best, attempts, aim.turn, solid)),
-            score=checked_score(found.score, best.correlation),
             position_m=(x, y, z),
             orientation=to_quaternion(rotation),
             corners_px=outline,
             bounds_m=self._known.bounds_m,
-        )
+        ), best.correlation
 
     def boxed(self, found: Detection, camera: Camera) -> Detection:
         """A detection that has its pose from one face, with the box of the whole solid."""

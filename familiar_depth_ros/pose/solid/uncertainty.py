@@ -1,4 +1,4 @@
-"""How far a solid's fitted pose may be off, and how far the fit speaks against the object."""
+"""How far a solid's fitted pose may be off."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -18,9 +18,8 @@ grows to all of it where no second view is near, since the shape is then a guess
 _RIVAL_QUALITY = 0.04
 """A fit that is so much worse than the best is e times less likely."""
 
-_CONVINCING_CORRELATION = 0.8
+CONVINCING_CORRELATION = 0.8
 """Nine in ten true objects reach it, and one in ten strangers of their colour."""
-_LOG_ODDS_PER_CORRELATION = 12.0
 
 
 class Attempt(NamedTuple):
@@ -37,7 +36,7 @@ class Attempt(NamedTuple):
 
     @property
     def convincing(self) -> bool:
-        return self.correlation > _CONVINCING_CORRELATION
+        return self.correlation > CONVINCING_CORRELATION
 
 
 def covariance_of(
@@ -64,9 +63,3 @@ def covariance_of(
     change[:3, :3] = change[3:, 3:] = turn
     change[:3, 3:] = turn @ [[0, -z, y], [z, 0, -x], [-y, x, 0]]
     return change @ covariance @ change.T
-
-
-def checked_score(score: float, correlation: float) -> float:
-    """A score after the fit of the whole shape, which a stranger cannot bend to as a view can."""
-    factor = np.exp(_LOG_ODDS_PER_CORRELATION * min(correlation - _CONVINCING_CORRELATION, 0))
-    return float(score * factor / (1 - score + score * factor))

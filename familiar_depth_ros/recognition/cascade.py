@@ -1,13 +1,17 @@
-"""From proposals to verified fits: each level of detail passes on only the best at each place."""
+"""Aligning proposals from coarse to fine. Each level passes on only the best fits at each place."""
+
+from dataclasses import replace
 
 import numpy as np
 
 from ..alignment.patterns import COARSE, FINE, MEDIUM
 from ..alignment.verification import Fits, Verifier
+from ..geometry.suppression import leaders, ranks_within
+from ..geometry.warps import squared_strains
 from .alternatives import other_templates, resized, shifted_repeats
 from .catalogue import Catalogue
-from .places import leaders, ranks_within
-from .proposals import CLEAR_SUPPORT
+from .feature_proposer import CLEAR_SUPPORT
+from .search import Search
 
 _FITS_PER_OBJECT = 3
 """More views of one object at one place add to the cost, but not to the depth or the score."""
@@ -27,10 +31,18 @@ _REPEATING_TRIES = 8
 """Of the best proposals: one of them starts within half a period of a repeat."""
 _REPEAT_ROUNDS = 3
 """Each moves a repeating print by up to half its size."""
+_STEADY_LOG_ODDS, _SHAKY_LOG_ODDS = 6.0, 4.0
+"""A track with less tries its best template, or all, again at the finest level alone, since glare
+or something in front may have pulled the coarser one off."""
+_STRAIN_SD = 0.07
+"""From one frame to the next. A fit that changes much more has latched on to something else."""
 
 
-def verify(proposals: Fits, verifier: Verifier, catalogue: Catalogue) -> Fits:
-    """The hypotheses that stay plausible at the finest level of detail."""
+def align_rough(proposals: Fits, search: Search) -> Fits:
+    """Those of a search's guesses that stay plausible at the finest level of detail."""
+    if not proposals:
+        return proposals
+    verifier, catalogue = search.verifier, search.catalogue
     coarse = verifier.fit(proposals, COARSE).hopeful()
     places = leaders(*catalogue.boxes_and_labels(coarse), True)
     heads = np.flatnonzero(
@@ -51,6 +63,25 @@ def verify(proposals: Fits, verifier: Verifier, catalogue: Catalogue) -> Fits:
     clear = doubted[(doubted.supports > CLEAR_SUPPORT) & catalogue.grids.flat[doubted.templates]]
     again = verifier.fit(doubted, FINE), verifier.fit(resized(clear, _SMALLER), MEDIUM, FINE)
     return _with_best_repeats(Fits.joined([fits, *again]).hopeful(), verifier, catalogue)
+
+
+def align_tracked(starts: Fits, search: Search) -> Fits:
+    """Tracks' fits in the next frame. Their priors fall with the change of shape that it took."""
+    if not starts:
+        return starts
+    fits = search.verifier.fit(starts, MEDIUM, FINE)
+    places, bests = leaders(*search.catalogue.boxes_and_labels(starts), True), fits.log_odds.copy()
+    np.maximum.at(bests, places, fits.log_odds)
+    enough = np.where(places == np.arange(len(fits)), _STEADY_LOG_ODDS, _SHAKY_LOG_ODDS)
+    again = starts[bests[places] < enough]
+    fits, starts = (
+        Fits.joined([fits, search.verifier.fit(again, FINE)]),
+        Fits.joined([starts, again]),
+    )
+    with np.errstate(all="ignore"):  # A fit may have collapsed.
+        surprises = squared_strains(starts.warps, fits.warps) / (2 * _STRAIN_SD**2)
+    fits = replace(fits, prior_log_odds=fits.prior_log_odds - surprises)
+    return fits[np.isfinite(fits.posterior_log_odds)]
 
 
 def _unconfirmed(trusted: Fits, fits: Fits, catalogue: Catalogue) -> Fits:

@@ -11,13 +11,17 @@ from math import hypot, inf
 import numpy as np
 
 from ..geometry.boxes import Box
-from ..recognition.search import Finds, Search
 from ..support.arrays import Floats
 from ..support.parallel import Future
-from .patches import IntegralImage
-from .places import likely_places
-from .track import Track
-from .tracker import Tracker
+from ..tracking.patches import IntegralImage
+from ..tracking.track import Track
+from ..tracking.tracker import Tracker
+from .hypothesis import Hypothesis
+from .pipeline import find
+from .scoring import score
+from .search import Search
+from .suppression import suppress
+from .track_proposer import Memory
 
 _PERIOD_S, _SHORTEST_PERIOD_S = 0.39, 0.13
 """Between searches of a picture that changes all over. A part is searched as much more often as
@@ -43,7 +47,7 @@ _MARGIN_CELLS = 5
 
 @dataclass(eq=False)
 class _Running:
-    finds: Future[Finds]
+    hypotheses: Future[list[Hypothesis]]
     search: Search
     frame: IntegralImage
     frames: int = 0
@@ -58,7 +62,7 @@ class Schedule:
         self._since_s = self._since_whole_s = inf
         self._shift_px = np.zeros(2)
 
-    def collect(self, tracker: Tracker) -> list[Track]:
+    def collect(self, tracker: Tracker) -> dict[Track, Memory]:
         """What a search that is due has found, as tracks without ids, where they were then."""
         if tracker.step.afresh:
             self._running = self._searched = None
@@ -67,20 +71,22 @@ class Schedule:
         self._since_whole_s += tracker.step.duration_s
         running = self._running
         if running is None:
-            return []
+            return {}
         running.frames += 1
         if self._since_s < _LATENCY_S:
-            return []
+            return {}
         self._running = None
-        places = likely_places(running.finds.result(), running.search)
-        boxes = np.array([place.found.box for place in places], float).reshape(-1, 4)
-        newcomers = []
-        for place, box, patch in zip(places, boxes, running.frame.cut(boxes), strict=True):
-            track = Track(place.found, box, fits=place.all_fits, patch=patch)
-            track.trust.earn(place.log_odds, patch)
+        search = running.search
+        scored = score(running.hypotheses.result(), search.catalogue)
+        found = suppress(scored, search.settings, search.frame.size_px)
+        boxes = np.array([each.detection.box for each in found], float).reshape(-1, 4)
+        newcomers = {}
+        for each, box, patch in zip(found, boxes, running.frame.cut(boxes), strict=True):
+            track = Track(each.detection, box, is_rigid=bool(each.fits), patch=patch)
             track.unseen_s, track.unseen_frames = self._since_s, running.frames
             track.carried_px = tuple(carried_px.tolist())
-            newcomers.append(track)
+            newcomers[track] = Memory()
+            newcomers[track].learn(each, patch)
         return newcomers
 
     def cannot_wait(self, tracker: Tracker) -> bool:
@@ -91,11 +97,11 @@ class Schedule:
         is_abrupt = is_jolt or tracker.scene.is_cut or tracker.step.duration_s >= _SLOW_STEP_S
         return is_abrupt and self._area(tracker.frame) is not None
 
-    def search_now(self, search: Search, frame: IntegralImage) -> Finds:
+    def search_now(self, search: Search, frame: IntegralImage) -> list[Hypothesis]:
         """Search the whole frame, and wait for it."""
         self._begin(frame, whole=True)
         self._running = None
-        return search.everywhere()
+        return find(search)
 
     def search_if_due(self, search: Search, frame: IntegralImage) -> None:
         """Start a search beside the caller, if it is time and there is anything new to search."""
@@ -106,8 +112,9 @@ class Schedule:
         if area and (swung or self._since_s >= _PERIOD_S * area.area / image.area):
             self._begin(frame, whole=area == image)
             # The copy is for callers who read each frame into one buffer.
-            own = replace(search, image=search.image.copy(), area=area)
-            self._running = _Running(Future(own.everywhere), own, frame)
+            copy = replace(search.frame, image=search.frame.image.copy())
+            own = replace(search, frame=copy, area=area)
+            self._running = _Running(Future(lambda: find(own)), own, frame)
 
     def _begin(self, frame: IntegralImage, whole: bool) -> None:
         self._searched = frame.thumbnail(_THUMBNAIL_COLUMNS)

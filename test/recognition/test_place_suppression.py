@@ -4,7 +4,8 @@ import pytest
 
 from familiar_depth_ros import Detection, DetectorSettings
 from familiar_depth_ros.geometry.boxes import Box
-from familiar_depth_ros.recognition.pruning import covering_rivals, prune
+from familiar_depth_ros.recognition.hypothesis import Hypothesis
+from familiar_depth_ros.recognition.suppression import suppress
 
 
 def at(x, name="cup", score=0.9, size=40, depth_m=1.0):
@@ -12,7 +13,8 @@ def at(x, name="cup", score=0.9, size=40, depth_m=1.0):
 
 
 def pruned(detections, **settings):
-    return prune(detections, DetectorSettings(**settings), (640, 480))
+    kept = suppress(map(Hypothesis.of, detections), DetectorSettings(**settings), (640, 480))
+    return [each.detection for each in kept]
 
 
 def test_one_place_gets_one_name_and_keeps_its_rivals():
@@ -42,4 +44,4 @@ def test_two_deviations_reach_a_likely_rivals_depth(rival_score, covered):
     winner = replace(at(100, score=1 - rival_score), position_sd_m=(0.01, 0.01, 0.01))
     (kept,) = pruned([winner, at(100, "mug", rival_score, depth_m=1.4)])
     assert kept.depth_m == 1.0 and (2 * kept.depth_sd_m >= 0.4) == covered
-    assert covering_rivals(kept).depth_sd_m == pytest.approx(kept.depth_sd_m)
+    assert kept.covering_rivals().depth_sd_m == pytest.approx(kept.depth_sd_m)

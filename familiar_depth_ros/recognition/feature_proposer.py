@@ -2,17 +2,20 @@
 
 import numpy as np
 
-from ..alignment.verification import Fits, Verifier
-from ..features.sift import Features
+from ..alignment.verification import Fits
+from ..geometry.suppression import ranks_within
 from ..geometry.warps import unit_sizes_px
 from ..support.arrays import Flags, Floats, Ints
-from .catalogue import Catalogue
 from .fusion import seek_modes
-from .places import ranks_within
+from .search import Proposals, Search
 from .votes import Votes, cast_votes, weigh_matches
 
 CLEAR_SUPPORT = 1.5
 """A weight of votes that chance seldom gives."""
+
+_POINTS_PER_CELL = (5, 10)
+"""Few, because one good feature is enough to propose an object. With (3, 8), clutter in the same
+cell crowds out one in fifteen of the small or partly hidden ones."""
 
 # How many go on from each step to the next: so many for each feature, and so many more. Twice as
 # many find no more, because stray votes then pile up.
@@ -36,14 +39,16 @@ _FEATURE_LEVER_UNITS = 0.3
 """A feature's own scale and angle say as much of the warp as a second feature this far away."""
 
 
-def propose(
-    features: Features, catalogue: Catalogue, verifier: Verifier, max_distances: int
-) -> Fits:
+def propose_by_features(search: Search) -> Proposals:
     """Proposals for verification: all that are well supported, and a few long shots.
 
     A false proposal costs only time here, so a feature votes for all of its neighbours in the
     database. One pixel of the frame weighs each vote, and then a thumbnail weighs the best.
     """
+    catalogue, max_distances = search.catalogue, search.settings.search_distances
+    if not catalogue.rigid.any():
+        return Proposals()
+    features, verifier = search.features(_POINTS_PER_CELL), search.verifier
 
     def quota(per_feature: float, more: int) -> int:
         return int(per_feature * len(features)) + more
@@ -79,10 +84,9 @@ def propose(
     modes = _fuse(votes[_best_votes(votes.weights, firsts[chosen], quota(*_FUSED_VOTES))])
     clear = np.count_nonzero(modes.supports > CLEAR_SUPPORT)
     turns = ranks_within(catalogue.labels[modes.templates[clear:]])
-    claims = modes.supports[clear:] / (1 + turns) ** _CROWDING_POWER
-    return modes[
-        np.append(np.arange(clear), clear + np.sort(_largest(claims, quota(*_LONG_SHOTS))))
-    ]
+    priorities = modes.supports[clear:] / (1 + turns) ** _CROWDING_POWER
+    long_shots = clear + np.sort(_largest(priorities, quota(*_LONG_SHOTS)))
+    return Proposals(modes[np.append(np.arange(clear), long_shots)])
 
 
 def _best_votes(weights: Floats, firsts: Flags, count: int) -> Ints:

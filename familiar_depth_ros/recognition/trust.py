@@ -1,7 +1,7 @@
 """What an object's past adds to the evidence of the newest frame.
 
 An object that was plain to see earns log odds that carry it through blur and glare. They count
-only while its place still looks like its anchor, the patch of the frame that earned them.
+only while its place still looks like its reference, the patch of the frame that earned them.
 """
 
 from dataclasses import dataclass
@@ -17,56 +17,56 @@ _MISTRUST = 3.0
 """Against a place that looks different: a fit that is refined frame after frame can latch on to
 anything."""
 _FADE_LOG_ODDS_PER_S = (0.2, 3.0)
-"""While an object looks like its anchor, and while it does not. The second lets a turning object
-take a new anchor, but is slower than the evidence falls while something slides in front."""
+"""While an object looks like its reference, and while it does not. The second lets a turning object
+take a new reference, but is slower than the evidence falls while something slides in front."""
 _UNLIKE, _ALIKE = 0.45, 0.75
-"""Correlations with the anchor. A search finds the first in any clutter; blur leaves the second."""
+"""Correlations with it. A search finds the first in any clutter; blur leaves the second."""
 
 
 @dataclass(eq=False)
 class Trust:
-    """Of one track.
+    """How far one track's past may be relied on.
 
     Attributes:
         log_odds: The evidence of its last frame alone.
-        anchor: Its patch when that evidence was strongest of late.
-        anchor_log_odds: The anchor's evidence, fading with time.
-        likeness: The correlation of the anchor with the newest frame.
+        reference: Its patch when that evidence was strongest of late.
+        reference_log_odds: The reference's evidence, fading with time.
+        likeness: The correlation of the reference with the newest frame.
     """
 
     log_odds: float = -inf
-    anchor: "Floats | None" = None
-    anchor_log_odds: float = -inf
+    reference: "Floats | None" = None
+    reference_log_odds: float = -inf
     likeness: float = 0.0
 
     @property
     def is_recognisable(self) -> bool:
-        """Whether the place looks at all like the anchor."""
+        """Whether the place looks at all like the reference."""
         return self.likeness > _UNLIKE
 
     def prior_log_odds(self, is_fitted: bool) -> float:
         """For a single object's fits, or else for a member of a category."""
-        if self.anchor is None:
+        if self.reference is None:
             return 0.0
         alike = _within((self.likeness - _UNLIKE) / (_ALIKE - _UNLIKE), 1.0)
         if not is_fitted:
             return alike * _within(
-                self.anchor_log_odds - _TRUSTED_MEMBER_LOG_ODDS, _MAX_MEMBER_TRUST
+                self.reference_log_odds - _TRUSTED_MEMBER_LOG_ODDS, _MAX_MEMBER_TRUST
             )
-        trust = _within(_TRUST_SHARE * (self.anchor_log_odds - _TRUSTED_LOG_ODDS), _MAX_TRUST)
+        trust = _within(_TRUST_SHARE * (self.reference_log_odds - _TRUSTED_LOG_ODDS), _MAX_TRUST)
         return alike * trust - (1 - alike) * _MISTRUST
 
     def fade(self, duration_s: float) -> None:
         """Go on to the next frame."""
-        self.anchor_log_odds -= _FADE_LOG_ODDS_PER_S[self.likeness < _ALIKE] * duration_s
+        self.reference_log_odds -= _FADE_LOG_ODDS_PER_S[self.likeness < _ALIKE] * duration_s
         self.likeness = 0.0
 
-    def earn(self, log_odds: float, patch: "Floats | None") -> None:
-        """Note a frame's own evidence, and take its patch for the anchor if that is as strong."""
+    def update(self, log_odds: float, patch: "Floats | None") -> None:
+        """Note a frame's own evidence, and keep its patch as the reference if it is as strong."""
         self.log_odds = log_odds
         useful = min(log_odds, _TRUSTED_LOG_ODDS + _MAX_TRUST / _TRUST_SHARE)
-        if useful >= self.anchor_log_odds:
-            self.anchor, self.anchor_log_odds = patch, useful
+        if useful >= self.reference_log_odds:
+            self.reference, self.reference_log_odds = patch, useful
 
 
 def _within(value: float, most: float) -> float:

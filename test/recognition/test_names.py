@@ -2,7 +2,7 @@ import pytest
 
 from familiar_depth_ros import Detection
 from familiar_depth_ros.geometry.boxes import Box
-from familiar_depth_ros.tracking.names import NameEvidence
+from familiar_depth_ros.recognition.names import NameEvidence
 
 
 def pooled(frames):

@@ -6,9 +6,10 @@ import pytest
 from familiar_depth_ros.alignment.comparison import CUES
 from familiar_depth_ros.alignment.verification import Fits
 from familiar_depth_ros.geometry.boxes import Box
+from familiar_depth_ros.geometry.suppression import leaders, ranks_within
 from familiar_depth_ros.recognition.catalogue import Catalogue
-from familiar_depth_ros.recognition.places import leaders, ranks_within
-from familiar_depth_ros.recognition.sightings import gather_sightings, share_places
+from familiar_depth_ros.recognition.hypothesis import group_fits
+from familiar_depth_ros.recognition.scoring import score, share_places
 
 
 @pytest.fixture(scope="module")
@@ -16,13 +17,14 @@ def catalogue(demo_model):
     return Catalogue(demo_model.objects, demo_model.database)
 
 
-def sightings(catalogue, *rows):
+def hypotheses(catalogue, *rows):
     """From rows of an object's name, which of its templates, x, a unit's pixels, and log odds."""
     names = [catalogue.name_of(template) for template in range(len(catalogue.templates))]
     templates = np.array([names.index(row[0]) + row[1] for row in rows], np.int32)
     warps = np.array([[[size, 0, x], [0, size, 200], [0, 0, 1.0]] for _, _, x, size, _ in rows])
     cues, odds = np.zeros((len(rows), len(CUES))), np.array([row[4] for row in rows], float)
-    return gather_sightings(Fits(templates, warps, np.ones(len(rows)), cues, odds), catalogue)
+    fits = Fits(templates, warps, np.ones(len(rows)), cues, odds, np.zeros(len(rows)))
+    return sorted(score(group_fits(fits, catalogue), catalogue), key=lambda h: -h.detection.score)
 
 
 @pytest.mark.parametrize("across_names", [False, True])
@@ -53,23 +55,25 @@ def test_shares_are_those_of_a_slow_version():
 
 
 def test_a_tie_splits_the_score_and_a_neighbour_takes_nothing(catalogue):
-    found = sightings(
+    found = hypotheses(
         catalogue,
         ("space_book", 0, 100, 40, 9),
         ("rocket_kit", 0, 102, 40, 9),
         ("cat_food", 0, 300, 40, 2),
     )
-    assert [each.score for each in found] == pytest.approx([0.881, 0.574, 0.426], abs=0.001)
+    assert [each.detection.score for each in found] == pytest.approx(
+        [0.881, 0.574, 0.426], abs=0.001
+    )
 
 
-def test_views_of_one_object_are_one_sighting(catalogue):
+def test_views_of_one_object_are_one_hypothesis(catalogue):
     rows = [("coffee_box", n % 2, 100 + n, 40, odds) for n, odds in enumerate((1, 5, 3, 4))]
-    (found,) = sightings(catalogue, *rows)
+    (found,) = hypotheses(catalogue, *rows)
     assert found.fits.log_odds.tolist() == [5, 3] and found.log_odds == pytest.approx(5)
 
 
 def test_a_fit_that_lies_on_a_better_one_of_its_name_is_a_ghost(catalogue):
     real = "space_book", 0, 100, 40, 9
-    assert len(sightings(catalogue, real, ("space_book", 0, 140, 40, 6))) == 1
-    assert sightings(catalogue, real, ("space_book", 0, 135, 28, 2))[1].score < 0.5
-    assert sightings(catalogue, real, ("space_book", 0, 200, 40, 2))[1].score > 0.85
+    assert len(hypotheses(catalogue, real, ("space_book", 0, 140, 40, 6))) == 1
+    assert hypotheses(catalogue, real, ("space_book", 0, 135, 28, 2))[1].detection.score < 0.5
+    assert hypotheses(catalogue, real, ("space_book", 0, 200, 40, 2))[1].detection.score > 0.85

@@ -9,10 +9,10 @@ import pytest
 from familiar_depth_ros import Detector, DetectorSettings, train
 from familiar_depth_ros.demo.props import photograph
 from familiar_depth_ros.demo.scene import demo_shot, placed, render
+from familiar_depth_ros.geometry.warps import squared_strains
 from familiar_depth_ros.media.images import write_image
 from familiar_depth_ros.pose.locator import Locator
-from familiar_depth_ros.recognition.search import Search
-from familiar_depth_ros.tracking.following import squared_deformations
+from familiar_depth_ros.recognition import schedule
 
 TRACK = DetectorSettings(track=True)
 
@@ -117,7 +117,7 @@ def test_an_approach_gives_speed_and_time(demo_model):
 
 
 def test_what_has_not_changed_is_neither_searched_nor_fitted_again(demo_model, monkeypatch):
-    searches, poses = spy(monkeypatch, Search, "everywhere"), spy(monkeypatch, Locator, "locate")
+    searches, poses = spy(monkeypatch, schedule, "find"), spy(monkeypatch, Locator, "locate")
     shot, detector = book_shot(), Detector(demo_model, TRACK)
     for index in range(30):
         (found,) = detector.detect(noisy(shot.image, index), shot.camera, index / 30)
@@ -160,7 +160,7 @@ def test_a_roll_and_a_shift_are_no_deformation():
     warp = np.array([[20, -12, 160], [14, 25, 120], [0, 0, 1.0]])
     moved = np.vstack([cv2.getRotationMatrix2D((9, 9), 40, 1), (0, 0, 1)]) @ warp
     after = np.array([moved, np.diag([1.1, 1, 1]) @ warp])
-    strains = squared_deformations(np.array([warp, warp]), after) ** 0.5
+    strains = squared_strains(np.array([warp, warp]), after) ** 0.5
     assert strains == pytest.approx((0, 0.1), abs=0.01)
 
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 from math import exp, log
 
 from ..detection import Detection
-from ..recognition.pruning import MIN_RIVAL_SCORE
+from .suppression import MIN_RIVAL_SCORE
 
 _MEMORY_S = 5.0
 """Long enough to back away from an object, and short enough to notice that it was swapped."""

@@ -1,0 +1,91 @@
+"""What passes through the pipeline: one name at one place, and the evidence for it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from math import log
+
+import numpy as np
+
+from ..alignment.verification import Fits
+from ..detection import Detection
+from ..geometry.boxes import Box
+from ..geometry.suppression import SAME_PLACE_IOU, leaders, pairwise_iou
+from ..pose.locator import PoseCues
+from ..support.arrays import Floats, Ints
+from .catalogue import Catalogue
+
+_MAX_FITS = 3
+_MIN_SECONDING_LOG_ODDS = 0.0
+"""A fit that is more likely wrong than right would only spoil the depth."""
+_BOX_WEIGHT_LOG_ODDS = 4.0
+"""Every view misses some of the outline, so that even a much poorer one improves the box."""
+_LEAST_PROBABILITY = 1e-6
+
+
+@dataclass(frozen=True, eq=False)
+class Hypothesis:
+    """That an object is at a place in a frame. Each stage returns a copy that says more.
+
+    Attributes:
+        detection: The name and the box; after their stages also the pose, score and rivals.
+        log_odds: That it is there, by this frame alone and leaving other names aside.
+        prior_log_odds: What a track's past adds to those.
+        fits: Of its templates, the likeliest first. A member of a category has none.
+        pose_cues: What the fit of its pose says for or against it.
+    """
+
+    detection: Detection
+    log_odds: float
+    prior_log_odds: float = 0.0
+    fits: Fits = field(default_factory=Fits.none)
+    pose_cues: PoseCues = field(default_factory=PoseCues)
+
+    @classmethod
+    def of(cls, found: Detection, prior_log_odds: float = 0.0) -> "Hypothesis":
+        """From a proposer that gives its own position and probabilities."""
+        there = max(place_score(found), _LEAST_PROBABILITY)
+        return cls(found, log(there / max(1 - there, _LEAST_PROBABILITY)), prior_log_odds)
+
+    def with_detection(self, **changes: object) -> "Hypothesis":
+        return replace(self, detection=replace(self.detection, **changes))  # type: ignore[arg-type]
+
+
+def place_score(found: Detection) -> float:
+    """The probability that a detection or one of its rivals is there."""
+    return found.score + sum(rival.score for rival in found.rivals)
+
+
+def group_fits(fits: Fits, catalogue: Catalogue) -> list[Hypothesis]:
+    """One hypothesis for each name at each place that has fits, the likeliest first."""
+    if not len(fits):
+        return []
+    fits = fits.ranked()
+    boxes, labels = catalogue.boxes_and_labels(fits)
+    odds, hypotheses = fits.posterior_log_odds, []
+    weights = np.exp((odds - odds[0]) / _BOX_WEIGHT_LOG_ODDS) + 1e-30
+    for group in _agreeing(fits, boxes, leaders(boxes, labels, False)):
+        best, box = group[0], weights[group] @ boxes[group] / weights[group].sum()
+        found = Detection(catalogue.name_of(fits.templates[best]), 0.0, Box(*box.tolist()))
+        own, prior = float(fits.log_odds[best]), float(fits.prior_log_odds[best])
+        hypotheses.append(Hypothesis(found, own, prior, fits[group]))
+    return hypotheses
+
+
+def merged(hypotheses: Iterable[Hypothesis], catalogue: Catalogue) -> list[Hypothesis]:
+    """Hypotheses from several searches of one frame, as if one search had made all their fits."""
+    hypotheses = list(hypotheses)
+    fits = Fits.joined([each.fits for each in hypotheses])
+    return group_fits(fits, catalogue) + [each for each in hypotheses if not each.fits]
+
+
+def _agreeing(fits: Fits, boxes: Floats, objects: Ints) -> list[list[int]]:
+    """Each object's best fit, and after it those of other templates that have its box."""
+    seconds = (fits.posterior_log_odds > _MIN_SECONDING_LOG_ODDS) & (
+        pairwise_iou(boxes, boxes)[np.arange(len(boxes)), objects] > SAME_PLACE_IOU
+    )
+    groups: dict[int, dict[int, int]] = {}
+    for index, (head, template) in enumerate(zip(objects.tolist(), fits.templates, strict=True)):
+        group = groups.setdefault(head, {})
+        if index == head or (seconds[index] and len(group) < _MAX_FITS):
+            group.setdefault(template, index)
+    return [list(group.values()) for group in groups.values()]

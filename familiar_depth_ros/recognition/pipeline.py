@@ -1,0 +1,74 @@
+"""The one way from a frame to its objects: propose, align, pose, score, suppress.
+
+A still goes through it once. A video adds its tracks as one more proposer; see `video.py`.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ..alignment.verification import Fits
+from ..detection import Detection
+from ..geometry.suppression import same_object
+from ..support.parallel import in_halves
+from .blobs import propose_blobs
+from .cascade import align_rough, align_tracked
+from .chen_liu import propose_by_votes
+from .feature_proposer import propose_by_features
+from .hypothesis import Hypothesis, group_fits
+from .members import propose_members
+from .scoring import score
+from .search import Proposer, Search
+from .suppression import contenders, suppress
+
+PROPOSERS: dict[str, tuple[Proposer, ...]] = {
+    "verified": (propose_by_features, propose_blobs, propose_members),
+    "votes": (propose_by_votes,),
+}
+"""Of a full search, for each `DetectorSettings.method`."""
+
+_WORTH_SHARING = 4
+"""So many poses take long enough to be split between two threads."""
+
+
+def detect_still(search: Search) -> list[Detection]:
+    """The frame's objects that reach the threshold, best first."""
+    found = (each.detection for each in resolve(search, find(search)))
+    return [each for each in found if each.score >= search.settings.threshold]
+
+
+def find(search: Search, proposers: Sequence[Proposer] | None = None) -> list[Hypothesis]:
+    """Propose and align: the unlikely hypotheses too. By default it is the full search."""
+    proposals = [propose(search) for propose in proposers or PROPOSERS[search.settings.method]]
+    rough = align_rough(Fits.joined([each.rough for each in proposals]), search)
+    tracked = align_tracked(Fits.joined([each.tracked for each in proposals]), search)
+    fitted = group_fits(Fits.joined([rough, tracked]), search.catalogue)
+    return fitted + [hypothesis for each in proposals for hypothesis in each.hypotheses]
+
+
+def resolve(
+    search: Search, hypotheses: Sequence[Hypothesis], expected: Sequence[Detection] = ()
+) -> list[Hypothesis]:
+    """Pose, score and suppress: one hypothesis for each likely object, best first.
+
+    Args:
+        expected: What tracks expect in this frame. It chooses between poses that fit alike.
+    """
+    # A pose costs more than all of a hypothesis's fits, so a first score says which deserve one.
+    wanted = contenders(score(hypotheses, search.catalogue), search.settings.threshold)
+
+    def pose(part: slice) -> list[Hypothesis]:
+        return [_posed(each, search, expected) for each in wanted[part]]
+
+    posed = [each for part in in_halves(pose, len(wanted), _WORTH_SHARING) for each in part]
+    return suppress(score(posed, search.catalogue), search.settings, search.frame.size_px)
+
+
+def _posed(hypothesis: Hypothesis, search: Search, expected: Sequence[Detection]) -> Hypothesis:
+    if not hypothesis.fits:
+        return hypothesis
+    found = hypothesis.detection
+    namesakes = [each for each in expected if each.name == found.name]
+    prior = max(namesakes, key=lambda each: each.box.iou(found.box), default=None)
+    prior = prior if prior and same_object(prior.box, found.box) else None
+    found, cues = search.catalogue.locator.locate(found, hypothesis.fits, search.verifier, prior)
+    return replace(hypothesis, detection=found, pose_cues=cues)

@@ -1,0 +1,93 @@
+"""Tracks as proposers, which find their objects again at a fraction of the cost of a search.
+
+A track's last image only tells where its object has gone. There the templates are fitted, so that
+the pose cannot drift, and it is reported only while they fit, so that a lost one is not invented.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from ..alignment.verification import Fits
+from ..geometry.boxes import Box
+from ..geometry.suppression import same_place
+from ..support.arrays import Floats
+from ..tracking.track import Track
+from .hypothesis import Hypothesis
+from .members import find_members
+from .names import NameEvidence
+from .search import Proposals, Search
+from .trust import Trust
+
+_HOPEFUL_FRAMES = 2
+"""For so long a lost object is fitted even where nothing looks like it, as in a blurred frame."""
+_CARRIED_SUPPORT = 0.5
+"""Votes were cast in an earlier frame, and must not keep alive what has gone since."""
+_FAINT_SHARE = 0.2
+"""Of the threshold: the least score that a member's past can lift above it."""
+
+
+@dataclass(eq=False)
+class Memory:
+    """What recognition keeps of one track, whose filters know nothing of templates.
+
+    Attributes:
+        fits: Of its templates and its rivals' when it was last seen; none for a category's member.
+    """
+
+    fits: Fits = field(default_factory=Fits.none)
+    names: NameEvidence = field(default_factory=NameEvidence)
+    trust: Trust = field(default_factory=Trust)
+
+    @property
+    def prior_log_odds(self) -> float:
+        """What its past adds to the evidence of the newest frame."""
+        return self.trust.prior_log_odds(bool(self.fits))
+
+    def learn(self, hypothesis: Hypothesis, patch: "Floats | None") -> None:
+        """Note what a frame has shown of the object, and its pixels there."""
+        self.fits = hypothesis.fits
+        self.trust.update(hypothesis.log_odds, patch)
+
+
+def propose_tracks(
+    tracks: Sequence[Track], memories: Mapping[Track, Memory], search: Search
+) -> Proposals:
+    """Each track's object where the track expects it."""
+    hopeful = {
+        track: memories[track]
+        for track in tracks
+        if track.unseen_frames <= _HOPEFUL_FRAMES or memories[track].trust.is_recognisable
+    }
+    fits = [_moved_fits(track, memory) for track, memory in hopeful.items() if memory.fits]
+    members = {track: memory for track, memory in hopeful.items() if not memory.fits}
+    return Proposals(tracked=Fits.joined(fits), hypotheses=_members(members, search))
+
+
+def _moved_fits(track: Track, memory: Memory) -> Fits:
+    """A track's fits where it has gone, with its prior."""
+    fits, shift, moved = memory.fits, np.eye(3), track.box - track.seen.box
+    shift[:2, 2] = (moved[:2] + moved[2:]) / 2
+    return replace(
+        fits,
+        warps=shift @ fits.warps,
+        supports=np.minimum(fits.supports, _CARRIED_SUPPORT),
+        prior_log_odds=np.full(len(fits), memory.prior_log_odds),
+    )
+
+
+def _members(memories: Mapping[Track, Memory], search: Search) -> list[Hypothesis]:
+    """The categories' members near these tracks, each with the prior of the track that it fits."""
+    if not memories:
+        return []
+    near = [replace(track.seen, box=Box(*track.box.tolist())) for track in memories]
+    hypotheses = []
+    for found in find_members(search, search.settings.threshold * _FAINT_SHARE, near):
+        priors = [
+            memory.prior_log_odds
+            for memory, expected in zip(memories.values(), near, strict=True)
+            if same_place(found.box, expected.box)
+        ]
+        hypotheses.append(Hypothesis.of(found, max(priors, default=0.0)))
+    return hypotheses

@@ -1,0 +1,115 @@
+"""The pipeline on consecutive frames: tracks propose, a full search runs now and then, and the
+tracker filters the results."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from ..detection import Detection
+from ..geometry.boxes import Box
+from ..geometry.suppression import same_object, same_place
+from ..tracking.motion import at_rest
+from ..tracking.track import Track
+from ..tracking.tracker import Tracker
+from .hypothesis import Hypothesis, merged
+from .pipeline import find, resolve
+from .schedule import Schedule
+from .search import Search
+from .track_proposer import Memory, propose_tracks
+
+_PLAIN_LOG_ODDS = 5.0
+"""An object with such evidence does not just fade. If it is gone, the camera may have jumped."""
+
+
+class Video:
+    """One camera's frames under one model. The `tracker`, and so the ids, may outlast the model."""
+
+    def __init__(self, tracker: Tracker) -> None:
+        self._tracker, self._schedule = tracker, Schedule()
+        self._memories: dict[Track, Memory] = {}
+
+    def detect(self, search: Search) -> list[Detection]:
+        """The next frame's objects that reach the threshold, best first."""
+        tracker, frame = self._tracker, search.frame
+        tracker.advance(frame.image, frame.stamp_s, frame.size_px)
+        newcomers = self._schedule.collect(tracker)
+        tracker.predict(list(newcomers))
+        known = self._memories | newcomers
+        self._memories = {track: known.get(track) or Memory() for track in tracker.tracks}
+        self._compare_references()
+
+        resting, hypotheses = self._find(search, may_rest=not newcomers)
+        hypotheses = [
+            each
+            for each in resolve(search, hypotheses, _expected(tracker.tracks))
+            if not any(_shows(each, track.seen) for track in resting)
+        ]
+
+        tracks = tracker.assign([each.detection for each in hypotheses], resting)
+        named = []
+        for track, each in zip(tracks, hypotheses, strict=True):
+            track.is_rigid, memory = bool(each.fits), self._memories.setdefault(track, Memory())
+            named.append(memory.names.pool(each.detection, track.unseen_s).covering_rivals())
+        results = tracker.correct(
+            tracks + resting, named + [track.seen for track in resting], frame.camera
+        )
+        for track, each in zip(tracks, hypotheses, strict=True):
+            self._memories[track].learn(each, track.patch)
+        likely = (found for found in results if found.score >= search.settings.threshold)
+        return sorted(likely, key=lambda found: -found.score)
+
+    def _compare_references(self) -> None:
+        """Tell each track's trust how much its place now looks like its reference patch."""
+        older, pixels = [], self._tracker.frame
+        assert pixels
+        for track, memory in self._memories.items():
+            memory.trust.fade(self._tracker.step.duration_s)
+            if np.isfinite(track.correlation):
+                memory.trust.likeness = track.correlation
+                if memory.trust.reference is not None and memory.trust.reference is not track.patch:
+                    older.append((memory.trust, track.box))
+        if older:
+            patches = np.array([trust.reference for trust, _ in older])
+            matches = pixels.match(patches, np.array([box for _, box in older]))
+            for (trust, _), likeness in zip(older, matches.correlations.tolist(), strict=True):
+                trust.likeness = likeness
+
+    def _find(self, search: Search, may_rest: bool) -> tuple[list[Track], list[Hypothesis]]:
+        """The tracks whose pixels have not changed, and hypotheses of all other objects."""
+        tracker, schedule, pixels = self._tracker, self._schedule, self._tracker.frame
+        assert pixels
+
+        def follow(tracks: Sequence[Track]) -> list[Hypothesis]:
+            return find(search, [partial(propose_tracks, tracks, self._memories)])
+
+        urgent = schedule.cannot_wait(tracker)
+        resting = at_rest(tracker.tracks, pixels) if may_rest and not urgent else []
+        moving = [track for track in tracker.tracks if track not in resting]
+        followed = follow(moving)
+        if urgent or any(self._has_vanished(track, followed) for track in moving):
+            searched = schedule.search_now(search, pixels)
+            return [], merged([*followed, *follow(resting), *searched], search.catalogue)
+        schedule.search_if_due(search, pixels)
+        return resting, followed
+
+    def _has_vanished(self, track: Track, hypotheses: Sequence[Hypothesis]) -> bool:
+        """Whether an object that was plain to see a frame ago is gone."""
+        was_plain = self._memories[track].trust.log_odds >= _PLAIN_LOG_ODDS
+        if track.unseen_frames > 1 or not track.id or not was_plain:
+            return False
+        box = Box(*track.box.tolist())
+        likely = (each for each in hypotheses if each.log_odds + each.prior_log_odds > 0)
+        return not any(same_object(box, each.detection.box) for each in likely)
+
+
+def _expected(tracks: Sequence[Track]) -> list[Detection]:
+    """Each track's last result, with the box where it should be now."""
+    return [replace(t.reported, box=Box(*t.box.tolist())) for t in tracks if t.reported]
+
+
+def _shows(hypothesis: Hypothesis, other: Detection) -> bool:
+    """Whether a hypothesis is of the same object as a detection."""
+    found = hypothesis.detection
+    return (same_object if found.name == other.name else same_place)(found.box, other.box)
