@@ -48,6 +48,9 @@
     image_kind: "auto"
     # A calibration file to use in place of `camera_info`.
     # calibration: ""
+    # Shift positions by the stereo baseline in the calibration's P, for a driver that stamps the
+    # second camera's images with the first one's frame.
+    apply_baseline: false
     # Of the image subscription; `auto` matches the publisher's. (auto, reliable, best_effort)
     reliability: "auto"
     # An input that is silent this long is reported. (0.1 to 3600)
@@ -92,6 +95,9 @@
     image_kind: "auto"
     # A calibration file to use in place of `camera_info`.
     # calibration: ""
+    # Shift positions by the stereo baseline in the calibration's P, for a driver that stamps the
+    # second camera's images with the first one's frame.
+    apply_baseline: false
     # Of the image subscription; `auto` matches the publisher's. (auto, reliable, best_effort)
     reliability: "auto"
     # An input that is silent this long is reported. (0.1 to 3600)
@@ -134,6 +140,9 @@
     image_kind: "auto"
     # A calibration file to use in place of `camera_info`.
     # calibration: ""
+    # Shift positions by the stereo baseline in the calibration's P, for a driver that stamps the
+    # second camera's images with the first one's frame.
+    apply_baseline: false
     # Of the image subscription; `auto` matches the publisher's. (auto, reliable, best_effort)
     reliability: "auto"
     # An input that is silent this long is reported. (0.1 to 3600)
@@ -163,6 +172,9 @@
     image_kind: "auto"
     # A calibration file to use in place of `camera_info`.
     # calibration: ""
+    # Shift positions by the stereo baseline in the calibration's P, for a driver that stamps the
+    # second camera's images with the first one's frame.
+    apply_baseline: false
     # Of the image subscription; `auto` matches the publisher's. (auto, reliable, best_effort)
     reliability: "auto"
     # An input that is silent this long is reported. (0.1 to 3600)
@@ -188,6 +200,9 @@
     image_kind: "auto"
     # A calibration file to use in place of `camera_info`.
     # calibration: ""
+    # Shift positions by the stereo baseline in the calibration's P, for a driver that stamps the
+    # second camera's images with the first one's frame.
+    apply_baseline: false
     # Of the image subscription; `auto` matches the publisher's. (auto, reliable, best_effort)
     reliability: "auto"
     # An input that is silent this long is reported. (0.1 to 3600)

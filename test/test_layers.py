@@ -10,12 +10,11 @@ import familiar_depth_ros
 
 ROOT = Path(familiar_depth_ros.__file__).parent
 LAYERS = """
-    errors settings support geometry detection objects evaluation sightings features alignment
-    shape pose reconstruction ranging categories tracking recognition mapping silhouettes model
-    ranger rescorer detector messages drawing media templates scanning training batch demo nodes cli
+    errors settings support calibration geometry detection objects evaluation sightings features
+    alignment shape pose reconstruction ranging categories tracking recognition mapping silhouettes
+    model ranger rescorer detector messages drawing media templates scanning training batch demo
+    nodes cli
 """.split()  # noqa: SIM905
-# `Camera.load` is part of the public interface, and reads the file only when it is called.
-ALLOWED = {("geometry/camera.py", "media")}
 SOURCES = sorted(
     path.relative_to(ROOT).as_posix() for path in ROOT.rglob("*.py") if path != ROOT / "__init__.py"
 )
@@ -46,7 +45,7 @@ def test_a_layer_imports_no_later_one(layer):
         for name in imported(source)
         if name.startswith(f"{ROOT.name}.") and name.split(".")[1] not in earlier
     }
-    assert not upward - ALLOWED
+    assert not upward
 
 
 def test_only_nodes_import_rclpy():

@@ -38,6 +38,7 @@ class InputOptions:
     camera: Path | None = None
     focal_px: float | None = None
     rectified: bool | None = None
+    apply_baseline: bool = False
     topic: str | None = None
     info_topic: str | None = None
     proposals_topic: str | None = None
@@ -90,10 +91,11 @@ def open_recording(recording: Recording, options: InputOptions) -> Source:
     source.start_s, source.end_s = options.start_s, options.end_s
     source.rate_hz = options.fps or source.rate_hz
     source.focal_px = options.focal_px
+    source.apply_baseline = options.apply_baseline
     if options.rectified is not None:
         source.rectified = options.rectified
     if options.camera:
-        source.camera = Camera.load(options.camera, source.rectified)
+        source.camera = Camera.load(options.camera, source.rectified, source.apply_baseline)
     if options.odometry:
         if not options.is_timed(source) and source.length != 1:
             raise MediaError(f"{source.path}: images have no stamps for --odometry without --fps")
@@ -116,7 +118,7 @@ def use_nearest_calibration(source: Source, in_tree: bool) -> None:
     if (path := nearest_calibration(source.path)) is None:
         return
     try:
-        source.camera = Camera.load(path, source.rectified)
+        source.camera = Camera.load(path, source.rectified, source.apply_baseline)
         with closing(source.frames(on_bad_frame=ignore_fault)) as frames:
             next(frames, None)  # Which is checked against the calibration.
     except CameraError as error:

@@ -13,9 +13,9 @@ from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import TextIO, cast
 
+from ..calibration.files import split_camera_name
 from ..errors import MediaError
 from ..geometry.boxes import Box
-from ..media.calibration import split_camera_name
 from ..sightings import Sighting
 from ..support.atomic import atomic_write, writing
 from .inputs import nearest_calibration

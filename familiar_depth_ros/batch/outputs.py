@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
+from ..calibration.files import split_camera_name
 from ..drawing.report import report_writer
 from ..errors import MediaError
-from ..media.calibration import split_camera_name
 from ..media.formats import BAG_METADATA, is_picture
 from ..media.outputs import is_table, report_file, table_file
 from ..media.sighting_tables import SIGHTING_COLUMNS, format_sightings

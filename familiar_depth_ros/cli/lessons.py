@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ..calibration.checks import check_focal_length
 from ..geometry.camera import Camera
 from ..media.exif import camera_from_exif
 from ..media.frames import InputFrame
 from ..media.images import read_image
-from ..messages.intrinsics import check_focal_length
 from .ros import nodes_module
 from .terminal import remark, stage_bar
 

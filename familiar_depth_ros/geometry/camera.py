@@ -19,6 +19,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..calibration.camera_info import CameraInfo
+from ..calibration.checks import check_intrinsics, lens_model
 from ..errors import CameraError
 from ..support.arrays import Floats
 from .lenses import COEFFICIENT_COUNTS, Lens, turned_coefficients
@@ -33,8 +35,8 @@ class Camera:
         distortion_model: `plumb_bob`, `rational_polynomial` or `equidistant`.
         distortion: k1, k2, p1, p2, k3, k4, k5, k6, s1, s2, s3, s4, τx, τy, or k1 to k4 if
             equidistant. Omitted ones are 0.
-        origin_m: The optical centre in the frame that positions are reported in. The second camera
-            of a stereo pair reports in the first one's frame, and has (baseline, 0, 0).
+        origin_m: The optical centre in the frame that positions are reported in: (baseline, 0, 0)
+            for a stereo pair's second camera that reports in the first one's frame.
     """
 
     width_px: int
@@ -64,11 +66,51 @@ class Camera:
             raise CameraError(f"the distortion model {self.distortion_model!r} {cause}")
 
     @classmethod
-    def load(cls, path: str | PathLike[str], rectified: bool = False) -> "Camera":
-        """Read a calibration file, for the camera's raw images or for its rectified ones."""
-        from ..media.calibration import read_calibration  # Which imports this module.
+    def load(
+        cls, path: str | PathLike[str], rectified: bool = False, apply_baseline: bool = False
+    ) -> "Camera":
+        """Read a calibration file, or raise `CameraError`. The options are those of `from_info`."""
+        from ..calibration.files import read_calibration  # Which loads YAML and OpenCV.
 
-        return read_calibration(Path(path), rectified)
+        info = read_calibration(Path(path))
+        try:
+            return cls.from_info(info, rectified, apply_baseline)
+        except CameraError as error:
+            raise CameraError(f"{path}: {error}") from error
+
+    @classmethod
+    def from_info(
+        cls, info: CameraInfo, rectified: bool = False, apply_baseline: bool = False
+    ) -> "Camera":
+        """The camera of the images that come with `info`, after binning and cropping.
+
+        Args:
+            rectified: Use P, which describes rectified images, and not K and D.
+            apply_baseline: Take `origin_m` from P, for a stereo pair's second camera whose images
+                carry the first one's frame.
+
+        Raises:
+            CameraError: The calibration cannot be that of any camera with such images.
+        """
+        if not info.is_calibrated:
+            raise CameraError("the camera matrix is zero: this camera is not calibrated")
+        name, k = info.matrix(rectified)
+        left, top, width, height = info.region()
+        across, down = (factor or 1 for factor in info.binning)
+        model = "plumb_bob" if rectified else lens_model(info.distortion_model, info.d)
+        camera = cls(
+            width_px=width // across,
+            height_px=height // down,
+            fx_px=k[0] / across,
+            fy_px=k[4] / down,
+            cx_px=(k[2] + 0.5 - left) / across - 0.5,
+            cy_px=(k[5] + 0.5 - top) / down - 0.5,
+            distortion_model=model,
+            distortion=() if rectified else info.d,
+            origin_m=info.origin_m() if apply_baseline else (0.0, 0.0, 0.0),
+        )
+        check_intrinsics(k, (info.width, info.height), name)
+        return camera
 
     @classmethod
     def centred(cls, size_px: tuple[int, int], focal_px: float) -> "Camera":

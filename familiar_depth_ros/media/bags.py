@@ -135,7 +135,8 @@ class Bag(Source):
 
     def _camera(self, info: Record, size_px: tuple[int, int]) -> Camera | None:
         try:
-            camera = camera_from_info(self._reader.message(info), self.rectified)
+            message = self._reader.message(info)
+            camera = camera_from_info(message, self.rectified, self.apply_baseline)
             return camera and for_image(camera, size_px)
         except (CameraError, MediaError) as error:
             if str(error) not in self._warned:

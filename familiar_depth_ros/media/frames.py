@@ -9,12 +9,12 @@ from dataclasses import dataclass, replace
 from math import inf
 from pathlib import Path
 
+from ..calibration.checks import check_focal_length
 from ..detection import Detection
 from ..errors import CameraError, MediaError
 from ..geometry.camera import Camera
 from ..geometry.pose import Pose
 from ..messages.cameras import describe, for_image
-from ..messages.intrinsics import check_focal_length
 from ..support.arrays import Image
 
 DEFAULT_RATE_HZ = 10.0
@@ -88,6 +88,7 @@ class Source(ABC):
         consecutive: Whether the frames follow each other, so that objects can be tracked.
         rate_hz: The usual rate. Only image files take their stamps from it.
         rectified: Whether the input says that its images are rectified.
+        apply_baseline: As for `Camera.from_info`.
         camera: Overrides the input's own calibration.
         focal_px: Likewise, for a centred pinhole camera of each frame's size.
         start_s, end_s: Only frames with start_s <= `time_s` < end_s are read.
@@ -99,6 +100,7 @@ class Source(ABC):
     consecutive: bool
     rate_hz: float = DEFAULT_RATE_HZ
     rectified: bool = False
+    apply_baseline: bool = False
     camera: Camera | None = None
     focal_px: float | None = None
     start_s: float = 0.0

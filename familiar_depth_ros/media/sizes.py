@@ -7,7 +7,7 @@ from typing import Any
 from ..errors import SettingError
 from ..ranging.class_names import folded
 from ..ranging.sizes import STATED_SPREAD, Size, Stance
-from .yaml_files import read_yaml, suggestion
+from ..support.yaml_files import read_yaml, suggestion
 
 # Nothing that a camera ranges by its box is larger: such a figure is in centimetres.
 _METRES = 0.001, 50.0

@@ -111,8 +111,10 @@ def _open(
         raise SettingError("set the parameter input to an image, a folder, a video or a bag")
     path = Path(settings.input).expanduser()
     source = open_source(path, None, settings.topic or None, _info_topic(settings))
+    source.apply_baseline = True  # It is published again, for each subscriber to apply or not.
     if settings.calibration:
-        source.camera = Camera.load(Path(settings.calibration).expanduser(), source.rectified)
+        file = Path(settings.calibration).expanduser()
+        source.camera = Camera.load(file, source.rectified, source.apply_baseline)
     return source.frames(on_bad_frame=on_bad_frame), source.rate_hz
 
 

@@ -36,6 +36,11 @@ class CameraSettings(Settings):
         choices=("auto", "raw", "rectified"),
     )
     calibration: str = setting("", "A calibration file to use in place of `camera_info`.")
+    apply_baseline: bool = setting(
+        False,
+        "Shift positions by the stereo baseline in the calibration's P, for a driver that stamps "
+        "the second camera's images with the first one's frame.",
+    )
     reliability: str = setting(
         "auto",
         "Of the image subscription; `auto` matches the publisher's.",

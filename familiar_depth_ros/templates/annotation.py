@@ -13,7 +13,7 @@ from ruamel.yaml.resolver import VersionedResolver
 from yaml import safe_dump
 
 from ..errors import TemplateError
-from ..media.yaml_files import TextLoader, parse_yaml
+from ..support.yaml_files import TextLoader, parse_yaml
 
 _ENCODINGS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 _NO_DATA = r"(?:(?:%.*|(?:---|\.\.\.)?[ \t]*(?:#.*)?)\n)*"

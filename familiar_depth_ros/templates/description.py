@@ -12,7 +12,7 @@ from typing import Any
 
 from ..errors import TemplateError
 from ..geometry.boxes import Box
-from ..media.yaml_files import TextLoader, read_yaml, suggestion
+from ..support.yaml_files import TextLoader, read_yaml, suggestion
 
 DESCRIPTION_NAME = "object.yaml"
 _DISTANCE_LIMITS_M = (0.01, 200.0)

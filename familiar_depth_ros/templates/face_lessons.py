@@ -7,8 +7,8 @@ import numpy as np
 import yaml
 
 from ..errors import TemplateError
-from ..media.yaml_files import parse_yaml
 from ..support.arrays import Floats
+from ..support.yaml_files import parse_yaml
 from .description import checked_keys
 
 _SIDES = "width_m", "height_m"

@@ -14,10 +14,10 @@ from typing import Any
 
 from ..errors import MediaError, TemplateError
 from ..media.images import list_folder, list_images
-from ..media.yaml_files import suggestion
 from ..objects import FamiliarObject, Template
 from ..support.arrays import Image
 from ..support.progress import Progress, silent
+from ..support.yaml_files import suggestion
 from .crops import check_crop
 from .description import DESCRIPTION_NAME, Description, PhotoFacts, composed, read_description
 from .photos import read_background, read_template

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from ..errors import MediaError, TemplateError
 from ..media.images import list_folder
-from ..media.yaml_files import suggestion
 from ..support.atomic import locked
+from ..support.yaml_files import suggestion
 from .description import composed
 from .folder import TAUGHT_FILE, list_subfolders
 from .teach import LOCK, check_name, object_folder

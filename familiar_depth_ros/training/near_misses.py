@@ -16,12 +16,12 @@ from ..detector import Detector
 from ..errors import FamiliarDepthError
 from ..geometry.boxes import Box
 from ..geometry.camera import Camera
-from ..media.yaml_files import suggestion
 from ..model import Model
 from ..settings import DetectorSettings
 from ..shape.coverage import missing_sides
 from ..support.arrays import Image
 from ..support.pixels import is_grey, to_grey
+from ..support.yaml_files import suggestion
 from ..templates.description import composed
 
 _NEAR_SCORE = 0.1

@@ -39,6 +39,11 @@ def add_input_options(parser: ArgumentParser) -> Any:
     """Returns their group."""
     group = parser.add_argument_group("input")
     add_camera_options(group)
+    group.add_argument(
+        "--apply-baseline",
+        action="store_true",
+        help="report a stereo pair's second camera in the first one's frame",
+    )
     group.add_argument("--topic", help="a bag's image topic, if it has several")
     group.add_argument("--info-topic", help="a bag's camera_info topic, if it is unclear")
     return group

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 
 from sensor_msgs.msg import CameraInfo
 
+from ...calibration.files import split_camera_name
 from ...errors import CameraError
 from ...geometry.camera import Camera
-from ...media.calibration import split_camera_name
 from ...media.frames import InputFrame
 from ...messages.cameras import camera_from_info, describe, for_image, is_rectified
 from ..settings import CameraSettings
@@ -74,11 +74,12 @@ class Calibration:
         try:
             if settings.calibration:
                 path = Path(settings.calibration).expanduser()
-                camera = _from_file(path, rectified, file_version(split_camera_name(path)[0]))
+                version = file_version(split_camera_name(path)[0])
+                camera = _from_file(path, rectified, settings.apply_baseline, version)
             elif (info := info or self._awaited_info()) is None:
                 self.state = f"none: nothing arrives on {source}"
                 return None
-            elif (published := camera_from_info(info, rectified)) is None:
+            elif (published := camera_from_info(info, rectified, settings.apply_baseline)) is None:
                 self.state = f"none: {source} says that the camera is uncalibrated"
                 return None
             else:
@@ -118,5 +119,5 @@ class Calibration:
 
 
 @lru_cache(maxsize=1)
-def _from_file(path: Path, rectified: bool, version: object) -> Camera:
-    return Camera.load(path, rectified)
+def _from_file(path: Path, rectified: bool, apply_baseline: bool, version: object) -> Camera:
+    return Camera.load(path, rectified, apply_baseline)

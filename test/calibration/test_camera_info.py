@@ -3,10 +3,12 @@
 import numpy as np
 import pytest
 
+from familiar_depth_ros.calibration.camera_info import CameraInfo
 from familiar_depth_ros.detection import Detection
 from familiar_depth_ros.errors import CameraError
 from familiar_depth_ros.geometry.boxes import Box
-from familiar_depth_ros.messages.cameras import CameraInfo, checked_camera, describe
+from familiar_depth_ros.geometry.camera import Camera
+from familiar_depth_ros.messages.cameras import describe
 from familiar_depth_ros.ranging.stereo import in_camera_frame, in_reference_frame
 
 
@@ -39,7 +41,7 @@ def info(size=(640, 480), focal=525, centre=(319.5, 239.5), **more):
 )
 def test_what_cannot_be_this_cameras_is_refused_with_the_cause(wrong, cause):
     with pytest.raises(CameraError, match=cause):
-        checked_camera(wrong, rectified=False)
+        Camera.from_info(wrong, apply_baseline=True)
 
 
 @pytest.mark.parametrize(
@@ -59,7 +61,7 @@ def test_what_cannot_be_this_cameras_is_refused_with_the_cause(wrong, cause):
     ],
 )
 def test_crops_and_unusual_lenses_are_taken(right):
-    camera = checked_camera(right, rectified=False)
+    camera = Camera.from_info(right, rectified=False)
     assert (camera.fx_px, camera.cx_px, camera.cy_px) == (right.k[0], right.k[2], right.k[5])
 
 
@@ -75,13 +77,13 @@ def test_crops_and_unusual_lenses_are_taken(right):
 )
 def test_other_names_of_lens_models(name, model):
     named = info(distortion_model=name, d=(0.1, 0.01, 0.001, 0.001, 0))
-    assert checked_camera(named, rectified=False).distortion_model == model
+    assert Camera.from_info(named, rectified=False).distortion_model == model
 
 
 @pytest.mark.parametrize("rectified", [False, True])
 def test_a_stereo_cameras_position_projects_through_p_to_where_it_was_seen(rectified):
     p = (525, 0, 319.5, -63, 0, 525, 239.5, 0.2, 0, 0, 1, 0.003)
-    camera = checked_camera(info(p=p), rectified)
+    camera = Camera.from_info(info(p=p), rectified, apply_baseline=True)
     rival = Detection("b", 0.1, Box(0, 0, 1, 1), (0.2, -0.1, 2.0))
     found = Detection("a", 0.9, rival.box, rival.position_m, rivals=(rival,))
     (moved,) = in_reference_frame([found], camera)
@@ -91,9 +93,16 @@ def test_a_stereo_cameras_position_projects_through_p_to_where_it_was_seen(recti
     assert in_camera_frame([moved], camera)[0].position_m == pytest.approx(found.position_m)
 
 
+@pytest.mark.parametrize("rectified", [False, True])
+@pytest.mark.parametrize("tx", [-63, -63000])
+def test_a_baseline_shifts_nothing_unless_it_is_asked_for(rectified, tx):
+    right = info(p=(525, 0, 319.5, tx, 0, 525, 239.5, 0, 0, 0, 1, 0))
+    assert Camera.from_info(right, rectified) == Camera.from_info(info(), rectified)
+
+
 def test_the_description_gives_focal_length_field_of_view_and_distortion():
-    assert describe(checked_camera(info(focal=320), rectified=False)) == (
+    assert describe(Camera.from_info(info(focal=320), rectified=False)) == (
         "640×480 px, focal length 320.0 px, field of view 90° × 74°, no distortion"
     )
-    lens = checked_camera(info(d=(-0.3, 0.1, 0, 0, 0)), rectified=False)
+    lens = Camera.from_info(info(d=(-0.3, 0.1, 0, 0, 0)), rectified=False)
     assert describe(lens).endswith("plumb_bob distortion [-0.3, 0.1, 0, 0, 0]")

@@ -38,11 +38,6 @@ class TextLoader(yaml.SafeLoader):
 
 def read_yaml(path: Path, error_type: type[FamiliarDepthError]) -> dict[Any, Any]:
     """The keys and values of a file, which may be empty, or an `error_type` naming the line."""
-    return parse_yaml(read_limited(path, error_type), path, error_type)
-
-
-def read_limited(path: Path, error_type: type[FamiliarDepthError]) -> bytes:
-    """The content of a file of at most `MAX_YAML_BYTES`, or an `error_type`."""
     try:
         with path.open("rb") as file:
             content = file.read(MAX_YAML_BYTES + 1)
@@ -50,13 +45,11 @@ def read_limited(path: Path, error_type: type[FamiliarDepthError]) -> bytes:
         raise error_type(f"{path}: {error.strerror}") from error
     if len(content) > MAX_YAML_BYTES:
         raise error_type(f"{path}: over the limit of {MAX_YAML_BYTES >> 20} MiB for a YAML file")
-    return content
+    return parse_yaml(content, path, error_type)
 
 
 def parse_yaml(content: bytes, path: Path, error_type: type[FamiliarDepthError]) -> dict[Any, Any]:
     """As `read_yaml`, for the file's content."""
-    if content.startswith(b"%YAML:"):
-        raise error_type(f"{path}: in OpenCV's own format: write it as ROS does, in plain YAML")
     try:
         documents = [found for found in yaml.load_all(content, TextLoader) if found is not None]
     except yaml.MarkedYAMLError as error:

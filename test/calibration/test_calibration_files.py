@@ -1,5 +1,7 @@
 """Cameras from messages, files and EXIF."""
 
+import io
+import pickle
 import tarfile
 from dataclasses import replace
 from types import SimpleNamespace
@@ -214,19 +216,35 @@ def test_a_fisheye_under_another_key(tmp_path, line):
     assert Camera.load(tmp_path / "camera.yaml").distortion_model == "equidistant"
 
 
-@pytest.mark.parametrize(
-    ("content", "kind"),
-    [
-        (b"%YAML:1.0\nCamera.type: PinHole\nCamera.fx: 500\n", "ORB-SLAM"),
-        (b"1 SIMPLE_RADIAL 640 480 500 320 240 0.1\n", "COLMAP"),
-        (b"P0: 7.2e+02 0 6.0e+02 0\n", "KITTI"),
-        (b"\x93NUMPY\x01", "NumPy"),
-        (b"camera_matrix: !!python/object/apply:numpy.array []", "Python"),
-    ],
-)
-def test_another_format_is_named_with_those_that_are_read(tmp_path, content, kind):
-    (tmp_path / "camera").write_bytes(content)
-    with pytest.raises(CameraError, match=f"this is .*{kind}.*Kalibr's camchain"):
+def saved(save, *arguments, **arrays):
+    save(file := io.BytesIO(), *arguments, **arrays)
+    return file.getvalue()
+
+
+OTHER_FORMATS = {
+    "ORB-SLAM": b"%YAML:1.0\nCamera.type: PinHole\nCamera.fx: 500\n",
+    "COLMAP": b"1 SIMPLE_RADIAL 640 480 500 320 240 0.1\n",
+    "KITTI": b"P0: 7.2e+02 0 6.0e+02 0\nP1: 7.2e+02 0 6.0e+02 0\n",
+    "Open3D": b'{"width": 640, "height": 480, "intrinsic_matrix": [5, 0, 0, 0, 5, 0, 3, 2, 1]}',
+    "NeRF": b'{"camera_model": "OPENCV_FISHEYE", "fl_x": 500, "k1": 0.1, "w": 640}',
+    "ZED": b"[LEFT_CAM_HD]\nfx=700.1\nk1=-0.17\n",
+    "Metashape": b"<calibration>\n<projection>frame</projection>\n</calibration>",
+    "parameters": b"node:\n  ros__parameters:\n    camera_matrix: [5, 0, 3, 0, 5, 2, 0, 0, 1]\n",
+    "named numbers": b"width: 640\nheight: 480\nintrinsics: {fx: 500, fy: 500, cx: 3, cy: 2}\n",
+    "Python's YAML": b"camera_matrix: !!python/object/apply:numpy.array []",
+    "savetxt": saved(np.savetxt, np.eye(3)),
+    "npy": saved(np.save, np.eye(3)),
+    "large npz": saved(np.savez, camera_matrix=np.eye(3), corners=np.ones(200_000)),
+    "pickle": pickle.dumps({"camera_matrix": np.eye(3)}),
+    "picture": cv2.imencode(".png", np.zeros((9, 9), np.uint8))[1].tobytes(),
+    "empty": b"",
+}
+
+
+@pytest.mark.parametrize("kind", OTHER_FORMATS)
+def test_every_other_format_gets_the_same_advice(tmp_path, kind):
+    (tmp_path / "camera").write_bytes(OTHER_FORMATS[kind])
+    with pytest.raises(CameraError, match=r"^\S*camera: .*Kalibr's camchain: copy its numbers.*$"):
         Camera.load(tmp_path / "camera")
 
 
@@ -236,6 +254,7 @@ def test_another_format_is_named_with_those_that_are_read(tmp_path, content, kin
         ("image_width: 640", "", "image_width is missing"),
         ("image_width: 640", "image_width: wide", "image_width must be a whole number"),
         ("distortion_coefficients", "distortion_coefs", "did you mean distortion_coefficients"),
+        ("camera_matrix", "camera_matirx", "did you mean camera_matrix"),
         ("520.5 ", "520,5 ", "camera_matrix must hold 9 numbers, not 10"),
         ("0.050000", "0,05", "distortion_coefficients must hold 5 numbers, not 6"),
         ("520.5 ", "fx ", "camera_matrix must hold a list of plain numbers"),

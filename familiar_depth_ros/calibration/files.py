@@ -1,15 +1,15 @@
-"""Cameras from calibration files. Each is read as the `CameraInfo` that it stands for."""
+"""Calibration files. Each is read as the `CameraInfo` that it stands for."""
 
 import re
+from difflib import SequenceMatcher
 from pathlib import Path
 from typing import Any
 
 from ..errors import CameraError
-from ..geometry.camera import Camera
-from ..messages.cameras import ROI_FIELDS, CameraInfo, checked_camera
-from ..messages.intrinsics import known_lens_model
-from .calibration_formats import READ_FORMATS, read_fields
-from .yaml_files import suggestion
+from ..support.yaml_files import suggestion
+from .camera_info import ROI_FIELDS, CameraInfo
+from .checks import known_lens_model
+from .formats import UNREAD_FORMAT, read_fields
 
 # Each key of a ROS calibration file, and its names in `ros2 topic echo`, ROS's .ini, OpenCV's
 # samples and Kalibr, without case, spaces and underscores.
@@ -35,20 +35,18 @@ _REQUIRED = ("camera_matrix", "image_width", "image_height")
 _OPTIONAL = ("distortion_model", "distortion_coefficients", "projection_matrix")
 _DISTORTION_LENGTHS = (4, 5, 8, 12, 14)
 _DISTORTION_KEY = re.compile(r"dist(?!ance)|coef|radial|tangential|^[kpd]_?\d$", re.IGNORECASE)
+_SLIP_SIMILARITY = 0.8  # Two wrong letters in twelve.
 _CHAIN_CAMERA = re.compile(r"cam\d+")
 
 
-def read_calibration(path: Path, rectified: bool = False) -> Camera:
-    """Read and check a calibration. `camchain.yaml:cam1` names one camera of Kalibr's."""
+def read_calibration(path: Path) -> CameraInfo:
+    """Raises `CameraError`. `camchain.yaml:cam1` names one camera of Kalibr's."""
     file, name = split_camera_name(path)
     fields = read_fields(file)
     try:
-        camera = checked_camera(_as_info(_one_camera(fields, name, file)), rectified)
+        return _as_info(_one_camera(fields, name, file))
     except CameraError as error:
         raise CameraError(f"{path}: {error}") from error
-    if camera is None:
-        raise CameraError(f"{path}: the camera matrix is zero: this camera is not calibrated")
-    return camera
 
 
 def split_camera_name(path: Path) -> tuple[Path, str]:
@@ -67,10 +65,12 @@ def _one_camera(fields: dict[Any, Any], name: str, file: Path) -> dict[Any, Any]
 
 
 def _as_info(content: dict[Any, Any]) -> CameraInfo:
+    if not any(_is_camera_matrix(name, value) for name, value in content.items()):
+        raise CameraError(UNREAD_FORMAT)
     fields: dict[str, Any] = {}
     others = {}
     for name, value in content.items():
-        if (key := _KEYS.get(re.sub(r"[\W_]", "", str(name).lower()))) is None:
+        if (key := _KEYS.get(_folded(name))) is None:
             others[str(name)] = value
         elif fields.setdefault(key, value) != value:
             raise CameraError(f"{key} is given twice, once as {name}")
@@ -96,6 +96,17 @@ def _as_info(content: dict[Any, Any]) -> CameraInfo:
     )
 
 
+def _folded(name: Any) -> str:
+    return re.sub(r"[\W_]", "", str(name).lower())
+
+
+def _is_camera_matrix(name: Any, value: Any) -> bool:
+    """Whether a key holds what every format that is read has, if perhaps with a slip in typing."""
+    if _KEYS.get(_folded(name)) in ("camera_matrix", "intrinsics"):
+        return not isinstance(value, dict) or "data" in value
+    return SequenceMatcher(None, _folded(name), "cameramatrix").ratio() > _SLIP_SIMILARITY
+
+
 def _lens_name(fields: dict[str, Any]) -> str:
     """The lens model, which calibrators state under three keys."""
     lens, camera = (str(fields.get(key) or "") for key in ("distortion_model", "camera_model"))
@@ -113,8 +124,6 @@ def _lens_name(fields: dict[str, Any]) -> str:
 def _check_keys(fields: dict[str, Any], others: dict[str, Any]) -> None:
     """Leaving out the distortion is allowed, but an unknown key must not pass for that."""
     missing = [key for key in (*_REQUIRED, *_OPTIONAL) if key not in fields]
-    if "camera_matrix" in missing and not any(suggestion(key, _REQUIRED[:1]) for key in others):
-        raise CameraError(f"camera_matrix is missing; {READ_FORMATS} are read")
     for key, value in others.items():
         if hint := suggestion(key, missing):
             raise CameraError(f"unknown key {key!r}{hint}")

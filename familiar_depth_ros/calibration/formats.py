@@ -1,5 +1,6 @@
 """The keys and values of a calibration file, in whichever syntax it is written."""
 
+import codecs
 import re
 import tarfile
 from pathlib import Path
@@ -8,43 +9,48 @@ from typing import Any
 import cv2
 
 from ..errors import CameraError
-from .yaml_files import MAX_YAML_BYTES, parse_yaml, read_limited
+from ..support.yaml_files import MAX_YAML_BYTES, parse_yaml
 
-READ_FORMATS = "ROS's YAML and .ini, OpenCV's XML and YAML, and Kalibr's camchain"
+UNREAD_FORMAT = (
+    "this is no calibration in ROS's YAML or .ini, OpenCV's XML, YAML or JSON, or Kalibr's "
+    "camchain: copy its numbers into a ROS YAML file, as image_width, image_height, "
+    "camera_matrix, distortion_model and distortion_coefficients"
+)
 
-_OTHER_FORMATS = {
-    "a NumPy file": rb"\A\x93NUMPY|\APK\x03\x04.{26}[^\n]*?\.npy",
-    "a Python pickle": rb"\A\x80[\x02-\x05]|!!python/",
-    "a MATLAB file": rb"\AMATLAB \d",
-    "COLMAP's camera list": rb"CAMERA_ID, MODEL|^\d+ [A-Z_]{6,} \d+ \d+ ",
-    "a KITTI calibration": rb"^(P[0-3]|P_rect_\d\d): +[-\d]",
-    "ORB-SLAM's settings": rb"^Camera1?\.fx *:",
-    "a camodocal or VINS calibration": rb"^projection_parameters *:",
-    "a Basalt calibration": rb'"value0" *:',
-    "a NeRF transforms.json": rb'"(fl_x|camera_angle_x)" *:',
-    "a DepthAI calibration": rb'"cameraData" *:',
-    "an Open3D calibration": rb'"intrinsic_matrix" *:',
-    "a ZED calibration": rb"^\[LEFT_CAM_",
-    "a Metashape calibration": rb"<calibration>\s*<projection>",
-    "a ROS parameter file": rb"^\s+ros__parameters *:",
-}
-_OPENCV = re.compile(rb"%YAML:|<opencv_storage|!!opencv-")
-_INI = re.compile(rb"^\s*\[image\]", re.MULTILINE)
+_CAMERA_MATRIX = re.compile(r'(?im)^[ \t{<"]*(camera.?matrix|k|intrinsics)\b')
+_SERIALISED = re.compile(r"\x00|!!python/")  # A binary file, or Python's objects.
+_OPENCV = re.compile(r"%YAML:|<opencv_storage|!!opencv-")
+_INI = re.compile(r"(?m)^[ \t]*\[image\]")
+_UTF_16 = codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE
 
 
 def read_fields(path: Path) -> dict[Any, Any]:
     """A file's top-level keys, with text, numbers, lists or mappings, or `CameraError`."""
     is_archive = path.name.endswith((".tar.gz", ".tgz"))
-    content = _unpacked(path) if is_archive else read_limited(path, CameraError)
-    for name, sign in _OTHER_FORMATS.items():
-        if re.search(sign, content, re.MULTILINE | re.DOTALL):
-            raise CameraError(f"{path}: this is {name}; only {READ_FORMATS} are read")
-    content = re.sub(rb"\r\n?", b"\n", content)
-    if _OPENCV.search(content):
-        return _parse_opencv(content, path)
-    if _INI.search(content):
-        return _parse_ini(content, path)
-    return parse_yaml(content, path, CameraError)
+    content = _unpacked(path) if is_archive else _start_of(path)
+    text = content.decode("utf-16" if content[:2] in _UTF_16 else "utf-8-sig", "replace")
+    text = re.sub(r"\r\n?", "\n", text)
+    try:
+        if len(content) > MAX_YAML_BYTES:
+            raise CameraError(f"{path}: over the limit of {MAX_YAML_BYTES >> 20} MiB")
+        if _OPENCV.search(text):
+            return _parse_opencv(text.lstrip(), path)
+        if _INI.search(text):
+            return _parse_ini(text, path)
+        return parse_yaml(text.encode(), path, CameraError)
+    except CameraError as error:
+        if _CAMERA_MATRIX.search(text) and not _SERIALISED.search(text):
+            raise
+        # A syntax error is beside the point in a file that is of another format.
+        raise CameraError(f"{path}: {UNREAD_FORMAT}") from error
+
+
+def _start_of(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            return file.read(MAX_YAML_BYTES + 1)
+    except OSError as error:
+        raise CameraError(f"{path}: {error.strerror}") from error
 
 
 def _unpacked(path: Path) -> bytes:
@@ -60,8 +66,7 @@ def _unpacked(path: Path) -> bytes:
     raise CameraError(f"{path}: holds no ost.yaml: for a stereo pair, unpack left.yaml")
 
 
-def _parse_opencv(content: bytes, path: Path) -> dict[Any, Any]:
-    text = content.decode("utf-8-sig", "replace").lstrip()
+def _parse_opencv(text: str, path: Path) -> dict[Any, Any]:
     if not text.startswith("<"):
         # Each version of OpenCV writes its own first line, and all read this one.
         text = "%YAML:1.0\n" + re.sub(r"^%YAML.*\n", "", text, count=1, flags=re.MULTILINE)
@@ -86,9 +91,9 @@ def _plain(node: Any) -> Any:
     return node.string() if node.isString() else None if node.isNone() else node.real()
 
 
-def _parse_ini(content: bytes, path: Path) -> dict[Any, Any]:
+def _parse_ini(text: str, path: Path) -> dict[Any, Any]:
     """The Videre format of `camera_calibration_parsers`: each name is followed by its numbers."""
-    text = re.sub(r"#.*|\[.*\]", "", content.decode("utf-8-sig", "replace"))
+    text = re.sub(r"#.*|\[.*\]", "", text)
     names = "width|height|camera matrix|distortion|rectification|projection|translation|rotation"
     _, *parts = re.split(rf"\b({names})\b", text)
     fields = {name: values.split() for name, values in zip(parts[::2], parts[1::2], strict=True)}
