@@ -77,9 +77,9 @@
     # How far the camera looks down from the horizontal. (-90 to 90)
     camera_pitch_deg: 0.0
     # What a class that is a number means: `coco80` counts from 0 for a person, as YOLO does;
-    # `coco91` from 1, with gaps, as torchvision and DETR do; `voc` is MobileNet-SSD's list.
-    # (coco80, coco91, voc)
-    # class_ids: "coco80"
+    # `coco91` from 1, with gaps, as torchvision and DETR do; `voc` is MobileNet-SSD's list. With
+    # `none` it gets no depth, unless a `LabelInfo` names it. (none, coco80, coco91, voc)
+    # class_ids: "none"
     # Width of the picture that the boxes are in; 0 if that is the image. (0 to 100000)
     # network_width_px: 0
     # Its height, likewise. (0 to 100000)
@@ -118,9 +118,9 @@
     # How far the camera looks down from the horizontal. (-90 to 90)
     camera_pitch_deg: 0.0
     # What a class that is a number means: `coco80` counts from 0 for a person, as YOLO does;
-    # `coco91` from 1, with gaps, as torchvision and DETR do; `voc` is MobileNet-SSD's list.
-    # (coco80, coco91, voc)
-    # class_ids: "coco80"
+    # `coco91` from 1, with gaps, as torchvision and DETR do; `voc` is MobileNet-SSD's list. With
+    # `none` it gets no depth, unless a `LabelInfo` names it. (none, coco80, coco91, voc)
+    # class_ids: "none"
     # Width of the picture that the boxes are in; 0 if that is the image. (0 to 100000)
     # network_width_px: 0
     # Its height, likewise. (0 to 100000)

@@ -1,7 +1,6 @@
 """Any detector's boxes in, positions and speeds out."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,6 +13,7 @@ from .ranging.box_reader import BoxReader
 from .ranging.familiar_size import FamiliarSizes
 from .ranging.sizes import SIZES, Size
 from .ranging.stereo import in_camera_frame, in_reference_frame
+from .ranging.track_ids import TrackIdCheck
 from .settings import RangerSettings
 from .support.arrays import Image
 from .support.pixels import checked_size_px
@@ -39,12 +39,13 @@ class Ranger:
         self.settings = settings or RangerSettings()
         self._sizes = FamiliarSizes(model.objects if model else (), self.settings, sizes, SIZES)
         self._reader = BoxReader(self.settings, self._sizes.names)
+        self._ids = TrackIdCheck()
         self._tracker = Tracker()
 
     @property
     def warning(self) -> str | None:
-        """What seems wrong with the classes or the boxes so far, as one line."""
-        return self._reader.warning
+        """What seems wrong with the classes, the boxes or their ids so far, as one line."""
+        return "; ".join(filter(None, (self._reader.warning, self._ids.warning))) or None
 
     def set_labels(self, labels: Mapping[int, str]) -> None:
         """Say which name each class number has. If empty, the setting `class_ids` says it."""
@@ -52,6 +53,7 @@ class Ranger:
 
     def reset(self) -> None:
         """Forget what was tracked, because the next frame does not follow the last."""
+        self._ids = TrackIdCheck()
         self._tracker.reset()
 
     def warm_up(self) -> None:
@@ -85,9 +87,8 @@ class Ranger:
         """
         if image is not None:
             camera = camera.for_image(checked_size_px(image))
-        # depthai-ros repeats the class as the id, which would make one track of all cars.
-        if all(found.id == found.name for found in detections):
-            detections = [replace(found, id="") for found in detections]
+        if self.settings.track:
+            detections = self._ids.checked(detections)
         read, view = self._reader.read(in_camera_frame(detections, camera), camera.size_px)
         ranged = self._sizes.locate_with_rivals(read, view, camera)
         if self.settings.track:

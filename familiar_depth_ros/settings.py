@@ -102,10 +102,11 @@ class BoxSettings(GroundSettings):
     """How another detector's boxes are read."""
 
     class_ids: str = setting(
-        "coco80",
+        "none",
         "What a class that is a number means: `coco80` counts from 0 for a person, as YOLO does; "
-        "`coco91` from 1, with gaps, as torchvision and DETR do; `voc` is MobileNet-SSD's list.",
-        choices=("coco80", "coco91", "voc"),
+        "`coco91` from 1, with gaps, as torchvision and DETR do; `voc` is MobileNet-SSD's list. "
+        "With `none` it gets no depth, unless a `LabelInfo` names it.",
+        choices=("none", "coco80", "coco91", "voc"),
     )
     network_width_px: int = setting(
         0, "Width of the picture that the boxes are in; 0 if that is the image.", (0, 100_000)

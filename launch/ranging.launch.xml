@@ -12,7 +12,7 @@
     <arg name="params_file" default="$(find-pkg-share familiar_depth_ros)/config/defaults.yaml"
          description="A parameter file, whose values come before these arguments."/>
     <arg name="use_sim_time" default="false" description="Take the time from /clock."/>
-    <arg name="class_ids" default="coco80" description="What a class that is a number means."/>
+    <arg name="class_ids" default="none" description="What a class that is a number means."/>
     <arg name="network_width_px" default="0" description="Width of the picture that the boxes are in; 0 if that is the image."/>
     <arg name="network_height_px" default="0" description="Its height, likewise."/>
     <arg name="network_fit" default="stretch" description="How the image became that picture."/>

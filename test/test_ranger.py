@@ -1,5 +1,7 @@
 """Boxes that are projected from known places are ranged with no model."""
 
+import subprocess
+import sys
 from dataclasses import replace
 from itertools import product
 from math import inf, isnan, nan
@@ -115,6 +117,34 @@ def test_the_ground_ranges_a_child(pitch_deg):
     assert grounded.depth_sd_m < alone.depth_sd_m
 
 
+@pytest.mark.parametrize(
+    ("name", "scale", "depth_m", "height_m", "pitch_deg"),
+    [
+        ("person", 0.5, 4, 1.2, 0),
+        ("person", 0.5, 4, 0.5, 0),
+        ("person", 0.6, 3, 2.0, 20),
+        ("chair", 0.55, 3, 1.0, 0),
+        ("car", 0.1, 3, 1.2, 0),
+    ],
+)
+def test_the_ground_ranges_a_toddler_and_a_toy(name, scale, depth_m, height_m, pitch_deg):
+    small = seen(name, 0, depth_m, height_m, scale, pitch_deg)
+    found = ranged(small, camera_height_m=height_m, camera_pitch_deg=pitch_deg)
+    pitch, below_m = np.radians(pitch_deg), height_m - scale * SIZES[name].height_m / 2
+    along_axis_m = depth_m * np.cos(pitch) + below_m * np.sin(pitch)
+    assert found.depth_m == pytest.approx(along_axis_m, rel=0.08)
+
+
+def test_where_the_camera_is_too_low_to_tell_a_toddler_the_error_covers_one():
+    found = ranged(seen("person", 0, 4, 0.3, 0.5), camera_height_m=0.3)
+    assert abs(found.depth_m - 4) < 2 * found.depth_sd_m
+
+
+def test_a_car_where_the_road_dips_is_not_taken_for_a_small_one():
+    found = ranged(seen("car", 0, 30, camera_height_m=2.4), camera_height_m=1.2)
+    assert found.depth_m == pytest.approx(30, rel=0.1)
+
+
 @pytest.mark.parametrize("found", [seen("person", 0, 6, -0.5), seen("bottle", 0, 1, 0.4)])
 def test_what_is_off_the_ground_keeps_its_own_depth(found):
     with_ground = ranged(found, camera_height_m=1.2)
@@ -137,6 +167,14 @@ def test_numbers_and_spellings_mean_the_same(class_id, class_ids, name):
     assert found == replace(ranged(car), name=name)
 
 
+@pytest.mark.parametrize("number", ["2", "2.0"])
+def test_a_number_is_not_taken_for_cocos_unless_the_settings_say_so(number):
+    ranger, car = Ranger(), replace(seen("car", 0, 20), name=number)
+    assert ranger.range([car], CAMERA) == [car]
+    assert "class_ids" in ranger.warning and "LabelInfo" in ranger.warning
+    assert ranged(car, {number: Size(height_m=0.08)}).depth_m == pytest.approx(1, rel=0.1)
+
+
 def test_the_numberings_have_their_gaps():
     assert [len(NUMBERINGS[key]) for key in ("coco80", "coco91", "voc")] == [80, 80, 20]
     assert NUMBERINGS["coco80"][56] == NUMBERINGS["coco91"][62] == NUMBERINGS["voc"][9] == "chair"
@@ -149,7 +187,7 @@ def test_other_data_sets_names_are_known(name):
 
 
 def test_labels_replace_the_numbering():
-    ranger, car = Ranger(), seen("car", 0, 20)
+    ranger, car = Ranger(RangerSettings(class_ids="coco80")), seen("car", 0, 20)
     ranger.set_labels({0: "Car"})
     first, second = ranger.range([replace(car, name="0"), replace(car, name="2")], CAMERA)
     assert first == replace(ranged(car), name="Car")
@@ -246,7 +284,8 @@ def test_no_box_is_dropped(track, camera):
 
 def test_a_depth_stays_and_rivals_get_their_own():
     car = seen("car", 0, 20)
-    found = ranged(replace(car, position_m=(0.0, 0.0, 7.0), rivals=(replace(car, name="5"),)))
+    car = replace(car, position_m=(0.0, 0.0, 7.0), rivals=(replace(car, name="5"),))
+    found = ranged(car, class_ids="coco80")
     assert found.depth_m == 7
     assert found.rivals[0].name == "bus" and found.rivals[0].depth_m > 30
 
@@ -257,15 +296,54 @@ def test_an_image_of_another_size_is_refused():
 
 
 def test_boxes_alone_give_speeds_even_if_the_class_is_their_id():
-    ranger = Ranger(RangerSettings(track=True))
+    ranger = Ranger(RangerSettings(track=True, class_ids="coco80"))
     ranger.warm_up()
     for step in range(20):
         cars = seen("car", 0, 30 - 0.5 * step), seen("car", -6, 25)
         given = [replace(car, name="2", id="2") for car in cars]
         closing, steady = ranger.range(given, CAMERA, stamp_s=0.1 * step)
-    assert closing.id != steady.id
+    assert closing.id != steady.id and ranger.warning is None
     assert closing.velocity_mps[2] == pytest.approx(-5, rel=0.15)
     assert closing.ttc_s == pytest.approx(20.5 / 5, rel=0.15)
     assert not steady.ttc_s < 10
     ranger.reset()
     assert isnan(ranger.range(given, CAMERA, stamp_s=2.0)[0].ttc_s)
+
+
+def two_cars_with_ids(id_of):
+    """The last results for a closing car and a parked one, whose order changes now and then."""
+    ranger = Ranger(RangerSettings(track=True))
+    for step in range(30):
+        cars = [seen("car", 0, 30 - 0.5 * step), seen("car", -6, 25)]
+        order = (1, 0) if step in (12, 13, 27) else (0, 1)
+        given = [replace(cars[car], id=id_of(step, rank, car)) for rank, car in enumerate(order)]
+        found = ranger.range(given, CAMERA, stamp_s=0.1 * step)
+    return found, ranger.warning
+
+
+@pytest.mark.parametrize(
+    ("id_of", "cause"),
+    [
+        (lambda step, rank, car: str(2 * step + rank), "change from frame to frame"),
+        (lambda step, rank, car: str(rank), "from one object to another"),
+        (lambda step, rank, car: "-1", "repeat"),
+    ],
+    ids=["row number", "rank", "placeholder"],
+)
+def test_ids_that_are_no_tracks_give_what_no_ids_give(id_of, cause):
+    (found, warning), (plain, _) = two_cars_with_ids(id_of), two_cars_with_ids(lambda *_: "")
+    assert [replace(each, id="") for each in found] == [replace(each, id="") for each in plain]
+    assert found[0].id != found[1].id and cause in warning
+
+
+def test_a_trackers_ids_stay_although_it_renews_one():
+    found, warning = two_cars_with_ids(lambda step, rank, car: f"car {car + 2 * car * (step > 9)}")
+    assert ([each.id for each in found], warning) == (["car 0", "car 3"], None)
+
+
+def test_the_ranger_loads_nothing_of_recognition():
+    program = "import sys, familiar_depth_ros.ranger; print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    layers = {name.split(".")[1] for name in modules if name.startswith("familiar_depth_ros.")}
+    assert "ranging" in layers
+    assert not layers & {"recognition", "alignment", "features", "categories", "silhouettes"}

@@ -6,7 +6,7 @@ identity, which displays need, with a variance that says that it means nothing.
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from math import hypot, inf, isfinite, nan
+from math import hypot, inf, isfinite, nan, tan
 from typing import Any
 
 import numpy as np
@@ -97,13 +97,22 @@ def from_message(message: Any) -> list[Detection]:
 
 def from_detection_2d(message: Any) -> Detection:
     """The first result, with the others as its rivals; without any, a box with an empty name."""
-    centre, width, height = message.bbox.center.position, message.bbox.size_x, message.bbox.size_y
-    box = Box(
-        centre.x - width / 2, centre.y - height / 2, centre.x + width / 2, centre.y + height / 2
-    )
+    box = _upright_box(message.bbox)
     results = [_from_hypothesis(result, box) for result in message.results]
     first, *rivals = results or [Detection("", 0.0, box)]
     return replace(first, id=message.id, rivals=tuple(rivals))
+
+
+def _upright_box(bbox: Any) -> Box:
+    """A `BoundingBox2D`, turned about its middle by the least angle that makes it upright.
+
+    Its sides give the object's size, and so its depth. A box around it would be too large.
+    """
+    (x, y), theta = (bbox.center.position.x, bbox.center.position.y), bbox.center.theta
+    width, height = bbox.size_x, bbox.size_y
+    if isfinite(theta) and abs(tan(theta)) > 1:
+        width, height = height, width
+    return Box(x - width / 2, y - height / 2, x + width / 2, y + height / 2)
 
 
 def _from_hypothesis(result: Any, box: Box) -> Detection:

@@ -4,7 +4,8 @@ A hypothesis is one component of the mixture with one visible share of the width
 Under it each side gives a depth, z = extent × share / (the box's extent in rays), and the two must
 agree. So the proportions choose among the views, and tell a whole object from one that the image's
 edge or an occluder hides. The ground gives a third depth, z = camera height / slope of the ray to
-the object's foot. All depths are logarithms, with Gaussian errors.
+the object's foot. A foot that the usual size would put under the ground is that of a far smaller
+individual, which only the ground can range. All depths are logarithms, with Gaussian errors.
 """
 
 import numpy as np
@@ -38,7 +39,12 @@ _LEAST_PRIOR = 0.03  # Below this, both sides being hidden is not worth 64 more 
 _FREEDOM = 15.0
 _SLOPE_VARIANCE = 0.012**2  # Radians: a vehicle pitches, and a road's grade changes.
 _CAMERA_HEIGHT_VARIANCE = 0.02**2  # Relative: a tape's error, and the load on the springs.
-_SLOPE_DENSITY = 1.0  # Of the ray to the foot of a thing that is not on the ground, per radian.
+# Of the feet that are not on the stated ground, half are on one that rises or falls by about this
+# angle. The others are above it, with this density per radian of their ray. None is under it.
+_GRADE_RAD, _RAISED_DENSITY = 0.03, 0.5
+# The log of how many times smaller an undersized individual is has a gamma distribution of shape 2
+# and this scale: 1.35 times is likeliest, and one in 200 is a tenth of the size or less.
+_UNDERSIZE_SCALE = 0.3
 _LEAST_NEAREST = 0.1  # Of the middle's depth: an absurdly large box stays before the camera.
 _WITHIN_TWO_SD = 0.954
 _ITERATIONS = 12  # Both searches settle to a thousandth of the depth.
@@ -69,7 +75,7 @@ def estimate_depths(
     """
     for box in range(len(edges)):
         mixture, estimate = components[spans[box, 0] : spans[box, 1]], estimates[box]
-        hypotheses = np.empty((3, len(mixture) * _CASES**2))
+        hypotheses = np.empty((3, 2 * len(mixture) * _CASES**2))
         count = _hypothesise(
             mixture, edges[box], noise[box], cut[box], ground, hypotheses, estimate
         )
@@ -121,24 +127,25 @@ def _hypothesise(
                 variance = (y_variance - gain**2 * gap_variance) * surprise
                 of_size = gain**2 * covariance[0, 0] + (1 - gain) ** 2 * covariance[1, 1]
                 of_size += 2 * gain * (1 - gain) * shared
+                small_weight = small_mean = small_variance = 0.0
                 if ground[0] and component["on_ground"]:
+                    slope = (bottom + hidden_below) * np.cos(ground[1]) + np.sin(ground[1])
+                    small_weight, small_mean, small_variance = _undersized(
+                        component, ground[0], slope, foot_variance, mean
+                    )
                     likelihood, mean, grounded = _on_ground(
-                        component,
-                        ground,
-                        bottom + hidden_below,
-                        foot_variance,
-                        mean,
-                        variance,
+                        component, ground[0], slope, foot_variance, mean, variance
                     )
                     # The ground's errors last too, so they take the size's share of the new one.
                     of_size *= min(grounded / variance, 1.0)
-                    weight, variance = weight * likelihood, grounded
-                hypotheses[_WEIGHT, count] = weight
-                hypotheses[_MEAN, count] = mean
-                hypotheses[_VARIANCE, count] = variance
-                count += 1
+                    small_weight, weight = weight * small_weight, weight * likelihood
+                    variance = grounded
+                count = _append(hypotheses, count, weight, mean, variance)
+                if small_weight:
+                    count = _append(hypotheses, count, small_weight, small_mean, small_variance)
+                size_variance += weight * of_size + small_weight * small_variance
+                weight += small_weight
                 total += weight
-                size_variance += weight * of_size
                 whole += 0.0 if i or j else weight
                 hidden_x += weight * (1 / _VISIBLE[i] - 1)
                 hidden_y += weight * (1 / _VISIBLE[j] - 1)
@@ -147,6 +154,14 @@ def _hypothesise(
     estimate["size_variance"], estimate["whole"] = size_variance / total, whole / total
     estimate["hidden"][0], estimate["hidden"][1] = hidden_x / total, hidden_y / total
     return count
+
+
+@inlined
+def _append(hypotheses: Floats, count: int, weight: float, mean: float, variance: float) -> int:
+    hypotheses[_WEIGHT, count] = weight
+    hypotheses[_MEAN, count] = mean
+    hypotheses[_VARIANCE, count] = variance
+    return count + 1
 
 
 @inlined
@@ -181,30 +196,54 @@ def _support(component: Records, axis: int, along: float, slope: float, footprin
 
 
 @inlined
+def _setback(component: Records) -> float:
+    """How far the block's foot is behind its nearest point."""
+    return float(component["taper"] * _half_depth(component) + component["half_axes"][1, 2])
+
+
+@inlined
+def _undersized(
+    component: Records, camera_height: float, slope: float, slope_variance: float, mean: float
+) -> tuple[float, float, float]:
+    """An individual that is small enough to stand on the ground where its foot's ray meets it.
+
+    Returns:
+        The likelihood of the ray's `slope`, and the mean and variance of the log depth.
+    """
+    times_smaller = (np.exp(mean) + _setback(component)) * slope / camera_height
+    if times_smaller <= 1:
+        return 0.0, 0.0, 0.0
+    shrink = np.log(times_smaller)
+    density = shrink * np.exp(-shrink / _UNDERSIZE_SCALE) / _UNDERSIZE_SCALE**2 / slope
+    variance = _CAMERA_HEIGHT_VARIANCE + slope_variance / slope**2
+    return component["on_ground"] * component["undersized"] * density, mean - shrink, variance
+
+
+@inlined
 def _on_ground(
     component: Records,
-    ground: tuple[float, float],
-    foot: float,
+    camera_height: float,
+    slope: float,
     foot_variance: float,
     mean: float,
     variance: float,
 ) -> tuple[float, float, float]:
-    """A Kalman update by the ray `foot`, as far as the object seems to stand on the ground.
+    """A Kalman update by the `slope` of the foot's ray, as far as the object seems to stand there.
 
     Returns:
-        The likelihood of `foot`, and the new mean and variance.
+        The likelihood of `slope`, and the new mean and variance.
     """
-    (camera_height, pitch), prior = ground, component["on_ground"]
-    setback = component["taper"] * _half_depth(component) + component["half_axes"][1, 2]
-    slope = foot * np.cos(pitch) + np.sin(pitch)
-    expected = camera_height / (np.exp(mean) + setback)
+    prior = component["on_ground"]
+    expected = camera_height / (np.exp(mean) + _setback(component))
     # Between the two slopes, d log z = -d slope / middle holds well even near the horizon.
     middle = (max(slope, 0.0) + expected) / 2
     gap = (expected - slope) / middle
     gap_variance = variance + _CAMERA_HEIGHT_VARIANCE + foot_variance / middle**2
     standing = prior * np.exp(-(gap**2) / gap_variance / 2)
     standing /= np.sqrt(2 * np.pi * gap_variance) * middle
-    likelihood = standing + (1 - prior) * _SLOPE_DENSITY
+    graded = np.exp(-abs(slope - expected) / _GRADE_RAD) / (4 * _GRADE_RAD)
+    raised = _RAISED_DENSITY / (1 + np.exp((slope - expected) / _GRADE_RAD))
+    likelihood = standing + (1 - prior) * (graded + raised) + 1e-300
     share, gain = standing / likelihood, variance / gap_variance
     variance += share * ((1 - share) * (gain * gap) ** 2 - gain * variance)
     return likelihood, mean + share * gain * gap, variance

@@ -25,6 +25,7 @@ COMPONENT = np.dtype(
         ("covariance", float, (2, 2)),
         ("occlusion", float, (2,)),  # Probabilities that something hides width, and height.
         ("on_ground", float),  # The probability that it stands there.
+        ("undersized", float),  # The probability that it is far smaller, as a child or a toy is.
     ]
 )
 Scaled = Sequence[tuple[Template, float]]
@@ -77,6 +78,8 @@ _OCCLUSIONS = {
     Stance.LYING: (0.05, 0.05),
 }
 _ON_GROUND = 0.9  # The rest stand on a kerb, a ramp or a shelf.
+# Children, young animals and their furniture are common; a toy among vehicles is not.
+_UNDERSIZED, _SELDOM_UNDERSIZED = 0.05, 0.002
 _CORNER_ROUNDING = 0.25  # Few things fill the corners of their block.
 _VEHICLE_TAPER = 0.3  # The roof and the wheels stand back from the bumpers.
 _VIEW_SD = 0.03  # Of the log extent, between one listed view and the next.
@@ -115,6 +118,7 @@ def from_size(size: Size, pitch_deg: float | None) -> Records:
     components["rounding"] = 1.0 if size.is_round else _CORNER_ROUNDING
     components["taper"] = _VEHICLE_TAPER * (stance is Stance.ROAD)
     components["on_ground"] = _ON_GROUND * size.on_ground
+    components["undersized"] = _UNDERSIZED if stance is Stance.FLOOR else _SELDOM_UNDERSIZED
     return components
 
 
@@ -130,7 +134,7 @@ def from_category(templates: Scaled) -> Records:
     within = covariance - offsets.T @ offsets / count
     faces = _faces(np.exp(sizes.mean(axis=0) + offsets))
     components = _components(np.ones(count), faces, within, _CATEGORY_OCCLUSION)
-    components["on_ground"] = _ON_GROUND
+    components["on_ground"], components["undersized"] = _ON_GROUND, _SELDOM_UNDERSIZED
     return components
 
 

@@ -134,11 +134,14 @@ def test_a_bag_may_hold_the_boxes_beside_its_images(command, refusal, drive):
             image = store.types[kind](header, "png", np.fromfile(f"frames/{index}.png", np.uint8))
             bag.write(images, stamp, store.serialize_cdr(image, kind))
             bag.write(yolo, stamp + 250_000_000, data)  # Later than the next frames.
-    out = command("range", "bag", *FOCAL).out
+    unnamed = command("range", "bag", *FOCAL)
+    assert "class_ids" in unnamed.err and not any(row["depth_m"] for row in rows(unnamed.out))
+    options = *FOCAL, "--class-ids", "coco80"
+    out = command("range", "bag", *options).out
     assert [(row["object"], row["time_s"]) for row in rows(out)] == [
         ("car", time_s) for time_s in ("0", "0.1", "0.2")
     ]
-    assert command("range", "bag", *FOCAL, "--proposals", "boxes.mcap").out == out
+    assert command("range", "bag", *options, "--proposals", "boxes.mcap").out == out
     assert "/yolo" in refusal("range", "bag", *FOCAL, "--proposals-topic", "/other")
 
 

@@ -78,3 +78,14 @@ def test_another_detectors_zero_pose_and_empty_results_are_unknown():
     without_pose, without_name = from_message(message)
     assert all(map(isnan, (*without_pose.position_m, *without_pose.position_sd_m)))
     assert (without_name.name, without_name.box, without_name.id) == ("", BOX, "3")
+
+
+@pytest.mark.parametrize(
+    ("degrees", "sides"),
+    [(90, (60, 30)), (-90, (60, 30)), (180, (30, 60)), (25, (30, 60)), (70, (60, 30))],
+)
+def test_a_turned_box_keeps_its_middle_and_its_sides(degrees, sides):
+    message = through_the_wire([MUG])
+    bbox = message.detections[0].bbox
+    bbox.center.theta, (bbox.size_x, bbox.size_y) = np.radians(degrees), sides
+    assert from_message(message)[0].box == BOX

@@ -61,7 +61,7 @@ class Network(CameraDriver):
 
 @pytest.fixture(scope="module")
 def ranger(shared_rig):
-    return shared_rig.start("ranger")
+    return shared_rig.start("ranger", class_ids="coco80")
 
 
 @pytest.fixture(scope="module")
