@@ -9,7 +9,7 @@ from pathlib import Path
 
 from familiar_depth_ros.nodes.clients.client import Client, connected
 from familiar_depth_ros.nodes.clients.processes import node_command, running, stay_on_this_host
-from familiar_depth_ros.nodes.support.transport import make_room_for_images
+from familiar_depth_ros.nodes.support.messages import make_room_for_images
 
 NAMESPACE = f"/benchmark_{os.getpid()}"
 _PATIENCE_S = 600

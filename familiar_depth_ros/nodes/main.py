@@ -58,7 +58,7 @@ def run(name: str) -> NoReturn:
     from rclpy.signals import SignalHandlerOptions
 
     from .settings import LifecycleSettings
-    from .support.transport import make_room_for_images
+    from .support.messages import make_room_for_images
 
     if name in ("player", "visualizer"):
         make_room_for_images()

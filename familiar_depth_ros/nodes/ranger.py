@@ -12,10 +12,10 @@ from ..ranger import Ranger
 from ..settings import RangerSettings
 from .settings import BacklogSettings, CameraSettings, PairingSettings, SizesSettings
 from .support.boxes import BoxesInput, mark_unknown_poses, revised
+from .support.inputs import file_version
 from .support.managed import ManagedNode, is_heard
 from .support.messages import RESULTS
 from .support.tracks import TracksOutput
-from .support.versions import file_version
 
 
 class RangerNode(ManagedNode):

@@ -1,11 +1,14 @@
 """`training_node`: builds the model from the template folder, and adds what it is taught."""
 
+import tempfile
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from threading import Event
 from typing import Any
 
+import cv2
+import numpy as np
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.task import Future
@@ -15,11 +18,16 @@ from std_msgs.msg import String
 from std_srvs.srv import Trigger
 from vision_msgs.msg import Detection2D
 
+from ..detector import Detector
 from ..errors import FamiliarDepthError, TemplateError
+from ..geometry.boxes import Box
 from ..media.frames import InputFrame
 from ..messages.detections import from_detection_2d, stamp_ns
+from ..rescorer import Rescorer
 from ..templates.face_lessons import FaceLesson
+from ..templates.teach import add_lesson
 from ..templates.views import TrainingView, view_of_box, view_of_face
+from ..training.build import train
 from ..training.lessons import Lessons
 from ..training.retrain import retrain
 from .settings import CameraSettings, ModelSettings, PairingSettings, TrainerSettings
@@ -29,7 +37,6 @@ from .support.managed import ManagedNode
 from .support.messages import LATCHED, camera_info_message, image_message
 from .support.model_file import COMPILING, model_path
 from .support.statuses import FOLLOWING, PROGRESS, TRAINING, Endings, forgetting, teaching
-from .support.warm_up import warm_up
 
 _STATUS_QOS = QoSProfile(depth=20, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 _MOST_JOBS = 100
@@ -100,7 +107,7 @@ class TrainerNode(ManagedNode):
 
     def _warm_up(self) -> None:
         self.get_logger().info(COMPILING)
-        warm_up()
+        _compile()
         self.get_logger().info(f"ready to be taught on {self._requests[0].name}")
 
     async def _on_train(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
@@ -245,3 +252,15 @@ class TrainerNode(ManagedNode):
         if status != self._last_status or not status.startswith((PROGRESS, FOLLOWING)):
             self._last_status = status
             self._status.publish(String(data=status))
+
+
+def _compile() -> None:
+    """Teach and detect a throwaway pattern, so that the first lesson is as quick as later ones."""
+    with tempfile.TemporaryDirectory() as folder:
+        # Some of training runs only for an object with more than one view.
+        for blobs in np.random.default_rng(0).integers(0, 256, (2, 16, 16, 3), np.uint8):
+            pattern = cv2.resize(blobs, (128, 128), interpolation=cv2.INTER_CUBIC)
+            add_lesson(folder, "pattern", [view_of_box(pattern, Box(24, 24, 104, 104), 1.0, None)])
+        model = train(Path(folder))
+    Detector(model).warm_up()
+    Rescorer(model).warm_up()

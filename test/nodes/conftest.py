@@ -7,7 +7,7 @@ from rig import open_rig
 
 from familiar_depth_ros.demo.scene import demo_shot
 from familiar_depth_ros.nodes.clients.processes import stay_on_this_host
-from familiar_depth_ros.nodes.support.transport import make_room_for_images
+from familiar_depth_ros.nodes.support.messages import make_room_for_images
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -10,10 +10,10 @@ from rig import header_at
 from familiar_depth_ros.detection import Detection
 from familiar_depth_ros.errors import MediaError
 from familiar_depth_ros.geometry.boxes import Box
+from familiar_depth_ros.nodes.support.messages import make_room_for_images
 from familiar_depth_ros.nodes.support.pairing import Pairing
 from familiar_depth_ros.nodes.support.problems import Problems
 from familiar_depth_ros.nodes.support.target import TargetChoice
-from familiar_depth_ros.nodes.support.transport import make_room_for_images
 from familiar_depth_ros.nodes.support.worker import Worker
 
 

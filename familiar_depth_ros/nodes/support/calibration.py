@@ -15,9 +15,8 @@ from ...geometry.camera import Camera
 from ...media.frames import InputFrame
 from ...messages.cameras import camera_from_info, describe, for_image, is_rectified
 from ..settings import CameraSettings
-from .inputs import Input
+from .inputs import Input, file_version
 from .managed import ManagedNode
-from .versions import file_version
 
 if TYPE_CHECKING:
     from ...model import Model  # Brings Numba, which the visualizer can do without.

@@ -1,7 +1,8 @@
-"""A subscription that fits itself to its publishers, and explains its own silence."""
+"""A node's inputs: subscriptions that adapt to their publishers, and files that may change."""
 
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
@@ -135,3 +136,12 @@ class Input:
 
 def _node_name(endpoint: _Endpoint) -> str:
     return f"{endpoint.node_namespace.rstrip('/')}/{endpoint.node_name}"
+
+
+def file_version(path: Path) -> tuple[int, int, int] | None:
+    """A value that changes whenever the file does, or None if there is no such file."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_ctime_ns

@@ -1,12 +1,15 @@
-"""Images and cameras as rclpy's messages, and the QoS of what a node publishes."""
+"""Images and cameras as rclpy's messages, and the QoS and transport of what is published."""
 
 import array
+import os
 from collections.abc import Iterable
 from functools import cache
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import rclpy
 from geometry_msgs.msg import Vector3
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import CameraInfo, CompressedImage
@@ -24,6 +27,10 @@ LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 DETECTIONS_TYPES = ("vision_msgs/msg/Detection2DArray",)
 _DISTORTION_LENGTHS = {"plumb_bob": 5, "rational_polynomial": 8, "equidistant": 4}
+
+_PROFILE, _OLD_PROFILE = "FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE"
+# A profile's transport would be added to those that the user has chosen with this variable.
+_TRANSPORTS = "FASTDDS_BUILTIN_TRANSPORTS"
 
 
 @cache
@@ -73,3 +80,15 @@ def camera_info_message(
         p = k @ np.column_stack([np.eye(3), np.negative(camera.origin_m)])
         info.k, info.r, info.p = k.ravel(), np.eye(3).ravel(), p.ravel()
     return info
+
+
+def make_room_for_images() -> None:
+    """Have Fast DDS use `large_images.xml`, unless the user has configured it.
+
+    Call it before `rclpy.init`, in a process that publishes images or starts one that does.
+    """
+    has_own_transports = os.environ.get(_TRANSPORTS, "") not in ("", "DEFAULT")
+    if not (has_own_transports or os.environ.keys() & {_PROFILE, _OLD_PROFILE}):
+        is_kilted_or_later = hasattr(rclpy, "InitContextManager")
+        profile = Path(__file__).with_name("large_images.xml")
+        os.environ[_PROFILE if is_kilted_or_later else _OLD_PROFILE] = str(profile)

@@ -8,8 +8,8 @@ from pathlib import Path
 from ...errors import ModelError
 from ...model import Model
 from ..settings import ModelSettings
+from .inputs import file_version
 from .managed import ManagedNode
-from .versions import file_version
 
 COMPILING = "compiling: up to two minutes at the first start, a second once it is cached"
 
