@@ -35,11 +35,15 @@
     # target: ""
     # The target's frame in TF; empty for none.
     target_frame: "target"
-    # How long a lost target is awaited before another takes its place. (0 to 3600)
+    # How long a target that is lost, or whose pose has jumped, is awaited. (0 to 3600)
     target_hold_s: 2.0
     # A target whose orientation is less certain is withheld; 180 passes an unknown one too. (0 to
     # 180)
-    target_max_sd_deg: 90.0
+    target_max_sd_deg: 30.0
+    # A TF frame that stands still, such as `odom`, for a camera that moves.
+    # fixed_frame: ""
+    # How long a frame waits for the transform at its stamp. (0 to 10)
+    tf_timeout_s: 0.5
     # `compressed` subscribes to `<image>/compressed`. An `image` that is remapped to a compressed
     # topic needs no setting. (raw, compressed)
     image_transport: "raw"
@@ -132,6 +136,10 @@
     track: true
     # A YAML file that overrides and extends the built-in sizes.
     # sizes: ""
+    # A TF frame that stands still, such as `odom`, for a camera that moves.
+    # fixed_frame: ""
+    # How long a frame waits for the transform at its stamp. (0 to 10)
+    tf_timeout_s: 0.5
     # `compressed` subscribes to `<image>/compressed`. An `image` that is remapped to a compressed
     # topic needs no setting. (raw, compressed)
     image_transport: "raw"
@@ -192,6 +200,10 @@
     depth_map: false
     # Publish a TF frame `<name>_<id>` for each tracked object.
     publish_tf: false
+    # A TF frame that stands still, such as `odom`, for a camera that moves.
+    # fixed_frame: ""
+    # How long a frame waits for the transform at its stamp. (0 to 10)
+    tf_timeout_s: 0.5
     # `compressed` subscribes to `<image>/compressed`. An `image` that is remapped to a compressed
     # topic needs no setting. (raw, compressed)
     image_transport: "raw"

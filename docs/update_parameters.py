@@ -22,6 +22,7 @@ SET_BY_LAUNCH = {
     "class_ids",
     "demo",
     "every_frame",
+    "fixed_frame",
     "loop",
     "model",
     "network_fit",

@@ -17,6 +17,7 @@
     <arg name="target_pose" default="target_pose" description="The topic of its pose."/>
     <arg name="rescore" default="false" description="Put the rescorer between the detector and the visualizer."/>
     <arg name="teach" default="true" description="Start the trainer, for live teaching."/>
+    <arg name="fixed_frame" default="" description="A TF frame that stands still, such as odom, for a camera that moves."/>
     <arg name="every_frame" default="false" description="Let frames wait instead of skipping to the newest."/>
     <arg name="rviz" default="false" description="Start RViz."/>
 
@@ -34,6 +35,7 @@
       <param name="model" value="$(var model)" type="str"/>
       <param name="target" value="$(var target)" type="str"/>
       <param name="calibration" value="$(var calibration)" type="str"/>
+      <param name="fixed_frame" value="$(var fixed_frame)" type="str"/>
       <param from="$(var params_file)"/>
     </node>
 
@@ -46,6 +48,7 @@
     <node pkg="familiar_depth_ros" exec="visualizer_node" output="screen">
       <remap from="detections" to="$(var shown)"/>
       <param name="calibration" value="$(var calibration)" type="str"/>
+      <param name="fixed_frame" value="$(var fixed_frame)" type="str"/>
       <param from="$(var params_file)"/>
     </node>
 
@@ -56,8 +59,8 @@
       <param from="$(var params_file)"/>
     </node>
 
-    <!-- The visualizer attaches this frame to the camera's, so RViz needs no TF from the robot. -->
-    <let name="view_frame" value="$(eval &quot;('$(var ros_namespace)' + '/familiar_depth_view').lstrip('/')&quot;)"/>
+    <!-- Without a fixed frame, the visualizer attaches one to the camera's, so RViz needs no TF from the robot. -->
+    <let name="view_frame" value="$(eval &quot;('$(var fixed_frame)' or '$(var ros_namespace)' + '/familiar_depth_view').lstrip('/')&quot;)"/>
     <node pkg="rviz2" exec="rviz2" if="$(var rviz)"
           args="-d $(find-pkg-share familiar_depth_ros)/config/familiar_depth.rviz -f $(var view_frame)"/>
   </group>

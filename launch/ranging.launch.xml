@@ -17,6 +17,7 @@
     <arg name="network_height_px" default="0" description="Its height, likewise."/>
     <arg name="network_fit" default="stretch" description="How the image became that picture."/>
     <arg name="sizes" default="" description="A YAML file that overrides and extends the built-in sizes."/>
+    <arg name="fixed_frame" default="" description="A TF frame that stands still, such as odom, for a camera that moves."/>
     <arg name="every_frame" default="false" description="Let frames wait instead of skipping to the newest."/>
     <arg name="rviz" default="false" description="Start RViz."/>
 
@@ -35,17 +36,19 @@
       <param name="network_height_px" value="$(var network_height_px)"/>
       <param name="network_fit" value="$(var network_fit)" type="str"/>
       <param name="sizes" value="$(var sizes)" type="str"/>
+      <param name="fixed_frame" value="$(var fixed_frame)" type="str"/>
       <param from="$(var params_file)"/>
     </node>
 
     <node pkg="familiar_depth_ros" exec="visualizer_node" output="screen">
       <remap from="detections" to="detections_ranged"/>
       <param name="calibration" value="$(var calibration)" type="str"/>
+      <param name="fixed_frame" value="$(var fixed_frame)" type="str"/>
       <param from="$(var params_file)"/>
     </node>
 
-    <!-- The visualizer attaches this frame to the camera's, so RViz needs no TF from the robot. -->
-    <let name="view_frame" value="$(eval &quot;('$(var ros_namespace)' + '/familiar_depth_view').lstrip('/')&quot;)"/>
+    <!-- Without a fixed frame, the visualizer attaches one to the camera's, so RViz needs no TF from the robot. -->
+    <let name="view_frame" value="$(eval &quot;('$(var fixed_frame)' or '$(var ros_namespace)' + '/familiar_depth_view').lstrip('/')&quot;)"/>
     <node pkg="rviz2" exec="rviz2" if="$(var rviz)"
           args="-d $(find-pkg-share familiar_depth_ros)/config/familiar_depth.rviz -f $(var view_frame)"/>
   </group>

@@ -1,6 +1,6 @@
 """`rescoring_node`: any detector's boxes in; better scores, settled names and a depth out."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import lru_cache
 
 from sensor_msgs.msg import Image as ImageMessage
@@ -13,7 +13,7 @@ from ..model import Model
 from ..rescorer import Rescorer
 from ..settings import BoxSettings, RescorerSettings
 from .settings import BacklogSettings, CameraSettings, ModelSettings, PairingSettings
-from .support.boxes import BoxesInput, mark_unknown_poses, revised
+from .support.boxes import Boxes, BoxesInput, mark_unknown_poses, revised
 from .support.managed import ManagedNode, is_heard
 from .support.messages import IMAGES, RESULTS, image_message
 from .support.model_file import ModelFile
@@ -55,8 +55,8 @@ class RescorerNode(ManagedNode):
     def health(self) -> dict[str, str]:
         return {**self._boxes.health(), "model": self._file.state}
 
-    def _process(self, message: Detection2DArray, read: Callable[[], InputFrame] | None) -> None:
-        model = self._file.model
+    def _process(self, boxes: Boxes) -> None:
+        message, read, model = boxes.message, boxes.read, self._file.model
         if model and read and (message.detections or is_heard(self._silhouettes)):
             with self.problems.survived():
                 message = self._rescore(message, model, read())
@@ -67,7 +67,7 @@ class RescorerNode(ManagedNode):
         self, message: Detection2DArray, model: Model, frame: InputFrame
     ) -> Detection2DArray:
         rescorer, before = self._rescorer_for(model), from_message(message)
-        self._boxes.labels.tell(rescorer)
+        self._boxes.labels.pass_to(rescorer)
         after = rescorer.refine(frame.image, before, frame.camera)
         if rescorer.warning:
             self.problems.report(rescorer.warning)

@@ -71,16 +71,28 @@ class PairingSettings(Settings):
 
 
 @dataclass(frozen=True)
+class FixedFrameSettings(Settings):
+    """Of the nodes that take the camera's pose from TF."""
+
+    fixed_frame: str = setting(
+        "", "A TF frame that stands still, such as `odom`, for a camera that moves."
+    )
+    tf_timeout_s: float = setting(
+        0.5, "How long a frame waits for the transform at its stamp.", (0.0, 10.0)
+    )
+
+
+@dataclass(frozen=True)
 class TargetSettings(Settings):
     """Of the detector, for a robot that drives to one object."""
 
     target: str = setting("", "The object of which `target_pose` follows one instance.")
     target_frame: str = setting("target", "The target's frame in TF; empty for none.")
     target_hold_s: float = setting(
-        2.0, "How long a lost target is awaited before another takes its place.", (0.0, 3600.0)
+        2.0, "How long a target that is lost, or whose pose has jumped, is awaited.", (0.0, 3600.0)
     )
     target_max_sd_deg: float = setting(
-        90.0,
+        30.0,
         "A target whose orientation is less certain is withheld; 180 passes an unknown one too.",
         (0.0, 180.0),
     )

@@ -48,6 +48,10 @@ def with_stamp(messages, header):
     return next((each for each in messages if stamp_ns(each.header) == stamp_ns(header)), None)
 
 
+def xyz(value):
+    return value.x, value.y, value.z
+
+
 def assert_depths(message, truth, tolerance=0.03):
     found = {each.name: each.depth_m for each in from_message(message)}
     expected = {each.name: each.depth_m for each in truth}

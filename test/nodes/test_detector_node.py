@@ -275,6 +275,6 @@ def test_a_target_that_is_misspelt_or_uncertain_is_withheld_with_the_reason(came
     detector.says("'Space book' is not among the model's objects")
     detector.set(target="space_book", target_max_sd_deg=0.0)
     camera.ask(shot.image)
-    detector.set(target_max_sd_deg=90.0)
+    detector.set(target_max_sd_deg=30.0)
     detector.says("the target is withheld")
     assert poses == []

@@ -31,7 +31,9 @@ OF_EVERY_NODE = ("rcl_interfaces/", "lifecycle_msgs/", "type_description_", "dia
 def nodes(shared_rig, demo_model_path):
     """All of them, with a subscriber to every output."""
     started = {
-        name: shared_rig.start(name, model=demo_model_path, demo=True, loop=True, rate_hz=1)
+        name: shared_rig.start(
+            name, model=demo_model_path, demo=True, loop=True, rate_hz=1, fixed_frame="odom"
+        )
         for name in main.NODES
     }
     for node, role, name, kind in ENDPOINTS:

@@ -86,13 +86,16 @@ def test_boxes_alone_give_depth_and_speed_on_the_topics_and_in_the_markers(netwo
         answer = network.see([entry("0", person_at(10 - 0.2 * step))], start_s + 0.1 * step)
     (found,) = from_message(answer)
     assert (found.name, found.depth_m) == ("person", pytest.approx(6, rel=0.05))
+
+    def label_at(depth_m):
+        shown = [each for each in markers[-1].markers if each.text]
+        return next((each for each in shown if f"{depth_m:.2f} +/-" in each.text), None)
+
     track = network.rig.until(lambda: with_stamp(network.tracks, answer.header))
     assert track.child_frame_id == f"person_{found.id}"
     assert track.pose == answer.detections[0].results[0].pose
     assert track.twist.twist.linear.z == pytest.approx(-2, rel=0.15)
-    labels = network.rig.until(
-        lambda: with_stamp([m for each in markers for m in each.markers if m.text], answer.header)
-    )
+    labels = network.rig.until(lambda: label_at(found.depth_m))
     speed_mps, unit, *ttc = labels.text.splitlines()[-1].split()
     assert (float(speed_mps), unit) == (pytest.approx(2, rel=0.2), "m/s")
     assert (ttc[0], float(ttc[1])) == ("TTC", pytest.approx(3, rel=0.2))

@@ -5,14 +5,14 @@ from math import inf, isnan, nan
 
 import numpy as np
 import pytest
-from rig import CameraDriver, assert_depths, boxes_message, with_stamp
+from rig import CameraDriver, assert_depths, boxes_message, header_at, with_stamp
 from sensor_msgs.msg import Image
 from vision_msgs.msg import Detection2D, Detection2DArray, LabelInfo, VisionClass
 
 from familiar_depth_ros import Rescorer, train
 from familiar_depth_ros.detection import Detection
 from familiar_depth_ros.geometry.boxes import Box
-from familiar_depth_ros.messages.detections import from_message
+from familiar_depth_ros.messages.detections import from_message, stamp_ns
 from familiar_depth_ros.nodes.support.messages import LATCHED, decode
 
 
@@ -134,7 +134,7 @@ def test_a_pose_that_the_detector_gave_is_kept_whole(yolo, shot, proposals):
 def test_unknown_classes_pass_without_a_depth_and_are_named(yolo, rescorer, shot):
     message = yolo.message([Detection("zebra", 0.01, Box(5, 5, 90, 90), id="z")])
     message.detections[0].bbox.center.theta = 0.3
-    message.detections.append(Detection2D(id="no results"))
+    message.detections.append(Detection2D(header=message.header, id="no results"))
     assert_passed_on(yolo.rescore(shot.image, message), message)
     rescorer.says("zebra")
 
@@ -148,6 +148,24 @@ def test_unpaired_messages_pass_unchanged_and_in_order(yolo, rescorer, shot, pro
     for answer, message in zip(yolo.answers, messages, strict=True):
         assert_passed_on(answer, message)
     assert rescorer.log.count("so they pass unchanged") == 1
+
+
+def test_boxes_with_a_late_stamp_and_no_frame_id_get_their_image_and_its_frame(
+    yolo, rescorer, shot, proposals
+):
+    for _ in range(12):
+        message = yolo.message(proposals)
+        yolo.send(shot.image, message.header)
+        late = header_at(stamp_ns(message.header) / 1e9 + 0.021, frame_id="")
+        yolo.boxes.publish(boxes_message(from_message(message), late))
+        yolo.rig.spin(0.02)
+    yolo.rig.spin(0.1)
+    yolo.send(shot.image)
+    answer = yolo.rig.until(lambda: with_stamp(yolo.answers, late))
+    assert_depths(answer, shot.truth, tolerance=0.15)
+    assert {each.header.frame_id for each in (answer, *answer.detections)} == {"optical"}
+    rescorer.says("are stamped 21 ms after the last image")
+    yolo.rescore(shot.image, yolo.message(proposals))
 
 
 def test_boxes_pass_unchanged_if_their_frame_is_bad(yolo, proposals):

@@ -7,7 +7,7 @@ from math import inf, nan
 import numpy as np
 import pytest
 from nav_msgs.msg import Odometry
-from rig import CameraDriver, boxes_message, header_at, with_stamp
+from rig import CameraDriver, boxes_message, header_at, with_stamp, xyz
 from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import Image
 from tf2_msgs.msg import TFMessage
@@ -63,10 +63,6 @@ def screen(shared_screen):
     assert "internal error" not in shared_screen.node.log
 
 
-def xyz(value):
-    return value.x, value.y, value.z
-
-
 def added(markers):
     return [marker for marker in markers if marker.action == Marker.ADD]
 
@@ -82,7 +78,7 @@ def test_a_box_of_the_true_size_with_its_label(screen):
     _, markers, (solid,) = screen.show([MUG])
     box, label = added(markers)
     assert (box.type, label.type) == (Marker.CUBE, Marker.TEXT_VIEW_FACING)
-    assert box.header.frame_id == "optical"
+    assert box.header == header_at(0), "with a stamp, RViz fails whenever odometry lags"
     assert xyz(box.pose.position) == xyz(solid.bbox.center.position) == MUG.position_m
     assert xyz(box.scale) == xyz(solid.bbox.size) == pytest.approx((0.4, 0.8, 0.2), rel=0.01)
     assert label.text == "my mug #3\n2.00 +/- 0.05 m"
@@ -217,3 +213,23 @@ def test_markers_need_no_images_and_the_overlay_no_detector(rig, shot):
     overlays = rig.listen(Image, "overlay")
     camera.ready().send(shot.image)
     assert np.array_equal(decode(rig.until(lambda: overlays)[0]), shot.image)
+
+
+def test_a_slow_detector_leaves_rviz_its_frame_and_causes_no_false_warning(rig, shot):
+    visualizer = rig.start("visualizer", {"/tf_static": rig.topic("tf_static")}, silence_s=0.2)
+    frames, overlays = rig.listen(TFMessage, "tf_static", LATCHED), rig.listen(Image, "overlay")
+    markers, boxes = (
+        rig.listen(MarkerArray, "markers"),
+        rig.publisher(Detection2DArray, "detections"),
+    )
+    camera = CameraDriver(rig, answers=None).ready()
+    first = camera.send(shot.image)
+    assert rig.until(lambda: overlays and frames)[0].transforms[0].header.frame_id == "optical"
+
+    visualizer.set(silence_s=600.0)
+    boxes.publish(boxes_message([MUG], first))
+    rig.until(lambda: markers)
+    second = camera.send(shot.image)
+    boxes.publish(boxes_message([MUG], second))
+    rig.until(lambda: with_stamp(overlays, second))
+    assert "has the stamp" not in visualizer.log

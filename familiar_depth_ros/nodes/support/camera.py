@@ -19,6 +19,8 @@ from .pairing import Pairing
 
 _IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
 _MESSAGE_OVERHEAD_BYTES = 4096
+# A detector that stamps its boxes when it publishes them is taken to need this long at most.
+_LATEST_BOXES_S = 0.1
 
 
 class CameraInput:
@@ -73,8 +75,10 @@ class CameraInput:
 class PairedCamera(CameraInput):
     """A camera whose recent images are kept, for the messages that refer to them by stamp."""
 
-    def __init__(self, node: ManagedNode, deliver: Callable[[Any, Any], None]) -> None:
-        self.pairing = Pairing(deliver)
+    def __init__(
+        self, node: ManagedNode, deliver: Callable[[Any, Any], None], latest_s: float = 0.0
+    ) -> None:
+        self.pairing = Pairing(deliver, latest_s)
         super().__init__(node, self.pairing.add_image)
 
     def update(self, wanted: bool, calibration_wanted: bool = False) -> None:
@@ -84,3 +88,42 @@ class PairedCamera(CameraInput):
         if not wanted:
             self.pairing.clear_images()
         self.pairing.release()
+
+
+class BoxesCamera(PairedCamera):
+    """The camera of a detector's boxes. It reports boxes whose stamps are not their images'.
+
+    Attributes:
+        unpaired: How many messages with boxes found no image.
+    """
+
+    def __init__(
+        self, node: ManagedNode, deliver: Callable[[Any, Any], None], without_image: str
+    ) -> None:
+        """`deliver` gets a message, and its image or None. `without_image` ends the warning."""
+        super().__init__(node, self._on_pair, _LATEST_BOXES_S)
+        self.unpaired = 0
+        self._deliver, self._without_image = deliver, without_image
+
+    def frame_id(self, message: Any = None) -> str:
+        """The message's `frame_id`, or else the camera's, since some detectors leave it empty."""
+        sources = message, self.pairing.newest_image, self.calibration.latest
+        return next((each.header.frame_id for each in sources if each and each.header.frame_id), "")
+
+    def _on_pair(self, message: Any, image: Any) -> None:
+        boxes, report = self._node.resolve_topic_name("detections"), self._node.problems.report
+        if image:
+            self.pairing.forget_images_before(image)
+            if (late_ms := (stamp_ns(message.header) - stamp_ns(image.header)) / 1e6) >= 1:
+                report(
+                    f"the boxes on {boxes} are stamped {late_ms:.0f} ms after the last image, "
+                    "which is taken for theirs: have their detector copy its image's stamp"
+                )
+        elif message.detections:
+            self.unpaired += 1
+            if not self.pairing.predates_images(message):
+                report(
+                    f"no image on {self.images.name} has the stamp of the boxes on {boxes}, "
+                    f"so {self._without_image}"
+                )
+        self._deliver(message, image)

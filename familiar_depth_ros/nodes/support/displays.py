@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from math import isfinite
 
 import numpy as np
-from geometry_msgs.msg import Point, Pose
+from geometry_msgs.msg import Pose as PoseMessage
 from rclpy.duration import Duration
 from std_msgs.msg import ColorRGBA, Header
 from vision_msgs.msg import BoundingBox3D, Detection3D, Detection3DArray
@@ -16,9 +16,10 @@ from visualization_msgs.msg import Marker
 from ...detection import Detection
 from ...drawing.labels import colour_of, depth_of, motion_of, title_of
 from ...geometry.camera import Camera
+from ...geometry.pose import Pose
 from ...geometry.rotations import from_quaternion
 from ...messages.detections import is_oriented, to_hypothesis, to_pose
-from .messages import message_class, vector_message
+from .messages import message_class, pose_from_message, pose_message, vector_message
 
 _NAMESPACES = ("boxes", "labels")
 _UNKNOWN_SIZE_IN_DEPTHS = 0.05
@@ -37,7 +38,7 @@ class Solid:
     """
 
     detection: Detection
-    centre: Pose
+    centre: PoseMessage
     size_m: tuple[float, float, float]
 
 
@@ -50,13 +51,20 @@ def solids(detections: Iterable[Detection], camera: Camera | None) -> list[Solid
     ]
 
 
-def markers(shown: Sequence[Solid], header: Header, lifetime_s: float, before: int) -> list[Marker]:
-    """A box and a label for each solid, and the removal of the rest of the `before` last shown."""
-    lifetime = Duration(seconds=lifetime_s).to_msg()
+def markers(shown: Sequence[Solid], frame_id: str, lifetime_s: float, before: int) -> list[Marker]:
+    """A box and a label for each solid, and the removal of the rest of the `before` last shown.
+
+    `frame_id` is the fixed frame if the detections have a camera pose, and else the camera's.
+    """
+    # The stamp 0 means the latest transform. RViz does not wait for a marker's, so with the
+    # image's stamp it fails whenever odometry is a little behind the camera.
+    header, lifetime = Header(frame_id=frame_id), Duration(seconds=lifetime_s).to_msg()
     added = []
     for index, solid in enumerate(shown):
         for namespace, marker in zip(_NAMESPACES, (_box(solid), _label(solid)), strict=True):
             marker.header, marker.lifetime = header, lifetime
+            if camera_pose := solid.detection.camera_pose:
+                marker.pose = pose_message(camera_pose @ pose_from_message(marker.pose))
             marker.ns, marker.id = namespace, index
             added.append(marker)
     return added + [
@@ -117,7 +125,7 @@ def _apparent_box(detection: Detection, camera: Camera | None) -> Solid:
             width, height = float(right[0] - left[0]), float(bottom[1] - top[1])
     thickness_m = max(4 * detection.depth_sd_m, _THINNEST_IN_DEPTHS * depth_m)
     size_m = width * depth_m, height * depth_m, thickness_m
-    return Solid(detection, _pose(*detection.position_m), size_m)
+    return Solid(detection, pose_message(Pose(detection.position_m)), size_m)
 
 
 def _box(solid: Solid) -> Marker:
@@ -136,7 +144,7 @@ def _label(solid: Solid) -> Marker:
     lines = title_of(found), depth_of(found).replace("±", "+/-"), motion_of(found)
     return Marker(
         type=Marker.TEXT_VIEW_FACING,
-        pose=_pose(x, y - solid.size_m[1] / 2 - 1.5 * text_m, z),
+        pose=pose_message(Pose((x, y - solid.size_m[1] / 2 - 1.5 * text_m, z))),
         # RViz reads the width of a space from x.
         scale=vector_message((0.3 * text_m, 0.0, text_m)),
         color=_colour(found, alpha=1.0),
@@ -153,7 +161,3 @@ def _ascii(text: str) -> str:
 def _colour(detection: Detection, alpha: float) -> ColorRGBA:
     blue, green, red = (level / 255 for level in colour_of(detection.name))
     return ColorRGBA(r=red, g=green, b=blue, a=alpha)
-
-
-def _pose(x: float, y: float, z: float) -> Pose:
-    return Pose(position=Point(x=x, y=y, z=z))

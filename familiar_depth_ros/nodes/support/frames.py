@@ -1,8 +1,9 @@
-"""TF frames: their names, and the transforms to them from the camera's optical frame."""
+"""Objects' TF frames: their names, and their transforms from the camera or the fixed frame."""
 
 import re
 from collections import Counter
 from collections.abc import Iterable
+from itertools import product
 
 from geometry_msgs.msg import Quaternion, Transform, TransformStamped
 from std_msgs.msg import Header
@@ -15,7 +16,7 @@ VIEW_FRAME = "familiar_depth_view"
 
 
 def prefix_of(namespace: str) -> str:
-    """What keeps the frames of two cameras apart, since TF has no namespaces."""
+    """The prefix that keeps the frames of two cameras apart, since TF has no namespaces."""
     return f"{namespace.strip('/')}/".lstrip("/")
 
 
@@ -40,8 +41,34 @@ def by_frame_name(detections: Iterable[Detection]) -> dict[str, Detection]:
     return named
 
 
-def transform(detection: Detection, header: Header, name: str) -> TransformStamped:
-    """To the object's frame."""
+def in_fixed_frame(detection: Detection) -> Detection:
+    """With its pose, covariance and velocity in the fixed frame. It must have a `camera_pose`.
+
+    The velocity is then the object's own. The covariance leaves out the odometry's error.
+    """
+    assert detection.camera_pose
+    rotation, pose = detection.camera_pose.rotation, detection.world_pose
+    covariance = detection.covariance
+    # An unknown orientation must not spread its NaN to the position.
+    for rows, columns in product((slice(0, 3), slice(3, 6)), repeat=2):
+        covariance[rows, columns] = rotation @ covariance[rows, columns] @ rotation.T
+    return detection.with_covariance(
+        covariance,
+        position_m=detection.world_position_m,
+        orientation=pose.orientation if pose else detection.orientation,
+        velocity_mps=detection.world_velocity_mps,
+        velocity_sd_mps=detection.world_velocity_sd_mps,
+    )
+
+
+def transform(
+    detection: Detection, header: Header, name: str, fixed_frame: str
+) -> TransformStamped:
+    """To the object's frame: from the fixed frame if the camera's pose is known, else from the
+    header's."""
+    if detection.camera_pose and fixed_frame:
+        detection = in_fixed_frame(detection)
+        header = Header(stamp=header.stamp, frame_id=fixed_frame)
     rotation = to_pose(detection, message_class).orientation
     pose = Transform(translation=vector_message(detection.position_m), rotation=rotation)
     return TransformStamped(header=header, child_frame_id=name, transform=pose)

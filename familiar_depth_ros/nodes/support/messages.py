@@ -10,13 +10,15 @@ from typing import Any
 
 import numpy as np
 import rclpy
-from geometry_msgs.msg import Vector3
+from geometry_msgs.msg import Point, Quaternion, Vector3
+from geometry_msgs.msg import Pose as PoseMessage
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import CameraInfo, CompressedImage
 from sensor_msgs.msg import Image as ImageMessage
 from std_msgs.msg import Header
 
 from ...geometry.camera import Camera
+from ...geometry.pose import Pose
 from ...messages.images import decode_compressed, decode_image
 from ...support.arrays import Image
 
@@ -44,6 +46,18 @@ def vector_message(values: Iterable[float]) -> Vector3:
     """From x, y and z."""
     x, y, z = map(float, values)
     return Vector3(x=x, y=y, z=z)
+
+
+def pose_message(pose: Pose) -> PoseMessage:
+    (x, y, z), (qx, qy, qz, qw) = pose.position_m, pose.orientation
+    return PoseMessage(
+        position=Point(x=x, y=y, z=z), orientation=Quaternion(x=qx, y=qy, z=qz, w=qw)
+    )
+
+
+def pose_from_message(message: PoseMessage) -> Pose:
+    at, turn = message.position, message.orientation
+    return Pose((at.x, at.y, at.z), (turn.x, turn.y, turn.z, turn.w))
 
 
 def decode(message: ImageMessage | CompressedImage) -> Image:

@@ -11,6 +11,12 @@ _MOST_IMAGES = 1000
 _MOST_WAITING = 100
 # Older images than a paired one may still be wanted, if two detectors share a topic.
 _STRAGGLERS_S = 1.0
+# A detector that copies its images' stamps misses only a few in a row, whose images were lost.
+_MISSES_OF_A_COPIER = 10
+# Stamps that have passed through a float differ by less than this.
+_ROUNDING_NS = 10**6
+# A detector that works on every frame may be this far behind the camera.
+_LONGEST_LAG_NS = 30 * 10**9
 
 
 class _Arrival(NamedTuple):
@@ -28,7 +34,15 @@ class Pairing:
         budget_bytes: For the images, of which the newest is kept regardless.
     """
 
-    def __init__(self, deliver: Callable[[Any, Any], None]) -> None:
+    def __init__(self, deliver: Callable[[Any, Any], None], latest_s: float = 0.0) -> None:
+        """A message that is stamped up to `latest_s` after an image may be paired with that one.
+
+        This serves publishers that stamp with their own clock. It is not done while they copy
+        their images' stamps, because the previous image is no substitute for a lost one.
+        """
+        self._latest_ns = latest_s * 1e9
+        self._misses = _MISSES_OF_A_COPIER
+        self._first_ns: int | None = None
         self.timeout_s = 0.0
         self.budget_bytes = 0
         self._deliver = deliver
@@ -48,8 +62,15 @@ class Pairing:
         is_fresh = newest and time.monotonic() - newest.moment_s <= max_age_s
         return newest.message if newest and is_fresh else None
 
+    def predates_images(self, message: Any) -> bool:
+        """Whether its image went by before the first one arrived here, as happens at a start."""
+        first_ns = self._first_ns
+        return first_ns is None or 0 < first_ns - stamp_ns(message.header) < _LONGEST_LAG_NS
+
     def add_image(self, image: Any) -> None:
         stamp = stamp_ns(image.header)
+        if self._first_ns is None:
+            self._first_ns = stamp
         if stamp in self._images:
             self._forget(stamp)
         self._images[stamp] = self._newest = _Arrival(image, time.monotonic())
@@ -63,7 +84,8 @@ class Pairing:
         self.release()
 
     def release(self, overtaken_by_ns: float = float("-inf")) -> None:
-        """Deliver what need wait no longer. A camera's images come in order, or not at all."""
+        """Deliver each message whose image has come, has been overtaken by a later one, or is
+        overdue."""
         while self._waiting:
             message, since_s = self._waiting[0]
             stamp = stamp_ns(message.header)
@@ -76,6 +98,9 @@ class Pairing:
             ):
                 return
             self._waiting.popleft()
+            self._misses = 0 if image else self._misses + 1
+            if self._latest_ns and self._misses > _MISSES_OF_A_COPIER:
+                image = self._last_before(stamp)
             self._deliver(message, image.message if image else None)
 
     def forget_images_before(self, image: Any) -> None:
@@ -86,8 +111,12 @@ class Pairing:
 
     def clear_images(self) -> None:
         self._images.clear()
-        self._newest = None
+        self._newest = self._first_ns = None
         self._bytes = 0
+
+    def _last_before(self, stamp: int) -> _Arrival | None:
+        near = [each for each in self._images if -_ROUNDING_NS < stamp - each <= self._latest_ns]
+        return self._images[max(near)] if near else None
 
     def _forget(self, stamp: int) -> None:
         self._bytes -= len(self._images.pop(stamp).message.data)

@@ -1,13 +1,17 @@
 """One steady instance of one object, as `target_pose` and as a TF frame with a fixed name."""
 
 from collections.abc import Sequence
-from math import degrees, dist, hypot, inf
+from dataclasses import replace
+from math import degrees, dist, hypot, inf, radians
 
+import numpy as np
 from geometry_msgs.msg import PoseStamped
 from std_msgs.msg import Header
 from tf2_msgs.msg import TFMessage
 
 from ...detection import Detection
+from ...geometry.pose import Pose
+from ...geometry.rotations import turn_between
 from ...messages.detections import is_oriented, stamp_ns, to_pose
 from ..settings import TargetSettings
 from . import frames
@@ -15,8 +19,11 @@ from .displays import is_placed
 from .managed import ManagedNode, is_heard
 from .messages import RESULTS, message_class
 
-# A lost target is known again this near to where it was, in its distances: a turn of 14°.
+# A lost target is recognised within this share of its distance, which is a turn of 14°.
 _FURTHEST_JUMP = 0.25
+# From one frame to the next, a pose may change by its noise, and by what a brisk robot can do.
+_NOISE_RAD, _FASTEST_TURN_RADPS = radians(10), radians(90)
+_NOISE_IN_DISTANCES, _FASTEST_MPS = 0.1, 2.0
 
 
 class TargetChoice:
@@ -58,6 +65,40 @@ class TargetChoice:
         return min(candidates, key=lambda each: _apart_m(each, last), default=None)
 
 
+class JumpGate:
+    """Withholds a pose that no motion explains, such as a flip between two that look alike.
+
+    The new pose passes only when the old one has not been seen for `hold_s`.
+    """
+
+    def __init__(self) -> None:
+        self._passed: Detection | None = None
+        self._passed_s = self._seen_s = -inf
+
+    def admit(self, target: Detection, stamp_s: float, hold_s: float) -> Detection | None:
+        """The target, a symmetric one turned to look as before; None if it has jumped."""
+        step_s, self._seen_s = stamp_s - self._seen_s, stamp_s
+        if self._passed and step_s >= 0:
+            expected = _expected_pose(self._passed, target)
+            if target.symmetry and target.pose and is_oriented(self._passed):
+                pose = target.symmetry.nearest(target.pose, expected)
+                target = replace(target, position_m=pose.position_m, orientation=pose.orientation)
+            if stamp_s - self._passed_s <= hold_s and self._has_jumped(target, expected, step_s):
+                return None
+        self._passed, self._passed_s = target, stamp_s
+        return target
+
+    def _has_jumped(self, target: Detection, expected: Pose, step_s: float) -> bool:
+        turn_rad = _FASTEST_TURN_RADPS * step_s
+        reach_m = (_NOISE_IN_DISTANCES + turn_rad) * hypot(*expected.position_m)
+        if dist(target.position_m, expected.position_m) > reach_m + _FASTEST_MPS * step_s:
+            return True
+        if not (target.pose and self._passed and self._passed.pose):
+            return False
+        turn = turn_between(expected.rotation, target.pose.rotation)
+        return bool(np.linalg.norm(turn) > _NOISE_RAD + turn_rad)
+
+
 class TargetOutput:
     """Publishes the pose of the node's `target`, in the frames in which it is seen."""
 
@@ -67,6 +108,7 @@ class TargetOutput:
         self._tf = node.create_lifecycle_publisher(TFMessage, "/tf", RESULTS)
         self._frame_prefix = frames.prefix_of(node.get_namespace())
         self._name, self._choice = "", TargetChoice()
+        self._gate = JumpGate()
 
     @property
     def is_wanted(self) -> bool:
@@ -85,18 +127,25 @@ class TargetOutput:
         elif not target and is_heard(self._poses):
             self._node.problems.report("target_pose is subscribed to: set the parameter target")
 
-    def publish(self, detections: Sequence[Detection], header: Header) -> None:
+    def publish(self, detections: Sequence[Detection], header: Header, fixed_frame: str) -> None:
         """From all of one frame's detections."""
         settings = self._node.settings[TargetSettings]
         if settings.target != self._name:
             self._name, self._choice = settings.target, TargetChoice()
+            self._gate = JumpGate()
         instances = [each for each in detections if each.name == self._name and is_placed(each)]
-        target = self._choice.choose(instances, stamp_ns(header) / 1e9, settings.target_hold_s)
-        if target and self._is_certain(target, settings.target_max_sd_deg):
-            self._poses.publish(PoseStamped(header=header, pose=to_pose(target, message_class)))
-            if settings.target_frame:
-                name = self._frame_prefix + settings.target_frame
-                self._tf.publish(TFMessage(transforms=[frames.transform(target, header, name)]))
+        stamp_s, hold_s = stamp_ns(header) / 1e9, settings.target_hold_s
+        target = self._choice.choose(instances, stamp_s, hold_s)
+        if not (target and self._is_certain(target, settings.target_max_sd_deg)):
+            return
+        if (target := self._gate.admit(target, stamp_s, hold_s)) is None:
+            self._node.problems.report("the target is withheld, since its pose has jumped")
+            return
+        self._poses.publish(PoseStamped(header=header, pose=to_pose(target, message_class)))
+        if settings.target_frame:
+            name = self._frame_prefix + settings.target_frame
+            transform = frames.transform(target, header, name, fixed_frame)
+            self._tf.publish(TFMessage(transforms=[transform]))
 
     def _is_certain(self, target: Detection, max_sd_deg: float) -> bool:
         """Neither output has a covariance, so whoever reads them takes them as true."""
@@ -110,5 +159,13 @@ class TargetOutput:
         return False
 
 
-def _apart_m(first: Detection, second: Detection) -> float:
-    return dist(first.position_m, second.position_m)
+def _expected_pose(earlier: Detection, now: Detection) -> Pose:
+    """The earlier pose in the present camera's frame, as far as the camera's motion is known."""
+    pose = earlier.pose or Pose(earlier.position_m)
+    if earlier.camera_pose and now.camera_pose:
+        return now.camera_pose.inverse() @ earlier.camera_pose @ pose
+    return pose
+
+
+def _apart_m(now: Detection, earlier: Detection) -> float:
+    return dist(now.position_m, _expected_pose(earlier, now).position_m)

@@ -1,7 +1,8 @@
-"""The topic `tracks`: a `nav_msgs/Odometry` for each tracked object in each frame.
+"""The topics `tracks` and `world_tracks`: a `nav_msgs/Odometry` for each object in each frame.
 
-Its pose is in the camera's optical frame. Its twist is relative to the camera but, as that message
-demands, along the axes of the object's frame.
+On `tracks` the pose is in the camera's optical frame, and the velocity is relative to the camera.
+On `world_tracks` both refer to the fixed frame. As `Odometry` demands, the twist is written along
+the axes of the object's frame.
 """
 
 from collections import OrderedDict
@@ -18,7 +19,7 @@ from ...geometry.rotations import from_quaternion
 from ...messages.detections import stamp_ns, to_pose_with_covariance
 from ...support.arrays import Floats
 from ...tracking.collision import time_to_collision_s
-from .frames import by_frame_name, frame_name
+from .frames import by_frame_name, frame_name, in_fixed_frame
 from .inputs import Input
 from .managed import ManagedNode, is_heard
 from .messages import RESULTS, message_class, vector_message
@@ -58,16 +59,25 @@ def with_motion(detection: Detection, track: Odometry) -> Detection:
 
 
 class TracksOutput:
-    """Publishes `tracks`, while anyone subscribes."""
+    """Publishes `tracks` and `world_tracks`, each while anyone subscribes."""
 
     def __init__(self, node: ManagedNode) -> None:
-        self.publisher = node.create_lifecycle_publisher(Odometry, "tracks", RESULTS)
+        self._tracks = node.create_lifecycle_publisher(Odometry, "tracks", RESULTS)
+        self._world_tracks = node.create_lifecycle_publisher(Odometry, "world_tracks", RESULTS)
 
-    def publish(self, detections: Iterable[Detection], header: Header) -> None:
+    @property
+    def is_wanted(self) -> bool:
+        return is_heard(self._tracks, self._world_tracks)
+
+    def publish(self, detections: Iterable[Detection], header: Header, fixed_frame: str) -> None:
         """A message for each of one frame's detections that has an id."""
-        if is_heard(self.publisher):
-            for name, found in by_frame_name(detections).items():
-                self.publisher.publish(to_odometry(found, header, name))
+        in_camera, in_world = is_heard(self._tracks), fixed_frame and is_heard(self._world_tracks)
+        for name, found in by_frame_name(detections).items():
+            if in_camera:
+                self._tracks.publish(to_odometry(found, header, name))
+            if in_world and found.camera_pose:
+                fixed = Header(stamp=header.stamp, frame_id=fixed_frame)
+                self._world_tracks.publish(to_odometry(in_fixed_frame(found), fixed, name))
 
 
 class TracksInput:
