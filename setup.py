@@ -51,6 +51,7 @@ setup(
     ],
     extras_require={
         "bags": ["rosbags>=0.11.9"],
+        "benchmarks": ["faiss-cpu", "pupil-apriltags", "scikit-learn"],
         "cluster": ["distributed>=2024.1"],
         "test": ["pytest"],
     },

@@ -1,6 +1,6 @@
 """The cover tree and the classifier, each beside its peers, on one thread.
 
-Needs scikit-learn and faiss-cpu.
+Needs the extra [benchmarks].
 """
 
 import argparse
@@ -42,7 +42,7 @@ def microseconds_at_recalls(search: Search, nearest: np.ndarray) -> np.ndarray:
         recalls.append(
             np.mean([np.isin(*pair).mean() for pair in zip(nearest, found, strict=True)])
         )
-        times_us.append(1000 * call(partial(search, int(effort)), 2).wall_ms / QUERIES)
+        times_us.append(1000 * call(partial(search, int(effort)), 2).wall_ms / len(nearest))
         effort = effort * 1.6 + 1
     return np.interp(RECALLS, recalls[1:], times_us)
 
@@ -74,8 +74,8 @@ def compare_indexes(points: np.ndarray, queries: np.ndarray) -> None:
 
 
 def compare_classifiers(points: np.ndarray, labels: np.ndarray) -> None:
-    """On 8,000 features; Nystroem's rank is raised until it is as accurate, or 2,048."""
-    (test, known), (wanted, told) = (np.split(a[:9000], [1000]) for a in (points, labels))
+    """A ninth is held out. Nystroem's rank is raised until it is as accurate, or 2,048."""
+    (test, known), (wanted, told) = (np.split(a, [len(a) // 9]) for a in (points, labels))
     fit = partial(Mklr.fit, known, told, labels.max() + 1)
     classifier, full = fit(), fit().full_probabilities(test)
     guessed = classifier.predict(test, DetectorSettings().search_distances).probabilities.argmax(1)
@@ -102,7 +102,9 @@ def main() -> None:
     parser.add_argument(
         "--photos", type=Path, help="their features are searched; default: the frames"
     )
+    parser.add_argument("--features", type=int, default=100_000, help="in the largest index")
     arguments = parser.parse_args()
+    most = arguments.features
     cv2.setNumThreads(1)
     threadpool_limits(1)
     with scratch_folder() as scratch:
@@ -114,12 +116,12 @@ def main() -> None:
     queries = random.permutation(np.concatenate(parts[-5:]))[:QUERIES]
     points = random.permutation(np.concatenate(parts[:-5]))
     print_header("Features", "Index", *(f"µs a query, recall {recall}" for recall in RECALLS))
-    for count in 10_000, 100_000:
+    for count in most // 10, most:
         compare_indexes(points[:count], queries)
-    order = random.permutation(len(learnt.labels))
+    order = random.permutation(len(learnt.labels))[: most * 9 // 100]
     compare_classifiers(learnt.tree.points[order], learnt.labels[learnt.tree.indices][order])
     print_header("Features", "MKLR fit, ms", "µs a feature")
-    for some in points[:8_000], points[:25_000], points[:100_000]:
+    for some in points[: most * 8 // 100], points[: most // 4], points[:most]:
         # Which quarter of a descriptor is strongest, and on which side: eight learnable classes.
         labels = some.reshape(len(some), 8, 16).sum(2).argmax(1).astype(np.int32)
         cost_ms = call(partial(Mklr.fit, some, labels, 8), 2).wall_ms

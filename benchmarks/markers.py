@@ -1,6 +1,7 @@
 """A printed face beside an AprilTag in its place: poses, CPU time, and a third of each hidden.
 
-The set has poses in its truth, and in tags/ its frames with a 36h11 tag. Needs pupil-apriltags.
+The set has poses in its truth, and in tags/ its frames with a 36h11 tag.
+Needs the extra [benchmarks].
 """
 
 import argparse

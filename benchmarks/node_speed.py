@@ -19,7 +19,7 @@ from vision_msgs.msg import Detection2DArray
 from familiar_depth_ros import Detector, DetectorSettings, Model
 from familiar_depth_ros.messages.detections import stamp_ns
 
-IDLE_S = 4.0
+MOST_IDLE_S = 4.0
 
 
 def measure(bench: Bench, model: object, seconds: float) -> dict[str, float]:
@@ -49,8 +49,8 @@ def measure(bench: Bench, model: object, seconds: float) -> dict[str, float]:
 
     client.destroy_subscription(results)
     bench.spin(1.0)
-    idle_s = cpu_s(detector)
-    bench.spin(IDLE_S)
+    idle_s, resting_s = cpu_s(detector), min(seconds, MOST_IDLE_S)
+    bench.spin(resting_s)
     return {
         "frames": len(counted),
         "frames dropped": len(counted) - len(answered_ms),
@@ -59,7 +59,7 @@ def measure(bench: Bench, model: object, seconds: float) -> dict[str, float]:
         "first result, s": first_s,
         "peak memory, MB": memory_mb(detector, "VmHWM"),
         "CPU at work, % of a core": 100 * busy_s / seconds,
-        "CPU without a subscriber, % of a core": 100 * (cpu_s(detector) - idle_s) / IDLE_S,
+        "CPU without a subscriber, % of a core": 100 * (cpu_s(detector) - idle_s) / resting_s,
     }
 
 

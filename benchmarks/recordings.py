@@ -3,6 +3,7 @@
 Needs two cores, the extra [cluster], and Chromium.
 """
 
+import argparse
 import os
 import subprocess
 import sys
@@ -24,8 +25,8 @@ from familiar_depth_ros.demo.files import write_set
 from familiar_depth_ros.drawing.report import report_writer
 from familiar_depth_ros.media.outputs import report_file
 
-RATE_HZ, CLIP_FRAMES, CLIPS = 30, 60, 8
-SIGHTINGS, SIGHTINGS_IN_A_RECORDING = 5000, 20
+RATE_HZ, CLIPS = 30, 8
+SIGHTINGS_IN_A_RECORDING = 20
 DASK = (sys.executable, "-m", "dask")
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
 # A child's peak counts the memory of the process that forked it, so that must be a small one.
@@ -57,9 +58,9 @@ def daemon(*command: object, core: int | None = None) -> Iterator[None]:
             child.kill()
 
 
-def throughput(scene: Path, method: Detecting) -> Result:
+def throughput(scene: Path, method: Detecting, clip_frames: int) -> Result:
     """Times leave out the start of the processes. Returns one recording's result."""
-    clip = write_video(scene / "clip.mp4", scene / "frames", CLIP_FRAMES)
+    clip = write_video(scene / "clip.mp4", scene / "frames", clip_frames)
     recordings = find_recordings(linked(scene / "clips", [clip] * CLIPS))
     outputs = Outputs([scene / "rows.csv"], scene / "sightings.csv", scene / "report.html")
     options, results, rates = (*LOOPBACK, "--scheduler-file", scene / "dask.json"), [], []
@@ -76,46 +77,51 @@ def throughput(scene: Path, method: Detecting) -> Result:
             with cluster(method, client.scheduler.address) as workers:
                 search(recordings[:count], outputs, *workers, on_result=results.append)
                 cost = call(partial(search, recordings, outputs, *workers))
-            rates.append(rate := 1000 * CLIPS * CLIP_FRAMES / cost.wall_ms)
+            rates.append(rate := 1000 * CLIPS * clip_frames / cost.wall_ms)
             print_row(count, round(rate), rate / rates[0], 60 * RATE_HZ / rate, decimals=2)
     row_bytes = (scene / "rows.csv").stat().st_size / results[0].detections / CLIPS
     print(f"\nA row takes {row_bytes:.0f} bytes.")
     return results[0]
 
 
-def memory(scene: Path, model: Path) -> None:
+def memory(scene: Path, model: Path, counts: list[int]) -> None:
     clip = write_video(scene / "short.mp4", scene / "frames", 1)
     print_header("Recordings", "Peak memory, MB")
-    for count in 20, 200:
+    for count in counts:
         tree = linked(scene / f"tree_{count}", [clip] * count)
         outputs = "-o", f"{tree}.csv", "--report", f"{tree}.html"
         command = sys.executable, "-c", PEAK_KB, *PRODUCT, "detect", model, tree, *outputs
         print_row(count, int(subprocess.check_output(command)) / 1024)
 
 
-def opening(scene: Path, result: Result) -> None:
+def opening(scene: Path, result: Result, total: int) -> None:
     """From the browser's start to its picture of the page, less the same for an empty report."""
     browser = *CHROMIUM.split(), *["--no-sandbox"] * (os.geteuid() == 0)
     browser += f"--user-data-dir={scene / 'profile'}", f"--screenshot={scene / 'page.png'}"
     kinds = result.sightings
     sightings = [replace(kinds[i % len(kinds)], id=str(i)) for i in range(SIGHTINGS_IN_A_RECORDING)]
     costs = []
-    for count in 0, SIGHTINGS // SIGHTINGS_IN_A_RECORDING:
+    for count in 0, total // SIGHTINGS_IN_A_RECORDING:
         with report_file(page := scene / "large.html") as write, report_writer(write) as add:
             for index in range(count):
                 add(f"run_{index}.mp4", sightings, result.span, True, "")
         costs.append(run(*browser, page.as_uri(), runs=2).wall_ms / 1000)
     print_header("Sightings", "Report, MB", "Opens in, s", "With the browser's start, s")
-    print_row(SIGHTINGS, page.stat().st_size / 1e6, costs[1] - costs[0], costs[1], decimals=2)
+    print_row(total, page.stat().st_size / 1e6, costs[1] - costs[0], costs[1], decimals=2)
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--clip-frames", type=int, default=60, help="of each timed recording")
+    parser.add_argument("--recordings", type=int, nargs="+", default=[20, 200], help="for memory")
+    parser.add_argument("--sightings", type=int, default=5000, help="in the report")
+    arguments = parser.parse_args()
     with scratch_folder() as scratch:
-        scene = write_set(scratch / "scene", 12)
+        scene = write_set(scratch / "scene", min(arguments.clip_frames, 12))
         train(scene / "templates").save(model := scratch / "model.npz")
-        result = throughput(scene, Detecting(Model.load(model)))
-        memory(scene, model)
-        opening(scene, result)
+        result = throughput(scene, Detecting(Model.load(model)), arguments.clip_frames)
+        memory(scene, model, arguments.recordings)
+        opening(scene, result, arguments.sightings)
 
 
 if __name__ == "__main__":

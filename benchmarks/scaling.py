@@ -27,7 +27,7 @@ from familiar_depth_ros.support.arrays import Image
 PHOTOGRAPHS = ("camera", "coins", "clock", "grass", "gravel", "moon", "page", "retina", "text")
 PATCH_PX, RATE_HZ = 80, 30
 LONGEST_WAIT = 30  # frames
-ARRIVALS = range(3, 11)  # So that no rhythm of a search that is spread over frames is missed.
+FIRST_ARRIVAL = 3  # frames
 
 
 def model_of(count: int, folder: Path, photos: Sequence[Image]) -> Model:
@@ -70,14 +70,14 @@ def measure(model: Model, shots: Sequence[Shot], track: bool, runs: int) -> tupl
     return *cost, float(np.mean([sees(found, t) for found, shot in pairs for t in shot.truth] or 1))
 
 
-def waits(model: Model) -> list[int]:
+def waits(model: Model, arrivals: int) -> list[int]:
     """Frames until each object is found, when it appears among the tracked others. 1 is at once."""
     items, counts = demo_items(), []
     detector = Detector(model, DetectorSettings(track=True))
     after = [render(items, seed=seed) for seed in range(3)]
     for index, newcomer in enumerate(after[0].truth):
         before = render(items[:index] + items[index + 1 :])
-        for arrival in ARRIVALS:
+        for arrival in range(FIRST_ARRIVAL, FIRST_ARRIVAL + arrivals):
             detector.reset()
             stamps_s = itertools.count(0, 1 / RATE_HZ)
             for _ in range(arrival):
@@ -95,14 +95,23 @@ def main() -> None:
     parser.add_argument("--photos", type=Path, help="a folder of photos to make objects of")
     parser.add_argument("--frames", type=int, default=30)
     parser.add_argument("--runs", type=int, default=2, help="take the fastest of so many")
+    parser.add_argument("--objects", type=int, nargs=2, default=(7, 70), metavar=("FEW", "MANY"))
+    parser.add_argument("--large-px", type=int, nargs=2, default=(1920, 1080), metavar=("W", "H"))
+    parser.add_argument(
+        "--arrivals",
+        type=int,
+        default=8,
+        help="frames at which a newcomer appears, so that no rhythm of the search is missed",
+    )
     arguments = parser.parse_args()
     if arguments.photos:
         photos = [read_image(path) for path in list_images(arguments.photos)[:200]]
     else:
         photos = [photograph(name) for name in PHOTOGRAPHS]
     with scratch_folder() as scratch:
-        few, many = (model_of(count, scratch / "templates", photos) for count in (7, 70))
-    small, large = (list(demo_shots(arguments.frames, size)) for size in ((640, 480), (1920, 1080)))
+        few, many = (model_of(count, scratch / "templates", photos) for count in arguments.objects)
+    sizes_px = (640, 480), tuple(arguments.large_px)
+    small, large = (list(demo_shots(arguments.frames, size)) for size in sizes_px)
     print_header("", "objects", "features", "frames", "wall ms", "CPU ms", "found", "ratio")
     for track in False, True:
         reference_ms = 0.0
@@ -113,9 +122,10 @@ def main() -> None:
             figures = wall_ms, cpu_ms, f"{found:.2f}", f"{wall_ms / reference_ms:.2f}×"
             print_row("tracked" if track else "stills", *case, *figures)
     for name, items in ("nothing in view", []), ("nothing moves", demo_items()):
-        shots = [render(items, seed=seed) for seed in range(5)] * 24
-        print_row(name, 7, "", "640×480", *measure(few, shots, True, arguments.runs)[:2], "", "")
-    counts = waits(few)
+        shots = [render(items, seed=seed) for seed in range(4)] * arguments.frames
+        cost = measure(few, shots, True, arguments.runs)[:2]
+        print_row(name, len(few.objects), "", "640×480", *cost, "", "")
+    counts = waits(few, arguments.arrivals)
     print_header("newcomers", "frames until found, mean", "most")
     print_row(len(counts), float(np.mean(counts)), max(counts))
 

@@ -69,8 +69,10 @@ def detection(
     folder, model, table = labelled.folder, trained(labelled, scratch), scratch / "found.csv"
     ending = [*labelled.camera_option, "-o", table]
     options = [*labelled.tracking_options, *options]
+    truth = read_truth(folder / "truth.csv")
+    pose = ["--pose"] * any(true.orientation for boxes in truth.values() for true in boxes)
     commands = {
-        "baseline": lambda frames: [*BASELINE, labelled.templates, frames, *ending],
+        "baseline": lambda frames: [*BASELINE, labelled.templates, frames, *ending, *pose],
         "package": lambda frames: [*PRODUCT, "detect", model, frames, *ending, *options],
     }
     costs = {}

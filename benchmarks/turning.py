@@ -7,6 +7,7 @@ import argparse
 import sys
 import tempfile
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 from harness import call
@@ -24,6 +25,7 @@ from familiar_depth_ros.scanning.follower import Follower
 from familiar_depth_ros.templates.teach import add_lesson
 from familiar_depth_ros.templates.views import view_of_box
 
+SOLIDS, TURNED = ("carton", "can"), ("itself", "camera")
 STILLS = DetectorSettings(track=False)
 # From the recording's cube.xml, and its first frame's pose in cube.0.pos.
 CUBE_CAMERA = Camera(640, 480, 547.7367575, 542.0744058, 338.7036994, 234.5083345)
@@ -42,17 +44,23 @@ def followed(lesson, images, camera):
         return before, train(folder), views
 
 
-def rendered(shape, turned):
+def sides_deg(count, turn_deg):
+    """Evenly round the part that was turned, and between the sides that its frames showed."""
+    turn_deg = min(turn_deg, 360)
+    return range(3, turn_deg, turn_deg // count)
+
+
+def rendered(shape, turned, turn_deg, stills):
     shots = [
         solids.shoot(shape, around_deg, 20, 0.45, turned=turned, hand=turned, seed=around_deg)
-        for around_deg in range(0, 390, 2)
+        for around_deg in range(0, turn_deg, 2)
     ]
     images = (shot.image for shot in shots)
     _, model, views = followed(solids.first_lesson(shape, shots[0]), images, solids.CAMERA)
     to_own_frame = np.eye(4)
     if shape.name == "can":  # A box and a distance state no frame, so the first view's counts.
         to_own_frame = np.linalg.inv(shots[0].pose) @ solids.pose_of(views[0].keys)
-    detector, errors, sides = Detector(model, STILLS), [], range(3, 360, 6)
+    detector, errors, sides = Detector(model, STILLS), [], sides_deg(stills, turn_deg)
     for around_deg in sides:
         shot = solids.shoot(shape, around_deg, 35, 0.65, seed=around_deg)
         for found in detector.detect(shot.image, solids.CAMERA)[:1]:
@@ -69,16 +77,18 @@ def rendered(shape, turned):
     )
 
 
-def cost_of_views():
+def cost_of_views(most, stills):
     shape, costs = solids.carton(), {}
-    images = [solids.shoot(shape, around_deg, 30, 0.65).image for around_deg in range(3, 360, 12)]
-    for count in 4, 60:
+    images = [solids.shoot(shape, at, 30, 0.65).image for at in sides_deg(stills, 360)]
+    for count in 4, most:
         with tempfile.TemporaryDirectory() as folder:
             shots = (solids.shoot(shape, at, 20, 0.5) for at in np.arange(count) * 360 / count)
             add_lesson(folder, "it", list(map(solids.posed_view, shots)))
             detect = partial(Detector(train(folder), STILLS).detect, camera=solids.CAMERA)
         costs[count] = call(lambda detect=detect: list(map(detect, images)), 3).cpu_ms / len(images)
-    print(f"\nA still takes {costs[4]:.1f} ms of CPU with 4 views, and {costs[60]:.1f} with 60.")
+    print(
+        "\nCPU time a still:", ", ".join(f"{ms:.1f} ms with {n} views" for n, ms in costs.items())
+    )
 
 
 def cube(folder):
@@ -95,12 +105,16 @@ def cube(folder):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cube", type=Path)
+    parser.add_argument("--solids", nargs="+", choices=SOLIDS, default=SOLIDS)
+    parser.add_argument("--turned", nargs="+", choices=TURNED, default=TURNED)
+    parser.add_argument("--turn-deg", type=int, default=390)
+    parser.add_argument("--stills", type=int, default=60, help="on which each model is judged")
+    parser.add_argument("--views", type=int, default=60, help="whose cost is compared with 4")
     arguments = parser.parse_args()
     print("| Solid | Turned | Views | Found | Depth | Angle | Box, mm | True box, mm |")
     print("|---" * 8 + "|")
-    for solid in solids.carton(), solids.can():
-        for is_turned in True, False:
-            rendered(solid, is_turned)
-    cost_of_views()
+    for solid, turned in product(arguments.solids, arguments.turned):
+        rendered(getattr(solids, solid)(), turned == "itself", arguments.turn_deg, arguments.stills)
+    cost_of_views(arguments.views, arguments.stills // 2)
     if arguments.cube:
         cube(arguments.cube)

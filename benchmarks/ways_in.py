@@ -85,7 +85,7 @@ def time_api(size: str, model: Model, camera: Camera, files: Sequence[Path], run
 
 
 def time_commands(
-    size: str, scratch: Path, model: Path, camera: Path, files: Sequence[Path], runs: int
+    size: str, scratch: Path, model: Path, camera: Path, files: Sequence[Path], runs: int, only: str
 ) -> None:
     inputs = {
         name: [make(scratch / f"{len(part)} {name}", part) for part in (files[:FEW_FRAMES], files)]
@@ -95,18 +95,22 @@ def time_commands(
     rows += [("folder", output, []) for output in ("out.mkv",)]
     rows += [("folder", "out.csv", [option]) for option in ("--rescore", "--no-track")]
     for name, output, options in rows:
+        way = " ".join(["detect", name, *options, "to", output])
+        if only not in way:
+            continue
         ending = ["--camera", camera, "--track", "--fps", RATE_HZ, *options, "-o", scratch / output]
         short, long = (["detect", model, source, *ending] for source in inputs[name])
         start_up = run(*PRODUCT, *short, runs=runs)
         fixed = call(partial(run_here, short), runs + 1)
         cost = call(partial(run_here, long), runs).each(len(files) - FEW_FRAMES, less=fixed)
-        way = " ".join(["detect", name, *options, "to", output])
         print_row(size, way, f"{start_up.wall_ms:.0f}", *cost)
+    way = "detect folder --no-track --jobs 2 to out.csv"
+    if only not in way:
+        return
     ending = ["--jobs", 2, "--camera", camera, "-o", scratch / "out.csv"]
     # Enough frames for both processes to start.
     sources = linked(scratch / "some", files[:16]), linked(scratch / "more", [*files[:16], *files])
     start_up, whole = (run(*PRODUCT, "detect", model, each, *ending, runs=runs) for each in sources)
-    way = "detect folder --no-track --jobs 2 to out.csv"
     print_row(size, way, f"{start_up.wall_ms:.0f}", *whole.each(len(files), less=start_up))
 
 
@@ -123,13 +127,16 @@ def main() -> None:
     parser.add_argument("--sizes", nargs="+", default=["640x480", "1920x1080"], metavar="WxH")
     parser.add_argument("--frames", type=int, default=100, help="of a long run")
     parser.add_argument("--runs", type=int, default=1, help="take the fastest of so many")
+    parser.add_argument("--only", default="", help="time only the commands with this text")
     arguments = parser.parse_args()
     print_header("frames", "way", "start-up ms", "wall ms a frame", "CPU ms a frame")
     print_row("", "--help", f"{run(*PRODUCT, '--help', runs=3).wall_ms:.0f}", "", "")
     for size in arguments.sizes:
         with scratch_folder() as scratch:
             width, height = map(int, size.split("x"))
-            folder = write_set(scratch / "demo", RENDERED_FRAMES, (width, height))
+            folder = write_set(
+                scratch / "demo", min(arguments.frames, RENDERED_FRAMES), (width, height)
+            )
             model, camera, files = (
                 scratch / "model.npz",
                 folder / "camera.yaml",
@@ -138,7 +145,7 @@ def main() -> None:
             run(*PRODUCT, "train", folder / "templates", "-o", model)
             files = [*itertools.islice(itertools.cycle(files + files[-2:0:-1]), arguments.frames)]
             time_api(size, Model.load(model), Camera.load(camera), files, arguments.runs)
-            time_commands(size, scratch, model, camera, files, arguments.runs)
+            time_commands(size, scratch, model, camera, files, arguments.runs, arguments.only)
 
 
 if __name__ == "__main__":
