@@ -37,6 +37,7 @@ setup(
         *shared("config", "launch", "models"),
     ],
     install_requires=[
+        "av>=8.1",
         "matplotlib",
         "numba>=0.55",
         "numba>=0.59; platform_machine == 'aarch64'",

@@ -13,7 +13,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from harness import PRODUCT, call, linked, print_header, print_row, run, scratch_folder
+from harness import PRODUCT, call, print_header, print_row, run, scratch_folder
 
 # isort: split
 import cv2
@@ -58,10 +58,18 @@ def daemon(*command: object, core: int | None = None) -> Iterator[None]:
             child.kill()
 
 
+def copies(folder: Path, clip: Path, count: int) -> Path:
+    """A new folder of hard links, which unlike symbolic ones count as recordings of their own."""
+    folder.mkdir()
+    for index in range(count):
+        (folder / f"{index:06d}{clip.suffix}").hardlink_to(clip)
+    return folder
+
+
 def throughput(scene: Path, method: Detecting, clip_frames: int) -> Result:
     """Times leave out the start of the processes. Returns one recording's result."""
     clip = write_video(scene / "clip.mp4", scene / "frames", clip_frames)
-    recordings = find_recordings(linked(scene / "clips", [clip] * CLIPS))
+    recordings = find_recordings(copies(scene / "clips", clip, CLIPS))
     outputs = Outputs([scene / "rows.csv"], scene / "sightings.csv", scene / "report.html")
     options, results, rates = (*LOOPBACK, "--scheduler-file", scene / "dask.json"), [], []
     print_header(
@@ -88,7 +96,7 @@ def memory(scene: Path, model: Path, counts: list[int]) -> None:
     clip = write_video(scene / "short.mp4", scene / "frames", 1)
     print_header("Recordings", "Peak memory, MB")
     for count in counts:
-        tree = linked(scene / f"tree_{count}", [clip] * count)
+        tree = copies(scene / f"tree_{count}", clip, count)
         outputs = "-o", f"{tree}.csv", "--report", f"{tree}.html"
         command = sys.executable, "-c", PEAK_KB, *PRODUCT, "detect", model, tree, *outputs
         print_row(count, int(subprocess.check_output(command)) / 1024)

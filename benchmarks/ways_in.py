@@ -27,7 +27,7 @@ from familiar_depth_ros.cli import main as cli
 from familiar_depth_ros.demo.files import write_set
 from familiar_depth_ros.drawing.overlay import draw_detections
 from familiar_depth_ros.media.animations import video
-from familiar_depth_ros.media.bag_output import vision_typestore
+from familiar_depth_ros.media.bag_types import typestore
 from familiar_depth_ros.media.images import list_images, read_image
 
 RATE_HZ = 30
@@ -43,7 +43,7 @@ def as_video(path: Path, files: Sequence[Path]) -> Path:
 
 
 def as_bag(path: Path, files: Sequence[Path], storage: str, compressed: bool) -> Path:
-    store, kind = vision_typestore(), f"sensor_msgs/msg/{'Compressed' * compressed}Image"
+    store, kind = typestore(), f"sensor_msgs/msg/{'Compressed' * compressed}Image"
     with Writer(path, version=9, storage_plugin=StoragePlugin[storage]) as writer:
         connection = writer.add_connection("/image", kind, typestore=store)
         for index, file in enumerate(files, 1):

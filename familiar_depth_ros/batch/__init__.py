@@ -1,5 +1,6 @@
 """Many recordings searched in one run, in this process or on a `concurrent.futures` executor."""
 
+from .executors import cluster, processes
 from .inputs import InputOptions
 from .methods import Detecting, Method, Ranging, Rescoring
 from .outputs import Outputs
@@ -7,7 +8,6 @@ from .proposals import with_proposals
 from .results import Result
 from .search import Summary, search
 from .tree import Recording, find_recordings
-from .workers import cluster, processes
 
 __all__ = [
     "Detecting",

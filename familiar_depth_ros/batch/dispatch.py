@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Collection, Generator, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Executor, Future, as_completed
+from concurrent.futures import BrokenExecutor, Executor, Future, as_completed, wait
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
@@ -18,7 +18,7 @@ from .jobs import Job
 from .journal import Journal
 from .methods import Method
 from .results import Result, one_line
-from .workers import Outcome, work
+from .workers import Installed, Outcome, resolved, work
 
 _PICTURES_IN_A_PART = 8  # A tenth of a second's work, beside which handing it out costs little.
 
@@ -48,7 +48,7 @@ class Dispatch:
     def __init__(
         self,
         jobs: Sequence[Job],
-        method: Method,
+        method: Method | Installed,
         journal: Journal,
         done: Collection[int],
         progress: Progress,
@@ -72,24 +72,45 @@ class Dispatch:
     def on(self, executor: Executor) -> Generator[Finished, None, None]:
         """All are submitted at once, so that a long recording keeps no worker waiting."""
         self._weigh(executor)
-        futures = {}
-        try:
-            for index in self._pending:
-                # As one function, which Dask does not search for keys of its own.
-                futures[executor.submit(partial(work, self._jobs[index], self._method))] = index
-            completed = as_completed(futures)
+        with closing(self._completed(executor)) as completed:
             for index in range(len(self._jobs)):
                 while index in self._pending:
-                    future = next(completed)
-                    self._collect(futures.pop(future), future)
+                    self._collect(*next(completed))
                 yield self._journal.load(index)
+
+    def _completed(
+        self, executor: Executor
+    ) -> Generator[tuple[int, "Future[Outcome]"], None, None]:
+        """Each pending job's index and future, as they finish.
+
+        Dask blames a worker's crash on every job that the worker had. So a job whose worker has
+        failed runs once more, alone, when the others are done.
+        """
+        futures, suspects = {}, []
+
+        def submit(index: int) -> "Future[Outcome]":
+            # As one function, which Dask does not search for keys of its own.
+            future = executor.submit(partial(work, self._jobs[index], self._method))
+            futures[future] = index
+            return future
+
+        try:
+            for future in as_completed(map(submit, self._pending)):
+                index = futures.pop(future)
+                if _worker_failure(future):
+                    suspects.append(index)
+                else:
+                    yield index, future
+            for index in sorted(suspects):
+                wait([future := submit(index)])
+                yield futures.pop(future), future
         finally:
             for future in futures:
                 future.cancel()
 
     def _rows(self, index: int, result: Result) -> Generator[str, None, None]:
         kept = []
-        with closing(self._jobs[index].run(self._method, result)) as rows:
+        with closing(self._jobs[index].run(resolved(self._method), result)) as rows:
             for text in rows:
                 if text and self._journal.lasts:
                     kept.append(text)
@@ -103,8 +124,7 @@ class Dispatch:
     def _collect(self, index: int, future: "Future[Outcome]") -> None:
         if future.cancelled():
             raise FamiliarDepthError("the work was cancelled; has the scheduler stopped?")
-        if (error := future.exception()) and not isinstance(error, BrokenExecutor):
-            # As when a recording has crashed several workers in turn.
+        if error := _worker_failure(future):
             recording = self._jobs[index].recording
             problem = f"{recording.path}: its worker failed: {one_line(error)}"
             outcome: Outcome = Result(recording.name, error=problem), "", []
@@ -138,3 +158,9 @@ class Dispatch:
         total = len(self._jobs)
         stage = f"{total - len(self._pending):,} of {total:,}" if total > 1 else None
         self._progress(stage or counted(frames, "frame"), self._share_done + more)
+
+
+def _worker_failure(future: "Future[Outcome]") -> BaseException | None:
+    """What ended a job although the executor lives on, such as the crash of its worker."""
+    error = None if future.cancelled() else future.exception()
+    return None if isinstance(error, BrokenExecutor) else error

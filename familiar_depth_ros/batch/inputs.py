@@ -1,6 +1,7 @@
 """Opening a recording with the options and the calibration that apply to it."""
 
 import logging
+import os
 from contextlib import closing
 from copy import copy
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from ..errors import CameraError, MediaError, SettingError
 from ..geometry.camera import Camera
 from ..media.camera_poses import BagPoses, TrajectoryPoses
 from ..media.frames import Source, ignore_fault
+from ..media.images import is_litter
 from ..media.sources import open_source
 from ..media.tables import COLUMNS, WORLD_COLUMNS
 from .tree import Recording
@@ -131,8 +133,14 @@ def use_nearest_calibration(source: Source, in_tree: bool) -> None:
 
 
 def nearest_calibration(path: Path) -> Path | None:
-    """The `camera.yaml` in the folder of `path`, or in the nearest one above."""
+    """The `camera.yaml` in the folder of `path`, or in the nearest one above.
+
+    That of a link's target goes first, since a link may gather recordings of any camera. A hidden
+    folder, in which git-annex and DVC keep their files, tells nothing of the camera.
+    """
+    target = Path(os.path.realpath(path))
     # A path that begins with `..` does not lie under the working folder.
-    path = path.resolve() if ".." in path.parts else path.absolute()
-    files = (folder / CALIBRATION_NAME for folder in (path, *path.parents))
-    return next(filter(Path.is_file, files), None)
+    given = target if ".." in path.parts else path.absolute()
+    is_stored = any(map(is_litter, set(target.parts) - set(given.parts)))
+    folders = (*(() if is_stored else (target, *target.parents)), given, *given.parents)
+    return next(filter(Path.is_file, (folder / CALIBRATION_NAME for folder in folders)), None)

@@ -85,7 +85,7 @@ class Job:
     def _run(self, method: Method, result: Result) -> Iterator[str]:
         recording = self.recording
         source = open_recording(recording, self.options)
-        proposals = proposals_of(recording, self.options.proposals_topic)
+        proposals = proposals_of(recording, self.options.proposals_topic, source)
         if proposals and not method.scales_boxes:
             check_in_pixels(proposals, recording)
         # Photos that are named on their own may come from any camera.

@@ -1,7 +1,7 @@
 """The results of finished jobs on disk, where they wait their turn and outlast a kill.
 
 A job's file has a line of JSON with its keys, one with its result, and then its rows. The keys are
-digests of how the recording was searched, and of the state of its own files.
+digests of how the recording was searched, of the state of its files, and of that of its outputs.
 """
 
 import hashlib
@@ -10,6 +10,7 @@ import logging
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from importlib.metadata import PackageNotFoundError, version
+from itertools import count, takewhile
 from pathlib import Path
 from typing import TextIO, cast
 
@@ -42,7 +43,7 @@ class Journal:
         self._keys = [_keys(job, method) if self.lasts else [] for job in jobs]
 
     def save(self, index: int, result: Result, rows: Iterable[str]) -> None:
-        keys = [] if result.failed else self._keys[index]  # What failed is tried again.
+        keys = [] if result.failed else self._with_outputs(index)  # What failed is tried again.
         path = self._path(index)
         with writing(path), atomic_write(path) as temporary, _open(temporary, "w") as file:
             file.write(f"{json.dumps(keys)}\n{json.dumps(result, default=vars)}\n")
@@ -57,13 +58,13 @@ class Journal:
         return result, lines
 
     def finished(self) -> set[int]:
-        """The indices of the jobs whose saved results still hold, and whose own files are there."""
+        """The indices of the jobs whose saved results and own outputs still hold."""
         done, changed = set(), False
-        for index, (job, keys) in enumerate(zip(self._jobs, self._keys, strict=True)):
+        for index in range(len(self._jobs)):
             with suppress(OSError, ValueError), closing(self._lines(index)) as lines:
-                if keys and (saved := json.loads(next(lines))):
+                if (keys := self._with_outputs(index)) and (saved := json.loads(next(lines))):
                     changed |= saved[0] != keys[0]
-                    if saved == keys and all(map(_exists, filter(None, (*job.outputs, job.plot)))):
+                    if saved == keys:
                         done.add(index)
         if changed:
             _log.warning("the model or an option has changed, so earlier results are not used")
@@ -74,6 +75,12 @@ class Journal:
             for path in self._folder.glob(f"*{_SUFFIX}"):
                 path.unlink()
             self._folder.rmdir()
+
+    def _with_outputs(self, index: int) -> list[str]:
+        """A job's keys, and one for its own outputs as they are now."""
+        job, keys = self._jobs[index], self._keys[index]
+        outputs = filter(None, (*job.outputs, job.plot))
+        return keys and [*keys, _digest([_states(_files_of(Path(name))) for name in outputs])]
 
     def _path(self, index: int) -> Path:
         name = _digest(self._jobs[index].recording.name) if self.lasts else index
@@ -94,7 +101,7 @@ def _keys(job: Job, method: str) -> list[str]:
     try:
         files = [*recording.files(), *([boxes] if isinstance(boxes, Path) else [])]
         files += [Path(recording.fill(str(path))) for path in [job.options.odometry] if path]
-        states = [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files]
+        states = _states(files)
         calibration = (
             split_camera_name(camera)[0] if camera else nearest_calibration(recording.path)
         )
@@ -110,9 +117,16 @@ def _open(path: Path, mode: str) -> TextIO:
     return cast(TextIO, path.open(mode, encoding="utf-8", errors="surrogateescape", newline=""))
 
 
-def _exists(output: str) -> bool:
-    path = Path(output)
-    return path.exists() or path.with_stem(f"{path.stem}_000000").exists()
+def _states(files: Iterable[Path]) -> list[tuple[str, int, int]]:
+    return [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files]
+
+
+def _files_of(output: Path) -> Iterable[Path]:
+    """An output is a file, a folder of files, or numbered pictures."""
+    if output.is_dir():
+        return sorted(output.iterdir())
+    numbered = (output.with_stem(f"{output.stem}_{number:06d}") for number in count())
+    return [output] if output.exists() else takewhile(Path.exists, numbered)
 
 
 def _digest(*values: object) -> str:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ..errors import MediaError, SettingError
 from ..media.formats import is_bag
+from ..media.frames import Source
 from ..media.tables import Proposals, read_proposals
 from .tree import EACH_INPUT, Recording
 
@@ -45,14 +46,14 @@ def with_proposals(
     return [replace(r, proposals=by_input.get(r.name, Proposals({}, {}))) for r in recordings]
 
 
-def proposals_of(recording: Recording, topic: str | None) -> Proposals | None:
+def proposals_of(recording: Recording, topic: str | None, images: Source) -> Proposals | None:
     """A recording's own table, or its bag's `topic`, is read only when its turn comes."""
     if not isinstance(path := recording.proposals, Path):
         return path
     if is_bag(path):
         from ..media.bag_proposals import read_bag_proposals  # An optional extra.
 
-        return read_bag_proposals(path, topic)
+        return read_bag_proposals(path, topic, images)
     if path == recording.path:
         raise MediaError(f"{path} is no bag, and so holds no boxes")
     by_input = read_proposals(path)

@@ -16,6 +16,7 @@ from .methods import Method
 from .outputs import Outputs
 from .results import Result
 from .tree import Recording
+from .workers import Installed
 
 
 @dataclass
@@ -49,7 +50,7 @@ class Summary:
 def search(
     recordings: Sequence[Recording],
     outputs: Outputs,
-    method: Method,
+    method: Method | Installed,
     executor: Executor | None = None,
     *,
     options: InputOptions | None = None,

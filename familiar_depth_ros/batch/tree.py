@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ..errors import MediaError
 from ..media.formats import BAG_METADATA, is_bag, is_bag_file, is_picture, is_video
-from ..media.images import list_folder
+from ..media.images import list_folder, natural_order
 from ..media.sources import Pictures
 from ..media.tables import Proposals
 
@@ -72,14 +72,22 @@ def find_recordings(*inputs: str | os.PathLike[str]) -> list[Recording]:
             relative = each.relative_to(path)
             name, label = str(relative if len(paths) == 1 else each), relative.parent / _stem(each)
             recordings.append(Recording(each, name, str(label), tree=path))
-    return _labelled_apart(recordings)
+    return _labelled_apart(_without_repeats(recordings))
+
+
+def _without_repeats(recordings: list[Recording]) -> list[Recording]:
+    """Of those that are one file or folder, as `week/*` and a link `latest` give, the real one."""
+    kept: dict[str, Recording] = {}
+    for each in sorted(recordings, key=lambda each: (each.tree or each.path).is_symlink()):
+        kept.setdefault(os.path.realpath(each.path), each)
+    return [each for each in recordings if kept[os.path.realpath(each.path)] is each]
 
 
 def _inside(path: Path) -> list[Path] | None:
     """The recordings in a tree, or None if `path` is to be read as one."""
     if not path.is_dir():
         return None
-    found = list(_walk(path, frozenset()))
+    found = _found_once(path)
     if found in ([], [path]):
         return None
     if not _is_whole_bag(path) and any(map(is_picture, list_folder(path))):
@@ -92,27 +100,40 @@ def _inside(path: Path) -> list[Path] | None:
     return None if len(found) == 1 and is_bag_file(found[0]) and found[0].parent == path else found
 
 
-def _walk(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
-    """Links are followed, except those that lead back to a folder `above`."""
-    if (real := folder.resolve()) in above:
+def _found_once(tree: Path) -> list[Path]:
+    """What links lead to counts once: where it lies in the tree, or else at its first link."""
+    found, links, seen = list[Path](), deque([tree]), set[str]()
+    while links:
+        found += _walk(links.popleft(), links, seen)
+    return sorted(found, key=lambda path: [natural_order(Path(part)) for part in path.parts])
+
+
+def _walk(path: Path, links: deque[Path], seen: set[str]) -> Iterator[Path]:
+    """The recordings at a path that has not been `seen`. Links below it are left for later."""
+    if (real := os.path.realpath(path)) in seen:
+        return
+    seen.add(real)
+    if not path.is_dir():
+        yield path
         return
     try:
-        entries = list_folder(folder)
+        entries = list_folder(path)
     except MediaError:
-        yield folder  # Its turn will come to fail, and to be named.
+        yield path  # Its turn will come to fail, and to be named.
         return
-    if _is_whole_bag(folder):
-        yield folder
+    if _is_whole_bag(path):
+        yield path
         return
     has_pictures = any(map(is_picture, entries))
-    has_parts = not has_pictures and sum(map(is_bag_file, entries)) > 1 and is_bag(folder)
+    has_parts = not has_pictures and sum(map(is_bag_file, entries)) > 1 and is_bag(path)
     if has_pictures or has_parts:
-        yield folder
+        yield path
     for entry in entries:
-        if entry.is_dir():
-            yield from _walk(entry, above | {real})
-        elif is_video(entry) or (is_bag_file(entry) and not has_parts):
-            yield entry
+        if entry.is_dir() or is_video(entry) or (is_bag_file(entry) and not has_parts):
+            if entry.is_symlink():
+                links.append(entry)
+            else:
+                yield from _walk(entry, links, seen)
 
 
 def _is_whole_bag(folder: Path) -> bool:

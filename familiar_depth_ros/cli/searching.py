@@ -9,6 +9,7 @@ from contextlib import AbstractContextManager, nullcontext
 from tqdm import tqdm
 
 from ..batch import Method, Outputs, Recording, Result, Summary, cluster, processes, search
+from ..batch.workers import Installed
 from ..drawing.labels import depth_of, motion_of, title_of
 from ..errors import MediaError
 from ..geometry.camera import Camera
@@ -31,9 +32,9 @@ def run_search(arguments: Namespace, recordings: Sequence[Recording], method: Me
         if result.fault and len(recordings) > 1:
             remark(f"error: {result.fault}")
 
-    with _workers(arguments, recordings, method) as (method, executor), time_left_bar() as progress:
+    with _workers(arguments, recordings, method) as workers, time_left_bar() as progress:
         summary = search(
-            *(recordings, outputs, method, executor),
+            *(recordings, outputs, *workers),
             options=options,
             resume=arguments.resume,
             progress=progress,
@@ -61,7 +62,7 @@ def _outputs(arguments: Namespace) -> Outputs:
 
 def _workers(
     arguments: Namespace, recordings: Sequence[Recording], method: Method
-) -> AbstractContextManager[tuple[Method, Executor | None]]:
+) -> AbstractContextManager[tuple[Method | Installed, Executor | None]]:
     if arguments.scheduler:
         return cluster(method, arguments.scheduler)
     path = recordings[0].path

@@ -1,8 +1,8 @@
 """Pictures out as a video or a GIF."""
 
-import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from PIL import Image as Pillow
 from ..errors import MediaError
 from ..support.arrays import Image
 from ..support.ownership import signed_write
+from .ffmpeg import pyav
 from .formats import VIDEO_CODECS
 
 AddPicture = Callable[[Image], None]
@@ -20,46 +21,38 @@ AddPicture = Callable[[Image], None]
 
 MAX_GIF_PIXELS = 500_000_000
 _SHORTEST_GIF_DELAY_MS = 20  # Browsers slow a shorter one down to 100 ms.
-
-_log = logging.getLogger(__name__)
+_NTSC_DENOMINATOR = 1001  # As in 30000/1001 Hz.
+_ENCODER_THREADS = 1  # The file depends on their number, which must not vary with the machine.
 
 
 @contextmanager
 def video(path: Path, rate_hz: float) -> Iterator[AddPicture]:
     """A video whose extension picks its codec, streamed in constant memory."""
-    writer, size_px, count = cv2.VideoWriter(), (0, 0), 0
+    av, count = pyav(), 0
+    codec, pixel_format, options = VIDEO_CODECS[path.suffix.lower()]
 
     def add(image: Image) -> None:
-        nonlocal size_px, count
-        if count == 0:
-            # The codecs take only even sizes.
-            size_px = image.shape[1] + image.shape[1] % 2, image.shape[0] + image.shape[0] % 2
-            if not _opened(writer, temporary, round(rate_hz, 2), size_px, path):
-                raise MediaError(f"{path}: OpenCV cannot write such a video of this size")
-        writer.write(_fitted(image, size_px))
-        count += 1
+        nonlocal count
+        if count == 0:  # The codecs take only even sizes.
+            encoder.height, encoder.width = (side + side % 2 for side in image.shape[:2])
+        frame = av.VideoFrame.from_ndarray(_fitted(image, (encoder.width, encoder.height)), "bgr24")
+        frame.pts, count = count, count + 1
+        file.mux(track.encode(frame))
 
     with signed_write(path) as temporary:
         try:
-            yield add
-        finally:
-            writer.release()
-        # OpenCV does not report a failed write.
-        written = cv2.VideoCapture(str(temporary), cv2.CAP_FFMPEG)  # Other readers print errors.
-        if written.get(cv2.CAP_PROP_FRAME_COUNT) < max(count - 1, 1):
-            raise MediaError(f"{path}: the video could not be completed; is the disk full?")
-
-
-def _opened(
-    writer: "cv2.VideoWriter", file: Path, rate_hz: float, size_px: tuple[int, int], path: Path
-) -> bool:
-    """Open `file`, which will become `path`, with the best codec that is installed."""
-    for codec in VIDEO_CODECS[path.suffix.lower()]:
-        if writer.open(str(file), cv2.CAP_FFMPEG, cv2.VideoWriter_fourcc(*codec), rate_hz, size_px):
-            if codec == "vp09":
-                _log.info("%s: this OpenCV lacks H.264, and VP9 is slow; an .mkv is quick", path)
-            return True
-    return False
+            # Without `bitexact`, Matroska gets a random id, and no two runs give the same file.
+            with av.open(str(temporary), "w", container_options={"fflags": "+bitexact"}) as file:
+                rate = Fraction(rate_hz).limit_denominator(_NTSC_DENOMINATOR)
+                track = file.add_stream(codec, rate, options=dict(options))
+                encoder = track.codec_context
+                encoder.pix_fmt, encoder.thread_count = pixel_format, _ENCODER_THREADS
+                yield add
+                if count == 0:
+                    raise MediaError(f"{path}: there is no frame to write")
+                file.mux(track.encode(None))
+        except av.error.FFmpegError as error:
+            raise MediaError(f"{path}: cannot write the video: {error.strerror}") from error
 
 
 @contextmanager

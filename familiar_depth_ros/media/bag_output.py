@@ -4,50 +4,21 @@ import shutil
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 from ..detection import Detection
 from ..errors import MediaError
 from ..messages.detections import to_message
 from ..support.atomic import atomic_write
 from ..support.ownership import SIGNATURE, check_replaceable
-from .bag_reader import bag_library
+from .bag_reader import uri_safe
+from .bag_types import DETECTIONS, bag_library, typestore
 from .frames import InputFrame, Write
 
 TOPIC = "/detections"
-TYPE = "vision_msgs/msg/Detection2DArray"
 # Later versions hold QoS profiles in a form that Humble cannot read.
 _METADATA_VERSION = 8
-_FIELDS = {
-    "Point2D": ("float64 x", "float64 y"),
-    "Pose2D": ("Point2D position", "float64 theta"),
-    "BoundingBox2D": ("Pose2D center", "float64 size_x", "float64 size_y"),
-    "ObjectHypothesis": ("string class_id", "float64 score"),
-    "ObjectHypothesisWithPose": (
-        "ObjectHypothesis hypothesis",
-        "geometry_msgs/PoseWithCovariance pose",
-    ),
-    "Detection2D": (
-        "std_msgs/Header header",
-        "ObjectHypothesisWithPose[] results",
-        "BoundingBox2D bbox",
-        "string id",
-    ),
-    "Detection2DArray": ("std_msgs/Header header", "Detection2D[] detections"),
-}
-
-
-@cache
-def vision_typestore() -> Any:
-    """rosbags' standard types, with `Detection2DArray` and its parts."""
-    typesys = bag_library("rosbags.typesys")
-    store = typesys.get_typestore(typesys.Stores.ROS2_HUMBLE)
-    for name, fields in _FIELDS.items():
-        store.register(typesys.get_types_from_msg("\n".join(fields), f"vision_msgs/msg/{name}"))
-    return store
 
 
 @contextmanager
@@ -86,16 +57,21 @@ def _scratch_beside(path: Path) -> Iterator[Path]:
 
 @contextmanager
 def _recording(folder: Path, storage: str) -> Iterator[Write]:
-    rosbag2, store = bag_library("rosbags.rosbag2"), vision_typestore()
+    rosbag2, store = bag_library("rosbags.rosbag2"), typestore()
     plugin = rosbag2.StoragePlugin[storage]
-    with rosbag2.Writer(folder, version=_METADATA_VERSION, storage_plugin=plugin) as writer:
+    with (
+        uri_safe(folder.parent) as parent,
+        rosbag2.Writer(
+            parent / folder.name, version=_METADATA_VERSION, storage_plugin=plugin
+        ) as writer,
+    ):
         writer.set_custom_data("comment", SIGNATURE.decode())
-        connection = writer.add_connection(TOPIC, TYPE, typestore=store)
+        connection = writer.add_connection(TOPIC, DETECTIONS, typestore=store)
 
         def write(frame: InputFrame, detections: Sequence[Detection]) -> None:
             stamp = store.types["builtin_interfaces/msg/Time"](*divmod(frame.stamp_ns, 10**9))
             header = store.types["std_msgs/msg/Header"](stamp, frame.frame_id)
             message = to_message(detections, header, store.types.__getitem__)
-            writer.write(connection, frame.stamp_ns, store.serialize_cdr(message, TYPE))
+            writer.write(connection, frame.stamp_ns, store.serialize_cdr(message, DETECTIONS))
 
         yield write

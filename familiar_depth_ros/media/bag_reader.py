@@ -5,9 +5,7 @@ import shutil
 import weakref
 from collections import Counter
 from collections.abc import Collection, Iterator
-from contextlib import ExitStack, suppress
-from functools import cache
-from importlib import import_module
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -15,6 +13,7 @@ from typing import Any
 import yaml
 
 from ..errors import MediaError
+from .bag_types import bag_library, typestore
 from .formats import BAG_METADATA, bag_suffix, is_bag_file
 from .frames import DamageError, OnFault, ignore_fault
 from .images import list_folder
@@ -22,6 +21,7 @@ from .salvage import SALVAGERS, ZSTD, Record, Salvaged, write_ahead_log
 
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"  # A CDR message begins with a zero.
 _DEPTH_UNITS_BYTES = 4  # A float that the RealSense SDK appends to each Image.
+_NOT_IN_A_URI = re.compile("[#?%\\udc80-\\udcff]")  # The last are bytes that are not UTF-8.
 _CUT_SHORT = "its recording was cut short"
 # How rosbags and SQLite fail on a file that ends early, in its header or later.
 _SIGNS_OF_A_CUT = re.compile(
@@ -30,22 +30,11 @@ _SIGNS_OF_A_CUT = re.compile(
 )
 
 
-def bag_library(name: str) -> Any:
-    """A module that comes with the optional rosbags, or a `MediaError` that says how to get it."""
-    try:
-        return import_module(name)
-    except ImportError as error:
-        raise MediaError("bags need the rosbags library: pip install -U rosbags") from error
-
-
 class BagReader:
     """A bag: a folder with metadata, one file, or a folder of parts without metadata.
 
     The parts are opened one at a time. rosbags' own reader of folders unpacks all at once, and
     silently drops a topic whose QoS in the metadata differs from that in the part.
-
-    The standard definitions serve for every bag, since sensor_msgs has not changed. So it does not
-    matter whether a bag embeds its own, or whether those of its other topics can be parsed.
 
     Attributes:
         types: Each topic's message type.
@@ -96,10 +85,10 @@ class BagReader:
             held = f"{self.counts[topic] - missing[topic]} of the {self.counts[topic]} messages"
             on_damage(DamageError(f"{self.path}: holds only {held} that it states for {topic}"))
 
-    def message(self, record: Record, store: Any = None) -> Any:
-        """Deserialise, by `store`'s types or else the standard ones, or raise `MediaError`."""
+    def message(self, record: Record) -> Any:
+        """Deserialise, or raise `MediaError`."""
         data, kind = record.data, self.types[record.topic]
-        store = store or _typestore(self._is_ros1)
+        store = typestore(self._is_ros1)
         try:
             if not self._is_ros1:
                 data = bag_library(ZSTD).decompress(data) if data[:4] == _ZSTD_MAGIC else data
@@ -184,7 +173,8 @@ class _Part:
             elif write_ahead_log(path):  # rosbags would silently read without it.
                 self.fault = _CUT_SHORT
             else:
-                self.reader = stack.enter_context(module.Reader(self._unpacked))
+                name = stack.enter_context(uri_safe(self._unpacked))
+                self.reader = stack.enter_context(module.Reader(name))
         except Exception as error:
             self.fault = _cause(error)
 
@@ -208,14 +198,15 @@ class _Part:
             yield from SALVAGERS[bag_suffix(self.path)](self._unpacked)
 
 
-@cache
-def _typestore(is_ros1: bool) -> Any:
-    typesys = bag_library("rosbags.typesys")
-    store = typesys.get_typestore(typesys.Stores["ROS1_NOETIC" if is_ros1 else "ROS2_HUMBLE"])
-    if is_ros1:  # rosbags' store for ROS 1 lacks tf2_msgs.
-        definition = "geometry_msgs/TransformStamped[] transforms"
-        store.register(typesys.get_types_from_msg(definition, "tf2_msgs/msg/TFMessage"))
-    return store
+@contextmanager
+def uri_safe(path: Path) -> Iterator[Path]:
+    """A name for a file or folder that rosbags can put into SQLite's URI without quoting it."""
+    if not _NOT_IN_A_URI.search(str(path)):
+        yield path
+        return
+    with TemporaryDirectory() as scratch:
+        (link := Path(scratch, f"link{path.suffix}")).symlink_to(path.absolute())
+        yield link
 
 
 def _cause(error: Exception) -> str:

@@ -1,35 +1,42 @@
 """One camera's frames and calibration from a bag."""
 
 import logging
-import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cached_property, partial
-from itertools import islice, pairwise
+from itertools import chain, islice, pairwise
 from pathlib import Path
 from statistics import median
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..errors import CameraError, MediaError
 from ..geometry.camera import Camera
 from ..messages.cameras import camera_from_info, for_image, is_rectified
-from ..messages.detections import stamp_ns
 from ..messages.images import decode_compressed, decode_image
+from ..messages.pictures import check_size
+from ..support.arrays import Image
 from .bag_reader import BagReader
-from .frames import DEFAULT_RATE_HZ, Entry, InputFrame, OnFault, Source, ignore_fault
+from .bag_topics import find_image_topic, find_info_topic, frame_of, video_codec
+from .bag_types import IMAGE, header_of
+from .ffmpeg import Decoder, pyav
+from .frames import DEFAULT_RATE_HZ, DamageError, Entry, InputFrame, OnFault, Source, ignore_fault
 from .salvage import Record
 
-_DECODERS = {
-    "sensor_msgs/msg/Image": decode_image,
-    "sensor_msgs/msg/CompressedImage": decode_compressed,
-}
-_CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
-_DEPTH_FORMATS = ("16UC1", "32FC1", "compressedDepth")
-_REALSENSE_DEPTH = re.compile(r"/(Depth|Confidence)_\d+/image/data$")  # Whose encoding is mono16.
 _FRAMES_FOR_RATE = 12
+_MOST_HELD_FRAMES = 64  # A decoder gives out a frame within so many packets, or never.
 _SEEK_MARGIN_S = 2.0  # For the changing delay between a frame's stamp and its recording.
 
 _log = logging.getLogger(__name__)
+
+
+class _Received(NamedTuple):
+    """An image's message, None if it is damaged, with the latest calibration and its decoder."""
+
+    message: Any
+    stamp_ns: int
+    recorded_ns: int
+    info: Record | None
+    pixels: Callable[[], Image]
 
 
 class Bag(Source):
@@ -42,8 +49,10 @@ class Bag(Source):
 
     def __init__(self, path: Path, topic: str | None, info_topic: str | None) -> None:
         self._reader = reader = BagReader(path)
-        self.topic = _image_topic(reader, topic)
-        self.info_topic = "" if info_topic == "" else _info_topic(reader, self.topic, info_topic)
+        self.topic = find_image_topic(reader, topic)
+        self.info_topic = (
+            "" if info_topic == "" else find_info_topic(reader, self.topic, info_topic)
+        )
         super().__init__(
             path,
             reader.counts[self.topic],
@@ -51,6 +60,7 @@ class Bag(Source):
             rate_hz=_rate_hz(reader, self.topic),
             rectified=is_rectified(self.topic),
         )
+        self._codec = video_codec(reader, self.topic)
         self._warned: set[str] = set()
 
     @cached_property
@@ -67,28 +77,66 @@ class Bag(Source):
     def duration_s(self) -> float:
         return self._reader.duration_ns / 1e9
 
+    @property
+    def frame_id(self) -> str:
+        """The camera's coordinate frame."""
+        return frame_of(self._reader, self.topic)
+
+    def stamps_ns(self) -> Iterator[int]:
+        """Those of all frames, also before the start and after the end."""
+        return (each.stamp_ns for each in self._received(ignore_fault, 0))
+
     def entries(self, on_damage: OnFault = ignore_fault) -> Iterator[Entry]:
-        reader, info = self._reader, self._first_info
-        topics = [self.topic, self.info_topic]
         first_stamp_ns, from_ns = self._seek()
-        for record in reader.records(topics, on_damage, from_ns):
+        received = self._received(on_damage, from_ns)
+        for each in self._as_video(received, on_damage) if self._codec else received:
+            if each.message is not None:
+                time_s = (each.stamp_ns - first_stamp_ns) / 1e9
+                if time_s >= self.end_s:
+                    return
+                if self.start_s and time_s < self.start_s:  # A simulator's clock may start again.
+                    continue
+            yield frame_name(each.stamp_ns), partial(self._frame, each, first_stamp_ns)
+
+    def _received(self, on_damage: OnFault, from_ns: int) -> Iterator[_Received]:
+        info = self._first_info
+        for record in self._reader.records([self.topic, self.info_topic], on_damage, from_ns):
             if record.topic == self.info_topic:
                 info = record
                 continue
             try:
-                message = reader.message(record)
+                message = self._reader.message(record)
             except MediaError as error:
-                yield frame_name(record.recorded_ns), partial(_fail, error)
-                continue
-            stamp = _stamp_ns(message, record)
-            time_s = (stamp - first_stamp_ns) / 1e9
-            if time_s >= self.end_s:
-                return
-            if time_s >= self.start_s or not self.start_s:  # A simulator's clock may start again.
-                yield (
-                    frame_name(stamp),
-                    partial(self._decode, message, record, first_stamp_ns, info),
-                )
+                message, stamp, pixels = None, record.recorded_ns, partial(_fail, error)
+            else:
+                stamp = message_stamp_ns(message, record)
+                pixels = partial(self._pixels, message, stamp)
+            yield _Received(message, stamp, record.recorded_ns, info, pixels)
+
+    def _as_video(self, packets: Iterator[_Received], on_damage: OnFault) -> Iterator[_Received]:
+        """The frames in messages of encoded video, from the first key frame on."""
+        av, count = pyav(), 0
+        decoder = Decoder(av.CodecContext.create(self._codec, "r"))
+        awaited: dict[int, _Received] = {}
+        for number, each in enumerate(chain(packets, [None])):
+            packet = None
+            if each is not None:
+                if each.message is None:
+                    yield each
+                if each.message is None or len(each.message.data) == 0:
+                    continue
+                packet = av.Packet(len(each.message.data))  # Padded, as FFmpeg needs it.
+                packet.update(each.message.data.tobytes())
+                packet.pts, awaited[number] = number, each
+                awaited.pop(number - _MOST_HELD_FRAMES, None)
+            for frame in decoder.decode(packet):
+                if source := awaited.pop(frame.pts, None):
+                    check_size((frame.width, frame.height), f"{self.path}, {self.topic}")
+                    count += 1
+                    yield source._replace(pixels=partial(decoder.pixels, frame))
+        if decoder.is_damaged or not count:
+            loss = "some frames are lost or spoilt" if count else "it has no key frame"
+            on_damage(DamageError(f"{self.path}: the video on {self.topic} is damaged: {loss}"))
 
     @cached_property
     def _first_info(self) -> Record | None:
@@ -97,7 +145,7 @@ class Bag(Source):
     def _seek(self) -> tuple[int, int]:
         """The first frame's stamp, and the recorder's time from which to read."""
         first_stamp_ns, first_recorded_ns = self._times_from(0) or (0, 0)
-        if self.start_s > _SEEK_MARGIN_S:
+        if self.start_s > _SEEK_MARGIN_S and not self._codec:  # Video needs its earlier frames.
             from_ns = first_recorded_ns + round((self.start_s - _SEEK_MARGIN_S) * 1e9)
             # A simulator's stamps may outrun the recorder's clock.
             there = self._times_from(from_ns)
@@ -109,28 +157,27 @@ class Bag(Source):
         """The stamp and the time of recording of the next readable frame."""
         for record in self._reader.records([self.topic], from_ns=from_ns):
             with suppress(MediaError):
-                return _stamp_ns(self._reader.message(record), record), record.recorded_ns
+                return message_stamp_ns(self._reader.message(record), record), record.recorded_ns
         return None
 
-    def _decode(
-        self, message: Any, record: Record, first_stamp_ns: int, info: Record | None
-    ) -> InputFrame:
-        stamp = _stamp_ns(message, record)
+    def _pixels(self, message: Any, stamp_ns: int) -> Image:
+        decode = decode_image if self._reader.types[self.topic] == IMAGE else decode_compressed
         try:
-            image = _DECODERS[self._reader.types[self.topic]](message)
+            return decode(message)
         except MediaError as error:
-            raise MediaError(
-                f"{self.path}, {self.topic} at {frame_name(stamp)}: {error}"
-            ) from error
-        camera = self._camera(info, (image.shape[1], image.shape[0])) if info else None
+            place = f"{self.path}, {self.topic} at {frame_name(stamp_ns)}"
+            raise MediaError(f"{place}: {error}") from error
+
+    def _frame(self, received: _Received, first_stamp_ns: int) -> InputFrame:
+        image, info = received.pixels(), received.info
         return InputFrame(
-            frame_name(stamp),
+            frame_name(received.stamp_ns),
             image,
-            stamp,
-            camera,
-            message.header.frame_id,
+            received.stamp_ns,
+            self._camera(info, (image.shape[1], image.shape[0])) if info else None,
+            header_of(received.message)[1],
             first_stamp_ns,
-            recorded_ns=record.recorded_ns,
+            recorded_ns=received.recorded_ns,
         )
 
     def _camera(self, info: Record, size_px: tuple[int, int]) -> Camera | None:
@@ -145,8 +192,9 @@ class Bag(Source):
             return None
 
 
-def _stamp_ns(message: Any, record: Record) -> int:
-    return stamp_ns(message.header) or record.recorded_ns  # Some drivers leave the stamp at zero.
+def message_stamp_ns(message: Any, record: Record) -> int:
+    """The header's stamp, or the recorder's where a driver has left that at zero."""
+    return header_of(message)[0] or record.recorded_ns
 
 
 def frame_name(stamp: int) -> str:
@@ -154,68 +202,8 @@ def frame_name(stamp: int) -> str:
     return f"{stamp // 10**9}.{stamp % 10**9:09d}"
 
 
-def _fail(error: MediaError) -> InputFrame:
+def _fail(error: MediaError) -> Image:
     raise error
-
-
-def _image_topic(reader: BagReader, asked: str | None) -> str:
-    topics = reader.topics_of(*_DECODERS)
-    if not topics:
-        reader.check_whole()
-        others = ", ".join(sorted(+reader.counts)) or "no messages"
-        raise MediaError(f"{reader.path}: the bag has no images; it has {others}")
-    if asked:
-        return _named(reader, asked, topics)
-    if len(topics) > 1:
-        topics = [topic for topic in topics if not _is_depth(reader, topic)] or topics
-    return _only(reader, topics, "image topics; choose one with --topic")
-
-
-def _is_depth(reader: BagReader, topic: str) -> bool:
-    message = _first(reader, topic)
-    kind = getattr(message, "encoding", None) or getattr(message, "format", "")
-    return any(sign in kind for sign in _DEPTH_FORMATS) or bool(_REALSENSE_DEPTH.search(topic))
-
-
-def _info_topic(reader: BagReader, image_topic: str, asked: str | None) -> str:
-    """The calibration of the images' own camera, since another's would give wrong depths."""
-    topics = reader.topics_of(_CAMERA_INFO)
-    if asked:
-        return _named(reader, asked, topics)
-    namespace = image_topic.removesuffix("/compressed").rpartition("/")[0]
-    realsense_sdk = f"{image_topic.removesuffix('/image/data')}/info"
-    for parent in namespace, image_topic, realsense_sdk:
-        if (usual := f"{parent}/camera_info") in topics:
-            return usual
-    frame_id = _first(reader, image_topic).header.frame_id
-    topics = [topic for topic in topics if _first(reader, topic).header.frame_id == frame_id]
-    choice = "calibration topics; choose one with --info-topic"
-    return _only(reader, topics, choice) if topics else ""
-
-
-def _first(reader: BagReader, topic: str) -> Any:
-    faults: list[MediaError] = []
-    for record in reader.records([topic], faults.append):
-        try:
-            return reader.message(record)
-        except MediaError as error:
-            faults[:] = faults or [error]
-    raise MediaError(faults[0] if faults else f"{reader.path}: {topic} has lost its messages")
-
-
-def _named(reader: BagReader, asked: str, topics: list[str]) -> str:
-    for topic in topics:
-        if topic.lstrip("/") == asked.lstrip("/"):
-            return topic
-    choices = ", ".join(topics) or "none"
-    raise MediaError(f"{reader.path}: no topic {asked} of that type; the bag has {choices}")
-
-
-def _only(reader: BagReader, topics: list[str], choice: str) -> str:
-    if len(topics) > 1:
-        listed = ", ".join(f"{topic} ({reader.counts[topic]} messages)" for topic in topics)
-        raise MediaError(f"{reader.path} has several {choice}: {listed}")
-    return topics[0]
 
 
 def _rate_hz(reader: BagReader, topic: str) -> float:

@@ -90,7 +90,8 @@ class Source(ABC):
         rectified: Whether the input says that its images are rectified.
         apply_baseline: As for `Camera.from_info`.
         camera: Overrides the input's own calibration.
-        focal_px: Likewise, for a centred pinhole camera of each frame's size.
+        focal_px: Likewise, for a centred pinhole camera of each frame's size; in pixel heights.
+        pixel_aspect: A pixel's width over its height, as a video may state it.
         start_s, end_s: Only frames with start_s <= `time_s` < end_s are read.
         camera_poses: Begins a pass that gives each frame's `camera_pose`.
     """
@@ -103,6 +104,7 @@ class Source(ABC):
     apply_baseline: bool = False
     camera: Camera | None = None
     focal_px: float | None = None
+    pixel_aspect: float = 1.0
     start_s: float = 0.0
     end_s: float = inf
     camera_poses: Callable[[], Callable[[InputFrame], Pose | None]] | None = None
@@ -166,10 +168,17 @@ class Source(ABC):
             if self.focal_px is None:
                 return frame
             check_focal_length(self.focal_px, frame.size_px)
-            return replace(frame, camera=Camera.centred(frame.size_px, self.focal_px))
+            camera = Camera.centred(frame.size_px, self.focal_px)
+            return replace(frame, camera=replace(camera, fx_px=self.focal_px / self.pixel_aspect))
         # A phone that is held upright still has the calibration of its sensor's rows.
         if camera.size_px != frame.size_px and camera.size_px == frame.size_px[::-1]:
             camera = camera.turned(frame.quarter_turns)
+        # A calibration may be of the picture as a player stretches it to square pixels.
+        width, height = frame.size_px
+        stretch = camera.width_px / width / (camera.height_px / height)
+        keeps_a_side = camera.width_px == width or camera.height_px == height
+        if self.pixel_aspect != 1 and keeps_a_side and abs(stretch / self.pixel_aspect - 1) < 0.005:
+            camera = camera.resized(frame.size_px)
         try:
             return replace(frame, camera=for_image(camera, frame.size_px))
         except CameraError as error:

@@ -53,7 +53,7 @@ def list_folder(folder: str | PathLike[str]) -> list[Path]:
         entries = list(Path(folder).iterdir())
     except OSError as error:
         raise MediaError(f"{folder}: {error.strerror}") from error
-    return sorted((path for path in entries if not is_litter(path.name)), key=_natural_order)
+    return sorted((path for path in entries if not is_litter(path.name)), key=natural_order)
 
 
 def is_litter(name: str) -> bool:
@@ -75,7 +75,8 @@ def list_images(folder: str | PathLike[str]) -> list[Path]:
     ]
 
 
-def _natural_order(path: Path) -> tuple[list[Any], str]:
+def natural_order(path: Path) -> tuple[list[Any], str]:
+    """A key that sorts names as people do, with numbers by their values."""
     stem = unicodedata.normalize("NFC", path.stem).casefold()
     # Seconds since 1970 with a fraction, as in 1305031102.5.png, are one number.
     parts = re.split(r"([0-9]{9,}\.[0-9]+|[0-9]+)", stem)

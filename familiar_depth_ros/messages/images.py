@@ -88,14 +88,25 @@ def decode_image(msg: Any) -> Image:
 
 
 def decode_compressed(msg: Any) -> Image:
-    """The pixels of a `sensor_msgs/CompressedImage`, whatever its `format` claims."""
+    """The pixels of a `sensor_msgs/CompressedImage`, whatever file type its `format` claims."""
     if "compresseddepth" in msg.format.lower():
         raise MediaError(
             "compressedDepth holds depth images: use the camera's colour or grey topic"
         )
     if len(msg.data) == 0:
         raise MediaError("the compressed image is empty")
-    return Picture(msg.data, "the compressed frame", is_file=False).pixels()
+    image = Picture(msg.data, "the compressed frame", is_file=False).pixels()
+    # image_transport stores a Bayer mosaic as a grey PNG, and names the pattern first in `format`.
+    encoding, _, stored_as = msg.format.lower().partition(";")
+    is_mosaic = encoding.startswith("bayer") and image.ndim == 2 and "mono" not in stored_as
+    if is_mosaic and encoding in _LAYOUTS:
+        return cv2.cvtColor(image, _LAYOUTS[encoding].conversion)
+    return image
+
+
+def is_own_output(topic: str) -> bool:
+    """Whether this package's nodes publish images there, which are then no camera's."""
+    return topic.endswith(("/held_image", "/overlay", "/silhouettes"))
 
 
 def _rows(data: Bytes, start: int, count: int, row_bytes: int, step: int) -> Bytes:

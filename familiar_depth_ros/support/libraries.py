@@ -8,10 +8,8 @@ _DEFAULTS = {
     "OPENCV_FOR_THREADS_NUM": "1",
     "OPENBLAS_NUM_THREADS": "1",
     "MKL_NUM_THREADS": "1",
-    # OpenCV and FFmpeg would add their own lines to our one-line errors. OpenCV 4.5.4 cannot
-    # silence FFmpeg.
+    # OpenCV would add its own lines to our one-line errors.
     "OPENCV_LOG_LEVEL": "SILENT",
-    "OPENCV_FFMPEG_LOGLEVEL": "-8",
 }
 
 

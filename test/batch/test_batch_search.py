@@ -143,6 +143,22 @@ def test_a_resumed_run_repeats_nothing_and_writes_the_same(week, threads):
     assert written() == expected
 
 
+def test_a_job_that_went_down_with_another_is_not_blamed(week):
+    class SharedWorker(ThreadPoolExecutor):
+        """The first recording always crashes it, and the first time takes the second along."""
+
+        submitted = 0
+
+        def submit(self, task):
+            self.submitted += 1
+            crashes = self.submitted == 2 or task.args[0].recording.name == NAMES[0]
+            return super().submit((lambda: 1 / 0) if crashes else task)
+
+    with SharedWorker(1) as executor:
+        summary = run(executor=executor)
+    assert (list(summary.faults), summary.frames) == (NAMES[:1], 8)
+
+
 def test_resuming_after_a_full_disk(week, clip, full_disk):
     for name in "x.avi", "y.avi":
         (week / name).write_bytes(clip)
@@ -168,6 +184,8 @@ def test_resuming_notices_each_change(week, clip, caplog):
     (week / "tue/camera.yaml").write_bytes((week / "camera.yaml").read_bytes() + b"\n")
     assert repeated() == 1
     Path("out/new.csv").unlink()
+    assert repeated() == 1
+    Path("out/new.csv").write_bytes(b"")
     assert repeated() == 1
     assert "has changed" not in caplog.text
     assert [repeated(end_s=5), repeated(Scripted(2), end_s=5)] == [4, 4]

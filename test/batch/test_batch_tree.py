@@ -1,3 +1,4 @@
+from itertools import permutations
 from pathlib import Path
 
 import pytest
@@ -33,6 +34,25 @@ def test_every_kind_of_recording_is_found_once_and_in_order(make):
         *("b2.mkv", "b10.MP4", "bag", "loose.mcap", "parts", "parts/phone.mov"),
         *("stills", "stills/deeper/c.avi", "two/a.bag", "two/b.bag"),
     ]
+
+
+def test_what_links_lead_to_counts_once(make):
+    make("elsewhere/x.mp4 " + " ".join(f"w/{index}/run.mp4" for index in range(6)))
+    for one, other in permutations(range(6), 2):
+        Path(f"w/{one}/to_{other}").symlink_to(f"../{other}")
+    Path("w/0/best.mp4").symlink_to("../3/run.mp4")
+    for name in "w/y", "w/z":
+        Path(name).symlink_to("../elsewhere")
+    names = [*(f"{index}/run.mp4" for index in range(6)), "y/x.mp4"]
+    assert list(found("w")) == names
+    assert list(found("w/y", "elsewhere", "w/z")) == ["elsewhere/x.mp4"]
+
+
+def test_a_linked_video_has_the_calibration_of_where_it_lies(make, tmp_path):
+    make("rear/x.mp4 rear/camera.yaml bare/x.mp4 w/camera.yaml .store/x.mp4 .store/camera.yaml")
+    for target, folder in ("rear", "rear"), ("bare", "w"), (".store", "w"):
+        (link := Path(f"w/from_{target}.mp4")).symlink_to(f"../{target}/x.mp4")
+        assert nearest_calibration(link) == tmp_path / folder / "camera.yaml"
 
 
 def test_names_and_labels_do_not_collide(make):

@@ -77,7 +77,9 @@ def saved():
     return list(Path(".rows.csv.resume").glob("[!.]*"))
 
 
-def test_processes_write_the_same_also_when_killed_and_resumed(detect, expected):
+def test_processes_write_the_same_also_when_killed_and_resumed(detect, expected, monkeypatch):
+    (scratch := Path("scratch")).mkdir()
+    monkeypatch.setenv("TMPDIR", str(scratch.absolute()))
     with detect("--jobs", "2") as process:
         assert take_outputs(process) == expected
     for path in saved():
@@ -86,6 +88,7 @@ def test_processes_write_the_same_also_when_killed_and_resumed(detect, expected)
         wait_until(lambda: len(saved()) >= 3)
         process.kill()
         process.communicate(timeout=60)  # The pipe closes only once the workers have gone too.
+    assert not any(scratch.iterdir())
     kept = {path: path.stat().st_ino for path in saved() if path.stat().st_size > 1000}
     with detect("--resume") as process:
         assert take_outputs(process) == expected

@@ -119,9 +119,9 @@ def test_refusals(refusal, drive, arguments, message):
 
 def test_a_bag_may_hold_the_boxes_beside_its_images(command, refusal, drive):
     rosbag2 = pytest.importorskip("rosbags.rosbag2")
-    from familiar_depth_ros.media.bag_output import vision_typestore
+    from familiar_depth_ros.media.bag_types import typestore
 
-    store, kind = vision_typestore(), "sensor_msgs/msg/CompressedImage"
+    store, kind = typestore(), "sensor_msgs/msg/CompressedImage"
     stamps = [10**18 + index * 10**8 for index in range(3)]
     with open_output("boxes.mcap") as write:
         for index, stamp in enumerate(stamps):

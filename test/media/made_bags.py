@@ -6,10 +6,16 @@ import cv2
 import numpy as np
 import pytest
 
-# An optional extra, which rosdep cannot install on a robot.
-rosbag1, rosbag2, typesys = (
-    pytest.importorskip(f"rosbags.{name}") for name in ("rosbag1", "rosbag2", "typesys")
+from familiar_depth_ros.media.bag_types import (
+    COMPRESSED_VIDEO,
+    DETECTIONS,
+    FFMPEG_PACKET,
+    typestore,
 )
+from familiar_depth_ros.messages.detections import to_message
+
+# An optional extra, which rosdep cannot install on a robot.
+rosbag1, rosbag2 = (pytest.importorskip(f"rosbags.{name}") for name in ("rosbag1", "rosbag2"))
 
 START_NS = 1_700_000_000 * 10**9
 PERIOD_NS = 40_000_000
@@ -34,9 +40,7 @@ class Recorder:
 
     def __init__(self, writer, ros1):
         self._writer, self._ros1, self._connections = writer, ros1, {}
-        self._store = typesys.get_typestore(
-            typesys.Stores["ROS1_NOETIC" if ros1 else "ROS2_HUMBLE"]
-        )
+        self._store = typestore(ros1)
 
     def image(self, topic, index, image, encoding="bgr8", **header):
         height, width = image.shape[:2]
@@ -75,9 +79,7 @@ class Recorder:
         )
         header = types["std_msgs/msg/Header"](*[index] * self._ros1, stamp, parent)
         stamped = types["geometry_msgs/msg/TransformStamped"](header, child, transform)
-        name, definition = "tf2_msgs/msg/TFMessage", "geometry_msgs/TransformStamped[] transforms"
-        if name not in types:
-            self._store.register(typesys.get_types_from_msg(definition, name))
+        name = "tf2_msgs/msg/TFMessage"
         if topic not in self._connections:
             connection = self._writer.add_connection(topic, name, typestore=self._store)
             self._connections[topic] = connection
@@ -85,11 +87,26 @@ class Recorder:
         data = serialise(types[name]([stamped]), name)
         self._writer.write(self._connections[topic], time_ns, bytes(data))
 
+    def packet(self, topic, index, kind, data):
+        """One frame of H.264."""
+        fields = {"format": "h264"}
+        if kind == FFMPEG_PACKET:
+            fields = {"width": 0, "height": 0, "encoding": "libx264", "pts": index, "flags": 0}
+            fields["is_bigendian"] = False
+        self._add(topic, kind, index, {**fields, "data": np.frombuffer(data, np.uint8)})
+
+    def boxes(self, topic, index, detections, **header):
+        types = self._store.types
+        empty = types["std_msgs/msg/Header"](types["builtin_interfaces/msg/Time"](0, 0), "")
+        entries = to_message(detections, empty, types.__getitem__).detections
+        self._add(topic, DETECTIONS, index, {"detections": entries}, **header)
+
     def damaged(self, topic, index):
         self._writer.write(self._connections[topic], START_NS + index * PERIOD_NS, b"\0\1\0\0cut")
 
     def _add(self, topic, kind, index, fields, frame_id="optical", stamp_ns=None, tail=b""):
-        store, name, time_ns = self._store, f"sensor_msgs/msg/{kind}", START_NS + index * PERIOD_NS
+        store, time_ns = self._store, START_NS + index * PERIOD_NS
+        name = kind if "/" in kind else f"sensor_msgs/msg/{kind}"
         if topic not in self._connections:
             self._connections[topic] = self._writer.add_connection(topic, name, typestore=store)
         stamp = divmod(time_ns if stamp_ns is None else stamp_ns, 10**9)
@@ -97,5 +114,7 @@ class Recorder:
             *[index] * self._ros1, store.types["builtin_interfaces/msg/Time"](*stamp), frame_id
         )
         serialise = store.serialize_ros1 if self._ros1 else store.serialize_cdr
-        data = serialise(store.types[name](header=header, **fields), name)
+        flat = {"timestamp": header.stamp, "frame_id": frame_id}
+        fields = {**fields, **(flat if name == COMPRESSED_VIDEO else {"header": header})}
+        data = serialise(store.types[name](**fields), name)
         self._writer.write(self._connections[topic], time_ns, bytes(data) + tail)

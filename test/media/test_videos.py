@@ -1,15 +1,20 @@
 """Videos as phones and failing recorders leave them. Each frame shows its own number."""
 
+import os
 import pickle
 import re
 import struct
+import subprocess
+import sys
+from fractions import Fraction
 
+import av
 import cv2
 import numpy as np
 import PIL.Image
 import pytest
 
-from familiar_depth_ros.errors import MediaError
+from familiar_depth_ros.errors import CameraError, MediaError
 from familiar_depth_ros.geometry.camera import Camera
 from familiar_depth_ros.media import animations
 from familiar_depth_ros.media.frames import DamageError
@@ -34,6 +39,21 @@ def write(path):
     for number in range(COUNT):
         writer.write(numbered(number))
     writer.release()
+    return path
+
+
+def write_h264(path, pixel_aspect=1):
+    """With two B-frames between the others, and a key frame every twelve."""
+    options = {"x264-params": "bframes=2:b-adapt=0:keyint=12:scenecut=0"}
+    with av.open(str(path), "w") as file:
+        track = file.add_stream("libx264", RATE_HZ, options=options)
+        track.codec_context.width, track.codec_context.height = 96, 64
+        track.codec_context.sample_aspect_ratio = Fraction(pixel_aspect)
+        for number in range(COUNT):
+            frame = av.VideoFrame.from_ndarray(numbered(number), "bgr24")
+            frame.pts = number
+            file.mux(track.encode(frame))
+        file.mux(track.encode(None))
     return path
 
 
@@ -80,7 +100,6 @@ def test_a_whole_video_has_no_fault_and_a_stretch_keeps_its_numbers(tmp_path, su
     source = pickle.loads(pickle.dumps(open_source(path)))
     source.start_s = 1.5
     assert (source.duration_s, source.expected_frames, len(list(source))) == (2, 15, 15)
-    assert source._seek()[1].count == 45
 
 
 def test_a_variable_rate_gives_true_stamps_and_is_no_damage(tmp_path):
@@ -121,11 +140,64 @@ def test_frames_after_a_hole_keep_their_numbers_and_times(tmp_path, name):
     assert frames[-1].time_s == pytest.approx(time_s)
 
 
-def test_frames_between_two_holes_of_an_avi_are_not_given_guessed_numbers(tmp_path):
+def test_frames_between_two_holes_of_an_avi_keep_their_numbers(tmp_path):
     path = edit(write(tmp_path / "clip.avi"), lambda data: zeroed(data, (0.3, 0.4), (0.6, 0.7)))
     frames, faults = read(path)
-    assert faults and frames[-1].name == "59"
-    assert sum(shown(frame) != int(frame.name) for frame in frames) <= 1  # The one at the edge.
+    assert len(faults) == 2 and len(frames) > 40 and frames[-1].name == "59"
+    assert sum(shown(frame) != int(frame.name) for frame in frames) <= 2  # Those at the edges.
+
+
+@pytest.mark.parametrize("suffix", [".mp4", ".mkv", ".ts", ".avi", ".h264"])
+def test_frames_that_are_stored_out_of_order_have_their_own_times(tmp_path, suffix):
+    frames, faults = read(path := write_h264(tmp_path / f"clip{suffix}"))
+    assert not faults
+    assert [(frame.name, shown(frame)) for frame in frames] == [(str(n), n) for n in range(COUNT)]
+    times_s = pytest.approx(np.arange(COUNT) / RATE_HZ, abs=5e-4)  # Matroska has milliseconds.
+    assert [frame.time_s for frame in frames] == times_s
+    stretch, faults = read(path, start_s=1.25, end_s=1.35)
+    assert [(frame.name, shown(frame)) for frame in stretch] == [(str(n), n) for n in (38, 39, 40)]
+    assert not faults
+
+
+def test_a_hole_and_a_cut_in_a_transport_stream(tmp_path):
+    path = write_h264(tmp_path / "clip.ts")
+    frames, faults = read(edit(path, lambda data: zeroed(data, (0.3, 0.4))[:-1001]))
+    assert "are lost" in str(faults[0]) and "cut short" in str(faults[-1])
+    assert all(shown(frame) == int(frame.name) for frame in frames[-15:-5])
+
+
+def test_the_clock_of_joined_files_goes_on(tmp_path):
+    frames, _ = read(edit(write_h264(tmp_path / "clip.ts"), lambda data: 2 * data))
+    assert [frame.time_s for frame in frames] == pytest.approx(np.arange(2 * COUNT) / RATE_HZ)
+
+
+def test_pixels_that_are_not_square_keep_a_distance_right(tmp_path):
+    path = write_h264(tmp_path / "clip.mp4", "4/3")
+    camera = read(path, focal_px=100)[0][0].camera
+    assert (camera.fx_px, camera.fy_px) == pytest.approx((75, 100))
+    assert read(path, camera=Camera.centred((128, 64), 100))[0][0].camera == camera
+    assert read(path, camera=camera)[0][0].camera == camera
+    with pytest.raises(CameraError, match="128×64"):
+        read(write_h264(tmp_path / "square.mp4"), camera=Camera.centred((128, 64), 100))
+
+
+def test_a_name_and_a_title_that_are_not_utf8(tmp_path):
+    path = tmp_path / os.fsdecode(b"caf\xe9 100%d: a.mkv")
+    with animations.video(path, RATE_HZ) as add:
+        add(numbered(5))
+    frames, faults = read(edit(path, lambda data: data.replace(b"Lavc", b"L\xe9vc")))
+    assert ([*map(shown, frames)], faults) == ([5], [])
+
+
+def test_without_pyav_only_videos_are_refused(tmp_path):
+    program = (
+        "import sys; sys.modules['av'] = None\n"
+        "from familiar_depth_ros.media import animations, sources\n"
+        "sources.open_source(sys.argv[1])"
+    )
+    command = sys.executable, "-c", program, write(tmp_path / "clip.mp4")
+    last_line = subprocess.run(command, capture_output=True, text=True).stderr.splitlines()[-1]
+    assert "MediaError: video needs the PyAV library: sudo apt install python3-av" in last_line
 
 
 def test_an_mp4_without_its_index_is_named_as_unfinished(tmp_path):
@@ -147,17 +219,18 @@ def test_a_phones_video_is_upright_and_takes_the_calibration_of_its_sensor(tmp_p
     assert frame.camera == (camera if turns == 2 else camera.turned(turns))
 
 
-def test_an_mp4_is_written_for_browsers_if_opencv_can(tmp_path):
-    def can_write(codec):
-        code = cv2.VideoWriter_fourcc(*codec)
-        return cv2.VideoWriter(str(tmp_path / "probe.mp4"), code, 30, (96, 64)).isOpened()
-
-    with animations.video(tmp_path / "clip.mp4", RATE_HZ) as add:
-        add(numbered(0))
-    data = (tmp_path / "clip.mp4").read_bytes()
-    assert data[data.rindex(b"stsd") + 16 :][:4].decode() == next(
-        filter(can_write, ("avc1", "vp09", "mp4v"))
-    )
+@pytest.mark.parametrize("suffix", [".mp4", ".mov", ".mkv", ".avi"])
+def test_a_written_video_reads_back_and_is_the_same_each_time(tmp_path, suffix):
+    paths = [tmp_path / f"{name}{suffix}" for name in "ab"]
+    for path in paths:
+        with animations.video(path, 30000 / 1001) as add:
+            for number in range(5):
+                add(numbered(number))
+    frames, faults = read(path)
+    assert ([*map(shown, frames)], faults) == ([*range(5)], [])
+    assert frames[4].time_s == pytest.approx(4 * 1001 / 30000, abs=1e-3)
+    assert paths[0].read_bytes() == paths[1].read_bytes()
+    assert (b"avc1" in path.read_bytes()) == (suffix in (".mp4", ".mov"))  # As browsers need it.
 
 
 def test_a_gif_past_its_limit_is_refused_and_leaves_no_file(tmp_path, monkeypatch):

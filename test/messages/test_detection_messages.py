@@ -6,7 +6,7 @@ import pytest
 
 from familiar_depth_ros.detection import Detection
 from familiar_depth_ros.geometry.boxes import Box
-from familiar_depth_ros.media.bag_output import TYPE, vision_typestore
+from familiar_depth_ros.media.bag_types import DETECTIONS, typestore
 from familiar_depth_ros.messages.detections import from_message, stamp_ns, to_message
 
 pytest.importorskip("rosbags")
@@ -17,11 +17,11 @@ MUG = Detection("mug", 0.75, BOX, (0.25, -0.5, 1.0), (0.25, 0.5, 0.125), id="3",
 
 
 def through_the_wire(detections):
-    store = vision_typestore()
+    store = typestore()
     stamp = store.types["builtin_interfaces/msg/Time"](12, 34)
     header = store.types["std_msgs/msg/Header"](stamp, "optical")
     message = to_message(detections, header, store.types.__getitem__)
-    return store.deserialize_cdr(store.serialize_cdr(message, TYPE), TYPE)
+    return store.deserialize_cdr(store.serialize_cdr(message, DETECTIONS), DETECTIONS)
 
 
 def test_fields_and_round_trip():

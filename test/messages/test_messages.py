@@ -178,6 +178,15 @@ def test_a_compressed_image_is_trusted_over_its_format(claim, suffix, channels):
     np.testing.assert_allclose(decoded.astype(int), image, atol=5)
 
 
+def test_a_bayer_mosaic_in_a_png_gets_its_colours():
+    mosaic = np.tile(np.array([[200, 100], [100, 30]], np.uint8), (4, 4))
+    data = cv2.imencode(".png", mosaic)[1].ravel()
+    decoded = decode_compressed(SimpleNamespace(format="bayer_rggb8; png compressed ", data=data))
+    assert (decoded == (30, 100, 200)).all()
+    grey = SimpleNamespace(format="bayer_rggb8; jpeg compressed mono8", data=data)
+    assert decode_compressed(grey).ndim == 2
+
+
 def test_bad_compressed_images_are_named():
     noise = np.random.default_rng(0).integers(0, 256, (64, 64), np.uint8)
     jpeg = cv2.imencode(".jpg", noise)[1].ravel()

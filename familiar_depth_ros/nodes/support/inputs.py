@@ -8,6 +8,7 @@ from typing import Any
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription, SubscriptionEventCallbacks
 
+from ...messages.images import is_own_output
 from ..settings import CameraSettings
 from .managed import ManagedNode
 from .messages import message_class
@@ -20,7 +21,6 @@ _RELIABILITIES = {
     "best_effort": ReliabilityPolicy.BEST_EFFORT,
 }
 _MOST_TOPICS_SUGGESTED = 5
-_OWN_OUTPUTS = ("/held_image", "/overlay", "/silhouettes")
 
 
 class Input:
@@ -127,7 +127,7 @@ class Input:
             for topic, types in sorted(self._node.get_topic_names_and_types())
             if set(types) & set(self._types)
             and self._node.count_publishers(topic)
-            and not topic.endswith(_OWN_OUTPUTS)
+            and not is_own_output(topic)
         ]
         if not others:
             return "Is its source running, with the same ROS_DOMAIN_ID?"
