@@ -83,7 +83,7 @@ class Rescorer:
         """Compile the kernels and prepare the histograms, which would delay the first frame."""
         self._sizes.warm_up()
         for entry in self._exemplars:
-            self._weigh(entry.windows[0], [Detection(entry.name, 1.0, Box(16, 16, 48, 48))])
+            self._score(entry.windows[0], [Detection(entry.name, 1.0, Box(16, 16, 48, 48))])
 
     def rescore(
         self, image: Image, detections: Sequence[Detection], camera: Camera | None = None
@@ -92,24 +92,24 @@ class Rescorer:
         size_px = checked_size_px(image)
         camera = camera and camera.for_image(size_px)
         detections, view = self._reader.read(in_camera_frame(detections, camera), size_px)
-        places = self._score_places(image, detections)
-        rescored = [_with_rivals([found for found, _ in names]) for names in places]
+        groups = self._score_groups(image, detections)
+        rescored = [_with_rivals([found for found, _ in names]) for names in groups]
         return in_reference_frame(self._sizes.locate_with_rivals(rescored, view, camera), camera)
 
     def refine(
         self, image: Image, detections: Sequence[Detection], camera: Camera | None = None
     ) -> Rescored:
-        """Rescore, give each place its best name, and drop what is below the threshold."""
+        """Rescore, keep one box for each object under its best name, and apply the threshold."""
         size_px = checked_size_px(image)
         camera = camera and camera.for_image(size_px)
         detections, view = self._reader.read(in_camera_frame(detections, camera), size_px)
-        places = dict(enumerate(self._score_places(image, detections)))
-        for names in places.values():
+        groups = dict(enumerate(self._score_groups(image, detections)))
+        for names in groups.values():
             if names[0][0].name in self._weights:
                 names.sort(key=lambda scored: -scored[0].score)
-        self._merge_same_places(places)
+        self._suppress_duplicates(groups)
         kept = Rescored([], [], [])
-        for source, names in places.items():
+        for source, names in groups.items():
             found = detections[source]
             if found.name in self._names:
                 found = replace(_with_rivals([each for each, _ in names]), id=found.id)
@@ -126,7 +126,7 @@ class Rescorer:
         )
         return replace(kept, detections=in_reference_frame(located, camera))
 
-    def _score_places(self, image: Image, detections: Sequence[Detection]) -> list[list[_Scored]]:
+    def _score_groups(self, image: Image, detections: Sequence[Detection]) -> list[list[_Scored]]:
         """For each detection, itself and then its rivals, with their new scores."""
         groups = [(found, *found.rivals) for found in detections]
         flat = [each for group in groups for each in group]
@@ -137,48 +137,48 @@ class Rescorer:
             if known[index] and not 0 <= each.score <= 1:
                 score = float(probability(logit(np.array(each.score))))
                 scored[index] = replace(each, score=score), None
-        places = np.repeat(np.arange(len(groups)), list(map(len, groups)))[shown]
-        weighed = self._weigh(
-            image, [flat[i] for i in shown], np.unique(places, return_inverse=True)[1]
+        group_ids = np.repeat(np.arange(len(groups)), list(map(len, groups)))[shown]
+        rescored = self._score(
+            image, [flat[i] for i in shown], np.unique(group_ids, return_inverse=True)[1]
         )
-        for index, result in zip(shown, weighed, strict=True):
+        for index, result in zip(shown, rescored, strict=True):
             scored[index] = result
         remaining = iter(scored)
         return [list(islice(remaining, len(group))) for group in groups]
 
-    def _weigh(
-        self, image: Image, detections: list[Detection], places: "Ints | None" = None
+    def _score(
+        self, image: Image, detections: list[Detection], group_ids: "Ints | None" = None
     ) -> list[_Scored]:
-        """New scores for detections of objects that have exemplars; rivals share their `places`."""
+        """New scores for detections of objects that have exemplars. A box's rivals share its id."""
         if not detections:
             return []
         weights = [self._weights[found.name] for found in detections]
         measured = self._measurer.measure(image, detections)
-        scores = measured.scores(detections, weights, self._settings.same_object_overlap, places)
+        scores = measured.scores(detections, weights, self._settings.same_object_overlap, group_ids)
         return [
             (replace(found, score=score), measured.silhouettes[row] if row >= 0 else None)
             for found, score, row in zip(detections, scores.tolist(), measured.sources, strict=True)
         ]
 
-    def _merge_same_places(self, places: dict[int, list[_Scored]]) -> None:
-        """Remove each place that a stronger one overlaps, whose rivals its other names become."""
-        sources = [source for source, names in places.items() if names[0][1]]
-        leaders = [places[source][0][0] for source in sources]
+    def _suppress_duplicates(self, groups: dict[int, list[_Scored]]) -> None:
+        """Non-maximum suppression, in place. A suppressed box's names join the winner's rivals."""
+        sources = [source for source, names in groups.items() if names[0][1]]
+        winners = [groups[source][0][0] for source in sources]
         survivors = suppress(
-            np.array([found.box for found in leaders]).reshape(-1, 4),
-            np.array([found.score for found in leaders]),
-            np.zeros(len(leaders), int),
+            np.array([found.box for found in winners]).reshape(-1, 4),
+            np.array([found.score for found in winners]),
+            np.zeros(len(winners), int),
             self._settings.same_object_overlap,
-            len(leaders),
+            len(winners),
         )
         for source, survivor in zip(sources, survivors, strict=True):
             if sources[survivor] != source:
-                places[sources[survivor]] += places.pop(source)
+                groups[sources[survivor]] += groups.pop(source)
         for source in {sources[survivor] for survivor in survivors}:
             best: dict[str, _Scored] = {}
-            for scored in sorted(places[source], key=lambda scored: -scored[0].score):
+            for scored in sorted(groups[source], key=lambda scored: -scored[0].score):
                 best.setdefault(scored[0].name, scored)
-            places[source] = list(best.values())
+            groups[source] = list(best.values())
 
 
 def _with_rivals(names: list[Detection]) -> Detection:

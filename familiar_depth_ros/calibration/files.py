@@ -122,7 +122,7 @@ def _lens_name(fields: dict[str, Any]) -> str:
 
 
 def _check_keys(fields: dict[str, Any], others: dict[str, Any]) -> None:
-    """Leaving out the distortion is allowed, but an unknown key must not pass for that."""
+    """Refuse missing keys, and unknown ones that may be a misspelt optional key."""
     missing = [key for key in (*_REQUIRED, *_OPTIONAL) if key not in fields]
     for key, value in others.items():
         if hint := suggestion(key, missing):

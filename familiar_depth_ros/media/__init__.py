@@ -1,1 +1,1 @@
-"""Images, videos, bags, calibration files and tables."""
+"""Images, videos, bags, and tables."""

@@ -29,8 +29,8 @@ _SHARES = np.array([0.0, 0.25, 0.21, 0.17, 0.14, 0.10, 0.06, 0.04, 0.03])
 _LOG_VISIBLE, _CASES = np.log(_VISIBLE), len(_VISIBLE)
 _VISIBLE_VARIANCE = 0.1**2  # Of the log extent, between two listed shares.
 _HIDDEN_AT_EDGE = 0.76  # Of the boxes that end at the image's edge, the rest just touch it.
-# Less where no second side can say how much is cut: the depth then hardly moves as a box reaches
-# the edge, and only its error grows.
+# The same for a class with only one known side, whose proportions cannot say how much is cut. It
+# is lower, so that the depth hardly moves as a box reaches the edge, and only its error grows.
 _UNCHECKED_AT_EDGE = 0.55
 _FLANK_SD = 0.35  # Relative, of the width that a flank adds: a small turn changes it much.
 _LEAST_PRIOR = 0.03  # Below this, both sides being hidden is not worth 64 more hypotheses.
@@ -136,7 +136,7 @@ def _hypothesise(
                     likelihood, mean, grounded = _on_ground(
                         component, ground[0], slope, foot_variance, mean, variance
                     )
-                    # The ground's errors last too, so they take the size's share of the new one.
+                    # The ground's errors are the same in every frame, as the size's are.
                     of_size *= min(grounded / variance, 1.0)
                     small_weight, weight = weight * small_weight, weight * likelihood
                     variance = grounded
@@ -166,10 +166,11 @@ def _append(hypotheses: Floats, count: int, weight: float, mean: float, variance
 
 @inlined
 def _log_depth(component: Records, axis: int, low: float, high: float) -> float:
-    """Of the nearest point of a block that just fits between two rays along x (0) or y (1).
+    """The log depth of the nearest point of a block that just fits between two rays.
 
-    Its middle is at z with z (high - low) = h(axis - high z) + h(axis - low z), where h is its
-    support function. So the flank of a car in the next lane is not taken for its rear.
+    The rays `low` and `high` are x/z for `axis` 0, and y/z for 1. The block's middle is at the z
+    for which z (high - low) = h(axis - high z) + h(axis - low z), where h is its support function.
+    So the flank of a car in the next lane is not taken for its rear.
     """
     footprint = 1 - component["taper"] if axis else 1.0
     middle = _support(component, axis, 1.0, low, footprint)

@@ -110,7 +110,7 @@ def from_size(size: Size, pitch_deg: float | None) -> Records:
     block = np.diag([width_m, height_m, size.length_m]) / 2
     components = _components(
         [yaws[yaw] * tilts[tilt] for yaw, tilt in views],
-        [block @ _turn(radians(yaw), radians(tilt)) for yaw, tilt in views],
+        [block @ _rotation(radians(yaw), radians(tilt)) for yaw, tilt in views],
         covariance,
         # Without both sides, the proportions cannot tell that one of them is hidden.
         _OCCLUSIONS[stance] if known.all() else (0.0, 0.0),
@@ -123,7 +123,7 @@ def from_size(size: Size, pitch_deg: float | None) -> Records:
 
 
 def from_category(templates: Scaled) -> Records:
-    """The templates of a category show its spread themselves."""
+    """A kernel density estimate of a category's sizes, with one component for each template."""
     sizes = np.log([(t.box.width * scale, t.box.height * scale) for t, scale in templates])
     deviations, count = sizes - sizes.mean(axis=0), len(sizes)
     scatter = deviations.T @ deviations + _CATEGORY_WEIGHT * _CATEGORY_COVARIANCE
@@ -158,7 +158,7 @@ def from_vehicles(templates: Scaled, usual: Size) -> Records:
 
 
 def from_rigid(templates: Scaled) -> Records:
-    """Every template of one object in every pose."""
+    """One component for each template of a rigid object in each listed pose."""
     cosines, sines = np.cos(_ROLLS), np.sin(_ROLLS)
     axes = np.array([[cosines, -sines], [sines, cosines]]).T
     chosen = templates[:: -(-len(templates) // _MOST_TEMPLATES)]
@@ -188,7 +188,7 @@ def _faces(extents: Floats) -> Floats:
     return np.pad(extents, ((0, 0), (0, 1)))[:, :, None] * np.eye(3) / 2
 
 
-def _turn(yaw: float, tilt: float) -> Floats:
+def _rotation(yaw: float, tilt: float) -> Floats:
     """Rows: the axes of a block with this heading, for a camera that looks down by `tilt`."""
     heading = [[np.cos(yaw), 0, -np.sin(yaw)], [0, 1, 0], [np.sin(yaw), 0, np.cos(yaw)]]
     level = [[1, 0, 0], [0, np.cos(tilt), np.sin(tilt)], [0, -np.sin(tilt), np.cos(tilt)]]

@@ -23,7 +23,7 @@ _BOX_SD_PX, _BOX_SD = 1.0, 0.02  # Of a box's width or height: in pixels, and as
 _EDGE_PX, _EDGE_SHARE = 2.0, 0.025
 _MIDDLE_SD = 0.05  # Of a box's middle, as a share of its extent.
 _MOST_SHEAR = 0.6  # Beyond it the correction below would exceed what it corrects.
-_SQUARENESS = 0.7  # Most outlines are nearer to a rectangle than to an ellipse.
+_SQUARENESS = 0.7  # From 0 to 1. Most outlines are nearer to a rectangle than to an ellipse.
 
 _Unit = str | tuple[int, int]
 _METRES, _PHOTO_PIXELS = "metres", "photo pixels"
@@ -115,7 +115,7 @@ class FamiliarSizes:
         names = [self._names.known(located[row].name) or "" for row in rows]
 
         def estimated(unit: _Unit, wanted: Iterable[bool]) -> tuple[list[int], Records]:
-            """The places in `rows` of the `wanted` boxes with a size in `unit`, and the results."""
+            """Indices into `rows` of the `wanted` boxes with a size in `unit`, and their depths."""
             spans = [self._spans.get((name, unit)) for name in names]
             at = [k for k, needed in enumerate(wanted) if needed and spans[k]]
             chosen = [span for k in at if (span := spans[k])]
@@ -210,7 +210,10 @@ def _in_rays(boxes: Floats, camera: Camera | None) -> tuple[Floats, Floats]:
 def _placed(
     detections: Sequence[Detection], estimates: Records, rays: Floats, cut: Floats
 ) -> list[Detection]:
-    """Each on the ray through its middle, hidden part included; most of its error is along it."""
+    """The detections with positions and covariances, from their `estimates` of depth.
+
+    Each lies on the ray through the middle of its whole box, hidden part included.
+    """
     spans = rays[:, 2:] - rays[:, :2]
     shifts = spans * estimates["hidden"] / 2
     middles = (rays[:, :2] + rays[:, 2:]) / 2 + shifts * (cut[:, 2:] - cut[:, :2])

@@ -8,6 +8,8 @@ from ..support.arrays import Flags, Image
 
 _CORE = 0.12
 """The middle of a box, by this share of its sides, is surely object."""
+_THINNEST = 0.03
+"""Of the box's longer side. A thinner strand is more likely a line of the room."""
 
 
 def grab_cut(image: Image, box: Box, area: Box, side_px: int, iterations: int) -> Flags:
@@ -30,7 +32,8 @@ def grab_cut(image: Image, box: Box, area: Box, side_px: int, iterations: int) -
     cv2.setRNGSeed(0)  # Its colour models start from k-means.
     colours = small if small.ndim == 3 else cv2.merge([small] * 3)
     cv2.grabCut(colours, labels, None, None, None, iterations, cv2.GC_INIT_WITH_MASK)
-    foreground = cv2.morphologyEx(labels & 1, cv2.MORPH_OPEN, None)
+    thinnest_px = 2 * int(_THINNEST * side_px / 2) + 1
+    foreground = cv2.morphologyEx(labels & 1, cv2.MORPH_OPEN, np.ones((thinnest_px,) * 2, np.uint8))
     outlines = cv2.findContours(foreground, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
     largest = sorted(outlines, key=cv2.contourArea)[-1:]
     filled = cv2.drawContours(np.zeros_like(foreground), largest, -1, 255, cv2.FILLED)

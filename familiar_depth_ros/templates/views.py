@@ -17,9 +17,9 @@ from ..geometry.warps import warp_between
 from ..pose.planar import check_corners, rectangle
 from ..support.arrays import Flags, Floats, Image
 from .description import PhotoFacts, checked_keys
+from .edges import snap_corners
 from .photos import SURROUNDINGS, whole_pixels
 from .segmentation import find_silhouette
-from .snapping import snap_corners
 from .stated_poses import stated_pose
 
 _PREVIEW_SIDE_PX = 320

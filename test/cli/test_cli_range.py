@@ -51,6 +51,17 @@ def drive(command):
     Path("boxes.csv").write_text(HEADER + table())
 
 
+def test_a_stereo_baseline_moves_positions_only_on_request(command, drive):
+    Path("right.yaml").write_text(
+        "width: 320\nheight: 240\nk: [300, 0, 159.5, 0, 300, 119.5, 0, 0, 1]\n"
+        "p: [300, 0, 159.5, -36, 0, 300, 119.5, 0, 0, 0, 1, 0]\n"
+    )
+    arguments = "range", "drive.avi", "--proposals", "boxes.csv", "--camera", "right.yaml"
+    for option, x_m in ([], 0), (["--apply-baseline"], 0.12):
+        found = rows(command(*arguments, *option).out)[0]
+        assert float(found["x_m"]) == pytest.approx(x_m, abs=1e-3)
+
+
 def test_from_a_video_to_speeds_a_video_and_a_plot(command, drive):
     outputs = "-o", "-", "-o", "out.avi", "--plot", "plot.png", "--sightings", "tracks.csv"
     status, out, _ = command("range", "drive.avi", "--proposals", "boxes.csv", *FOCAL, *outputs)

@@ -1,5 +1,6 @@
 """The ranger's process, fed by a network that knows nothing of this package."""
 
+from dataclasses import replace
 from itertools import count
 from math import isnan
 
@@ -109,6 +110,18 @@ def test_no_box_is_dropped_and_an_unknown_depth_is_nan(network):
     assert isnan(gadget.results[0].pose.pose.position.z)
     assert nameless.results == []
     assert person.results[0].pose.pose.position.z == pytest.approx(5, rel=0.05)
+
+
+def test_a_stereo_baseline_moves_positions_only_on_request(network, ranger):
+    def x_m():
+        return from_message(network.see([entry("person", person_at(5))]))[0].position_m[0]
+
+    plain_m = x_m()
+    network.calibrate(replace(CAMERA, origin_m=(0.12, 0, 0)))
+    ranger.set(apply_baseline=True)
+    network.rig.until(lambda: x_m() == pytest.approx(plain_m + 0.12))
+    ranger.set(apply_baseline=False)
+    assert x_m() == pytest.approx(plain_m)
 
 
 def test_a_broken_file_of_sizes_is_named_and_the_boxes_still_pass(network, ranger, tmp_path):
