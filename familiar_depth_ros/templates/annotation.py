@@ -68,13 +68,20 @@ def _with_images(document: str, added: str) -> str:
     """`document` with the keys of the YAML mapping `added` under its key `images`."""
     yaml = YAML()
     yaml.Resolver, yaml.preserve_quotes, yaml.width = _TextResolver, True, _UNFOLDED
-    root = yaml.load(document) or {}
-    if images := root.get("images"):
-        if not images.fa.flow_style():
-            yaml.indent(mapping=images.lc.col - root.lc.col)
-    else:
+    # What follows `images` is left out, or the new entries would part a comment from its key.
+    lines, root = document.splitlines(keepends=True), yaml.load(document) or {}
+    end = len(lines)
+    if "images" in root and root.lc.col == 0 and not root.fa.flow_style():
+        starts = {key: position[0] for key, position in root.lc.data.items()}
+        end = min((line for line in starts.values() if line > starts["images"]), default=end)
+    while end and lines[end - 1].strip()[:1] in ("", "#"):
+        end -= 1
+    root = yaml.load("".join(lines[:end])) or {}
+    if not (images := root.get("images")):
         images = root["images"] = {}
+    elif not images.fa.flow_style():
+        yaml.indent(mapping=images.lc.col - root.lc.col)
     images.update(yaml.load(added))
     edited = StringIO()
     yaml.dump(root, edited)
-    return edited.getvalue()
+    return edited.getvalue() + "".join(lines[end:])

@@ -99,6 +99,8 @@ def test_a_lens_changes_neither_the_size_nor_the_bearing_taught(tmp_path, camera
         "{width_m: 0.2}  # in braces\n",
         "images:  # none yet\nwidth_m: 0.2\n",
         "images: {}\n",
+        "<<: {width_m: 0.2}\nimages:\n",
+        "images:\n  mine.png: {width_m: &side 0.2}\nheight_m: *side\n",
         "# before\n%YAML 1.1\n---  # start\nwidth_m: 0.2\n...\n# after\n",
         "width_m: 0.123456789012345678\nfocal_px: 0500\ncategory: False\n",
         "width_m: 0.2\ncorners_px: [[1, 1],  # top left\n  [9, 1], [9, 9], [1, 9]]\n",
@@ -129,10 +131,11 @@ def test_all_that_the_user_wrote_stays_and_means_the_same(tmp_path, text, encodi
     assert all(after[f"cup/{photo.name}"].camera_size_px is None for photo in photos)
 
 
-def test_a_file_in_the_usual_layout_only_gains_a_line(tmp_path):
+@pytest.mark.parametrize("rest", ["", "\n# the end\n", "\n# many of them\ncategory:   true\n"])
+def test_a_file_in_the_usual_layout_only_gains_a_line(tmp_path, rest):
     text = "# A cup\nwidth_m: 0.20  # ruler\n\nimages:\n    # front\n    'a b.png': {width_m: .2}\n"
-    edited = with_entries(text.encode(), tmp_path, {"new.png": {"box": [1, 2, 3, 4]}})
-    assert edited.decode() == text + "    new.png: {box: [1, 2, 3, 4]}\n"
+    edited = with_entries((text + rest).encode(), tmp_path, {"new.png": {"box": [1, 2, 3, 4]}})
+    assert edited.decode() == text + "    new.png: {box: [1, 2, 3, 4]}\n" + rest
 
 
 @pytest.mark.parametrize(
