@@ -54,6 +54,7 @@ setup(
         "bags": ["rosbags>=0.11.9"],
         "benchmarks": ["faiss-cpu", "pupil-apriltags", "scikit-learn"],
         "cluster": ["distributed>=2024.1"],
+        "mesh": ["trimesh>=4"],
         "test": ["pytest"],
     },
     entry_points={

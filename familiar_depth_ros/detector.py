@@ -54,7 +54,7 @@ class Detector:
         twin._tracker = Tracker()
         twin._video = Video(twin._tracker)
         shown = [known for known in self.model.objects if known.templates]
-        kinds = {(known.category, known.hull is None): known for known in shown}
+        kinds = {(known.category, known.surface is None): known for known in shown}
         for known in kinds.values():
             image = known.templates[0].image
             height, width = image.shape[:2]

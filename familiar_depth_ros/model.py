@@ -10,11 +10,12 @@ from .geometry.camera import Camera
 from .objects import FamiliarObject
 from .pose.depth import missing_depth_reason
 from .reconstruction.faces import with_faces
+from .shape.hull import with_surface
 from .silhouettes.model import SilhouetteModel
 from .support import storage
 from .support.wording import counted
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 """Every change of a stored field raises it, and adds a step to `_MIGRATIONS`."""
 
 
@@ -29,7 +30,20 @@ def _complete_format_1(model: "Model") -> "Model":
     return replace(model, objects=tuple(map(with_faces, model.objects)))
 
 
-_MIGRATIONS = {1: storage.Migration(_rename_format_1, _complete_format_1)}
+def _rename_format_2(manifest: dict[str, Any]) -> None:
+    for known in manifest["objects"]:
+        known.pop("hull", None)
+
+
+def _complete_format_2(model: "Model") -> "Model":
+    """Its hulls were loose points. They are carved again, as triangles, from its posed views."""
+    return replace(model, objects=tuple(map(with_surface, model.objects)))
+
+
+_MIGRATIONS = {
+    1: storage.Migration(_rename_format_1, _complete_format_1),
+    2: storage.Migration(_rename_format_2, _complete_format_2),
+}
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from .geometry.boxes import Box
-from .support.arrays import Flags, Floats, Image
+from .support.arrays import Flags, Floats, Image, Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +65,7 @@ class Template:
             longer tells where in the photo it was.
         right_angle: Found by training.
         pose: (4, 4): the object's frame in the optical frame of the photo's camera.
+        orientation_sd_rad: Of that pose, where a scan has estimated it.
         corners_px: (4, 2): those of a rectangular face, which is the object's frame.
         face_size_m: That face's width and height.
         face: Found by training, unless the object is a solid or its size is unknown.
@@ -84,6 +85,7 @@ class Template:
     corners_px: "Floats | None" = None
     face_size_m: tuple[float, float] | None = None
     face: Face | None = None
+    orientation_sd_rad: float = 0.0
 
     @property
     def camera_matrix(self) -> "Floats | None":
@@ -118,6 +120,36 @@ class Template:
 
 
 @dataclass(frozen=True, eq=False)
+class Surface:
+    """The shape of a solid, as triangles in the object's frame. Its print is in its posed views.
+
+    Attributes:
+        kind: `box`, `cylinder` or `mesh` if the user gave it, or `hull` if the views did.
+        vertices_m: (n, 3).
+        triangles: (m, 3): numbers of vertices, in either winding.
+    """
+
+    kind: str
+    vertices_m: Floats
+    triangles: Ints
+
+    @property
+    def is_given(self) -> bool:
+        """Whether the user stated it, so that it is exact even where no view shows it."""
+        return self.kind != "hull"
+
+    @property
+    def centre_m(self) -> Floats:
+        """(3,): the middle of the box around it."""
+        return (self.vertices_m.min(0) + self.vertices_m.max(0)) / 2
+
+    @property
+    def radius_m(self) -> float:
+        """Of the ball around `centre_m` that holds it."""
+        return float(np.linalg.norm(self.vertices_m - self.centre_m, axis=1).max())
+
+
+@dataclass(frozen=True, eq=False)
 class FamiliarObject:
     """One folder of a template folder.
 
@@ -127,7 +159,7 @@ class FamiliarObject:
         category: Many individuals of about one size, such as cars, and not one object.
         height_m: Of the real object, or NaN.
         bounds_m: The least and the greatest corner of its box in its own frame, if that is known.
-        hull: (n, 6): points and normals of the surface that its posed views' silhouettes bound.
+        surface: Its shape, if it is a solid.
     """
 
     name: str
@@ -135,4 +167,4 @@ class FamiliarObject:
     category: bool = False
     height_m: float = nan
     bounds_m: tuple[tuple[float, float, float], ...] = ()
-    hull: "Floats | None" = None
+    surface: Surface | None = None

@@ -7,9 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..alignment.frame import Frame
 from ..alignment.patterns import Shapes
 from ..alignment.verification import Fits, Verifier
 from ..detection import Detection, Vector
+from ..geometry.boxes import Box
 from ..geometry.rotations import to_quaternion
 from ..objects import FamiliarObject
 from ..support.arrays import Floats
@@ -33,10 +35,12 @@ class PoseCues(NamedTuple):
     Attributes:
         reach: The depth over that of the furthest lesson, if the object has no known face.
         shape_correlation: Of a solid's whole surface with the frame.
+        print_log_odds: Of the patches of a solid's print that match, even if others are hidden.
     """
 
     reach: float = nan
     shape_correlation: float = nan
+    print_log_odds: float = nan
 
 
 class Locator:
@@ -57,11 +61,25 @@ class Locator:
         self._from_templates = np.linalg.inv(shapes.to_template)
         self._solids: list[SolidLocator | None] = []
         for known in objects:
-            solid = None if known.hull is None else SolidLocator(known, len(self._solids))
+            solid = None if known.surface is None else SolidLocator(known, len(self._solids))
             self._solids += [solid] * len(known.templates)
+        self._solids_by_name = {k.name: s for k, s in zip(self._objects, self._solids, strict=True)}
         self._head_starts = _SETTLED_HEAD_START * np.array(
             [bool(each and each.face.settled) for each in self._flat]
         )
+
+    def track(self, last: Detection, box: Box, frame: Frame) -> tuple[Detection, PoseCues] | None:
+        """A solid by its print alone, from its `last` pose and the box where it is expected.
+
+        None if it is no solid, or if its print does not show it there.
+        """
+        solid = self._solids_by_name.get(last.name)
+        fit = solid.track(last, box, frame) if solid and frame.camera and last.pose else None
+        if not (fit and fit.print_log_odds > 0):
+            return None
+        relative_depth = last.relative_depth * fit.found.depth_m / last.depth_m
+        cues = PoseCues(nan, fit.correlation, fit.print_log_odds)
+        return replace(fit.found, relative_depth=relative_depth), cues
 
     def locate(
         self,
@@ -82,10 +100,10 @@ class Locator:
         camera, size_px = frame.camera, frame.size_px
         if camera and solid and not (flat and flat.face.settled and flat.face.joined):
             warps = fits.warps @ self._from_templates[fits.templates]
-            if posed := solid.locate(found, fits.templates, warps, verifier.pyramid, camera, prior):
+            if posed := solid.locate(found, fits.templates, warps, frame, prior):
                 own_size_m = depth_at_own_size_m(self._templates[template], camera, size_px)
-                found = replace(posed[0], relative_depth=posed[0].depth_m / own_size_m)
-                return found, PoseCues(shape_correlation=posed[1])
+                found = replace(posed.found, relative_depth=posed.found.depth_m / own_size_m)
+                return found, PoseCues(nan, posed.correlation, posed.print_log_odds)
         face = flat.face if flat else None
         located = None
         if flat and face and camera and (face.joined or face.settled):

@@ -30,7 +30,8 @@ class Hypothesis:
         detection: The name and the box; after their stages also the pose, score and rivals.
         log_odds: That it is there, by this frame alone and leaving other names aside.
         prior_log_odds: What a track's past adds to those.
-        fits: Of its templates, the likeliest first. A member of a category has none.
+        fits: Of its templates, the likeliest first. A member of a category has none, nor has a
+            solid that was tracked by its print.
         pose_cues: What the fit of its pose says for or against it.
     """
 
@@ -45,6 +46,11 @@ class Hypothesis:
         """From a proposer that gives its own position and probabilities."""
         there = max(place_score(found), _LEAST_PROBABILITY)
         return cls(found, log(there / max(1 - there, _LEAST_PROBABILITY)), prior_log_odds)
+
+    @property
+    def is_rigid(self) -> bool:
+        """Whether it is of a single object, and not of a category's member."""
+        return bool(self.fits) or self.pose_cues.print_log_odds > 0
 
     def with_detection(self, **changes: object) -> "Hypothesis":
         return replace(self, detection=replace(self.detection, **changes))  # type: ignore[arg-type]

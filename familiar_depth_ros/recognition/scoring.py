@@ -36,10 +36,11 @@ def score(hypotheses: Sequence[Hypothesis], catalogue: Catalogue) -> list[Hypoth
         return others
     heads = Fits.joined([each.fits[:1] for each in fitted])
     boxes, labels = catalogue.boxes_and_labels(heads)
-    reaches, correlations = np.array([each.pose_cues for each in fitted]).T
+    reaches, correlations, print_odds = np.array([each.pose_cues for each in fitted]).T
     odds = heads.posterior_log_odds - _ghost_penalties(heads, boxes, catalogue)
     odds += np.nan_to_num(np.clip(3 * np.log(1.6 / reaches), np.log(0.2), 0))
-    odds += np.nan_to_num(12 * np.minimum(correlations - 0.8, 0))
+    # A solid whose print matches is partly hidden, and no stranger.
+    odds += np.where(print_odds > 0, 0, np.nan_to_num(12 * np.minimum(correlations - 0.8, 0)))
     logits = np.array([_logit(each.fits) for each in fitted])
     places = leaders(np.array([each.detection.box for each in fitted], float), labels, True)
     order = np.argsort(-logits, kind="stable")

@@ -6,6 +6,7 @@ the pose cannot drift, and it is reported only while they fit, so that a lost on
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from math import exp
 
 import numpy as np
 
@@ -47,7 +48,8 @@ class Memory:
 
     def learn(self, hypothesis: Hypothesis, patch: "Floats | None") -> None:
         """Note what a frame has shown of the object, and its pixels there."""
-        self.fits = hypothesis.fits
+        if hypothesis.fits or not hypothesis.is_rigid:
+            self.fits = hypothesis.fits
         self.trust.update(hypothesis.log_odds, patch)
 
 
@@ -55,14 +57,30 @@ def propose_tracks(
     tracks: Sequence[Track], memories: Mapping[Track, Memory], search: Search
 ) -> Proposals:
     """Each track's object where the track expects it."""
+    solids = {track: solid for track in tracks if (solid := _by_print(track, search))}
     hopeful = {
         track: memories[track]
         for track in tracks
-        if track.unseen_frames <= _HOPEFUL_FRAMES or memories[track].trust.is_recognisable
+        if track not in solids
+        and (track.unseen_frames <= _HOPEFUL_FRAMES or memories[track].trust.is_recognisable)
     }
     fits = [_moved_fits(track, memory) for track, memory in hopeful.items() if memory.fits]
     members = {track: memory for track, memory in hopeful.items() if not memory.fits}
-    return Proposals(tracked=Fits.joined(fits), hypotheses=_members(members, search))
+    hypotheses = [*solids.values(), *_members(members, search)]
+    return Proposals(tracked=Fits.joined(fits), hypotheses=hypotheses)
+
+
+def _by_print(track: Track, search: Search) -> Hypothesis | None:
+    """A printed solid needs no templates, which cannot follow it as it turns or is half hidden.
+
+    Only they tell look-alikes apart, though.
+    """
+    box, locator = Box(*track.box.tolist()), search.catalogue.locator
+    if track.seen.rivals or not (posed := locator.track(track.seen, box, search.frame)):
+        return None
+    found, cues = posed
+    score = 1 / (1 + exp(-cues.print_log_odds))
+    return Hypothesis(replace(found, score=score), cues.print_log_odds, pose_cues=cues)
 
 
 def _moved_fits(track: Track, memory: Memory) -> Fits:

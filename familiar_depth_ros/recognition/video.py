@@ -50,7 +50,7 @@ class Video:
         tracks = tracker.assign([each.detection for each in hypotheses], resting)
         named = []
         for track, each in zip(tracks, hypotheses, strict=True):
-            track.is_rigid, memory = bool(each.fits), self._memories.setdefault(track, Memory())
+            track.is_rigid, memory = each.is_rigid, self._memories.setdefault(track, Memory())
             named.append(memory.names.pool(each.detection, track.unseen_s).covering_rivals())
         results = tracker.correct(
             tracks + resting, named + [track.seen for track in resting], frame.camera

@@ -5,13 +5,13 @@ from itertools import islice
 
 import numpy as np
 
+from ..alignment.frame import Frame
 from ..alignment.patterns import Shapes
 from ..detection import Detection
 from ..geometry.camera import Camera
 from ..geometry.rotations import from_quaternion, make_pose
 from ..objects import FamiliarObject, Template
 from ..pose.solid.locator import SolidLocator
-from ..pose.solid.uncertainty import CONVINCING_CORRELATION
 from ..shape.hull import posed_views
 from .overlaps import Overlaps
 
@@ -23,7 +23,7 @@ _MAX_ANGLE_SD_RAD = 0.1
 
 def with_joined_views(known: FamiliarObject) -> FamiliarObject:
     """The solid with a pose for each template that has a distance and overlaps a posed view."""
-    loose = [] if known.hull is None else [t for t in known.templates if _is_loose(t)]
+    loose = [] if known.surface is None else [t for t in known.templates if _is_loose(t)]
     if not loose:
         return known
     overlaps, locator = Overlaps(known.templates, Shapes(known.templates)), SolidLocator(known, 0)
@@ -34,19 +34,14 @@ def with_joined_views(known: FamiliarObject) -> FamiliarObject:
         tried = ((view, overlaps.fit(view, target, verifier)) for view in views)
         if not (fits := dict(islice((pair for pair in tried if pair[1] is not None), _STARTS))):
             continue
-        found, correlation = locator.locate(
+        fit = locator.locate(
             Detection(known.name, 0.5, template.box),
             np.array(list(fits)),
             np.array(list(fits.values())),
-            verifier.pyramid,
-            _camera_of(template),
-        ) or (None, 0.0)
-        if (
-            found
-            and correlation >= CONVINCING_CORRELATION
-            and found.angle_sd_rad < _MAX_ANGLE_SD_RAD
-        ):
-            pose = make_pose(from_quaternion(found.orientation), found.position_m)
+            Frame(template.image, _camera_of(template)),
+        )
+        if fit and fit.is_convincing and fit.found.angle_sd_rad < _MAX_ANGLE_SD_RAD:
+            pose = make_pose(from_quaternion(fit.found.orientation), fit.found.position_m)
             templates[target] = replace(template, pose=pose, face=None)
     return replace(known, templates=tuple(templates))
 

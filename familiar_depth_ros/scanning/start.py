@@ -51,15 +51,15 @@ def has_frame(found: Detection, known: FamiliarObject) -> bool:
 
 def _is_face(known: FamiliarObject) -> bool:
     """Whether the user has said that what was taught is flat, by its corners."""
-    return known.hull is None and any(each.corners_px is not None for each in known.templates)
+    return known.surface is None and any(each.corners_px is not None for each in known.templates)
 
 
 def _depths_m(known: FamiliarObject, pose: Floats, directions: Floats) -> Floats:
     """(n,): where the (n, 3) rays, whose z is 1, probably meet the object."""
     normal, position = pose[:3, 2], pose[:3, 3]
-    if known.hull is not None:
-        seen = known.hull[:, :3] @ pose[:3, :3].T + position
-        seen = seen[(known.hull[:, 3:] @ pose[:3, :3].T * seen).sum(1) < 0]
+    if known.surface is not None:
+        seen = known.surface.vertices_m @ pose[:3, :3].T + position
+        seen = seen[seen[:, 2] < np.median(seen[:, 2])]
         aside = ((directions[:, None] - seen / seen[:, 2:]) ** 2).sum(2)
         return seen[aside.argmin(1), 2]
     if _is_face(known):

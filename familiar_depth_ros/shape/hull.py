@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import islice
 
 import cv2
 import numpy as np
 
-from ..objects import FamiliarObject, Template
+from ..objects import FamiliarObject, Surface, Template
 from ..support.arrays import Floats
 from .sides import orbit_axis, viewing_directions
 
@@ -37,20 +38,28 @@ def posed_views(known: FamiliarObject) -> list[Template]:
     ]
 
 
-def with_hull(known: FamiliarObject) -> FamiliarObject:
-    """The object with its hull and the box around that, if it has posed views that agree."""
-    views = [] if known.category else posed_views(known)
-    if not views or not len(hull := visual_hull(views)):
+def printed_views(known: FamiliarObject) -> list[Template]:
+    """Its `posed_views`, and the face whose corners fix its frame, which shows a part of it."""
+    faces = (t for t in known.templates if t.corners_px is not None and t.face and t.face.joined)
+    return [*posed_views(known), *(face for face in islice(faces, 1) if face.pose is not None)]
+
+
+def with_surface(known: FamiliarObject) -> FamiliarObject:
+    """The object with its given surface or else its posed views' hull, and the box around that."""
+    surface = known.surface
+    if not (surface and surface.is_given):
+        views = [] if known.category else posed_views(known)
+        surface = visual_hull(views) if views else None
+    if surface is None:
         return known
-    corners = hull[:, :3].min(0).tolist(), hull[:, :3].max(0).tolist()
-    return replace(known, hull=hull, bounds_m=tuple((x, y, z) for x, y, z in corners))
+    corners = surface.vertices_m.min(0).tolist(), surface.vertices_m.max(0).tolist()
+    return replace(known, surface=surface, bounds_m=tuple((x, y, z) for x, y, z in corners))
 
 
-def visual_hull(views: Sequence[Template]) -> Floats:
-    """(n, 6): points of the surface, about a voxel apart, and their outward normals.
+def visual_hull(views: Sequence[Template]) -> Surface | None:
+    """The hull of views that have a `pose` and a `camera_matrix`; None if they share no space."""
+    from skimage.measure import marching_cubes
 
-    The views need a `pose` and a `camera_matrix`. All is in metres in the object's frame.
-    """
     centre, radius = _bounding_ball(views)
     voxel = 2.1 * radius / (_VOXELS - 1)
     offsets = (np.indices((_VOXELS,) * 3).reshape(3, -1).T - (_VOXELS - 1) / 2) * voxel
@@ -65,9 +74,10 @@ def visual_hull(views: Sequence[Template]) -> Floats:
         rank = int(_REACH_QUANTILE * len(views))
         beyond = (axes @ points.T - np.sort(reaches, axis=0)[rank, :, None]).max(0)
         field = np.maximum(field, beyond.reshape(field.shape))
-    surface = _zero_crossings(field)
-    surface[:, :3] = corner + surface[:, :3] * voxel
-    return surface.astype(np.float32)
+    if field.min() >= 0:
+        return None
+    vertices, triangles, _, _ = marching_cubes(field, 0.0, allow_degenerate=False)
+    return Surface("hull", corner + vertices * voxel, triangles.astype(np.int32))
 
 
 def _nth_greatest(arrays: Iterable[Floats], n: int) -> Floats:
@@ -145,17 +155,3 @@ def _cone_distances(view: Template, points: Floats, convex: bool) -> Floats:
     x, y = (seen[..., axis] / depths - 0.5 for axis in (0, 1))
     sampled = cv2.remap(distances_px, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
     return (sampled * depths / np.float32(view.camera_matrix[0, 0])).ravel()
-
-
-def _zero_crossings(field: Floats) -> Floats:
-    """(n, 6): where a distance field is 0 on the grid's edges, and its unit gradient there."""
-    slopes, found = np.stack(np.gradient(field), axis=-1), []
-    for step in np.eye(3, dtype=int):
-        starts = np.argwhere(np.diff(field < 0, axis=step.argmax()))
-        here, there = tuple(starts.T), tuple((starts + step).T)
-        share = (field[here] / (field[here] - field[there]))[:, None]
-        normals = slopes[here] + share * (slopes[there] - slopes[here])
-        normals /= np.linalg.norm(normals, axis=1, keepdims=True) + 1e-12
-        # An edge that runs along the surface would only repeat the others' points.
-        found.append(np.hstack([starts + share * step, normals])[abs(normals @ step) > 0.5])
-    return np.vstack(found)

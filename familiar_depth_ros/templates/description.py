@@ -15,6 +15,7 @@ from ..geometry.boxes import Box
 from ..support.yaml_files import TextLoader, read_yaml, suggestion
 
 DESCRIPTION_NAME = "object.yaml"
+_MESH_SUFFIXES = (".obj", ".ply", ".gltf", ".glb")
 _DISTANCE_LIMITS_M = (0.01, 200.0)
 _SIZE_LIMITS_M = (0.001, 50.0)
 _FOCAL_LIMITS_PX = (60.0, 1e6)
@@ -43,6 +44,9 @@ class PhotoFacts:
     corners_px: tuple[tuple[float, float], ...] | None = None
     position_m: tuple[float, float, float] | None = None
     orientation: tuple[float, float, float, float] | None = None
+    orientation_sd_rad: float = 0.0
+    thickness_m: float | None = None
+    diameter_m: float | None = None
     category: bool = False
 
     def metres_per_px(self, box: Box) -> float:
@@ -102,6 +106,8 @@ class Description:
 
     category: bool = False
     object_height_m: float = nan
+    mesh: str = ""
+    mesh_unit_m: float = 1.0
     shared: Mapping[str, Any] = field(default_factory=dict)
     images: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 
@@ -133,6 +139,8 @@ def read_description(path: Path) -> Description:
     return Description(
         category=shared.pop("category", False),
         object_height_m=shared.pop("object_height_m", nan),
+        mesh=shared.pop("mesh", ""),
+        mesh_unit_m=shared.pop("mesh_unit_m", 1.0),
         shared=shared,
         images={
             composed(str(name)): checked_keys(entry or {}, f"{path}: {name}")
@@ -233,6 +241,12 @@ def _orientation(value: Any) -> tuple[float, ...]:
     return quaternion
 
 
+def _mesh_name(value: Any) -> str:
+    if not isinstance(value, str) or Path(value).suffix.lower() not in _MESH_SUFFIXES:
+        raise ValueError(f"must name a file that ends in one of {', '.join(_MESH_SUFFIXES)}")
+    return value
+
+
 def _flag(value: Any) -> bool:
     word = value.lower() if isinstance(value, str) else ""
     if word not in TextLoader.bool_values:
@@ -252,5 +266,14 @@ _PHOTO_KEYS: _Readers = {
     "corners_px": _corners,
     "position_m": _position,
     "orientation": _orientation,
+    "orientation_sd_rad": partial(_within, (0.0, 3.0), "radians"),
+    "thickness_m": _size,
+    "diameter_m": _size,
 }
-_OBJECT_KEYS: _Readers = {**_PHOTO_KEYS, "object_height_m": _size, "category": _flag}
+_OBJECT_KEYS: _Readers = {
+    **_PHOTO_KEYS,
+    "object_height_m": _size,
+    "category": _flag,
+    "mesh": _mesh_name,
+    "mesh_unit_m": partial(_within, (1e-6, 1.0), "metres, such as 0.001 for millimetres"),
+}

@@ -14,12 +14,15 @@ from typing import Any
 
 from ..errors import MediaError, TemplateError
 from ..media.images import list_folder, list_images
-from ..objects import FamiliarObject, Template
+from ..objects import FamiliarObject, Surface, Template
+from ..shape.meshes import mesh_views
+from ..shape.surfaces import box, cylinder, simplified_mesh
 from ..support.arrays import Image
 from ..support.progress import Progress, silent
 from ..support.yaml_files import suggestion
 from .crops import check_crop
 from .description import DESCRIPTION_NAME, Description, PhotoFacts, composed, read_description
+from .meshes import read_mesh, textures_among
 from .photos import read_background, read_template
 
 BACKGROUND_NAMES = ("background", "backgrounds")
@@ -29,6 +32,10 @@ MAX_OBJECTS_TIMES_PHOTOS = 40_000
 MAX_KEPT_BYTES = 512 << 20
 TAUGHT_FILE = re.compile(r"taught_(?P<lesson>[0-9]+)(_[0-9]+)?(?P<mask>\.mask)?\.(png|jpg)")
 """Such a photo may simply be deleted: its entry and its mask are then ignored."""
+_SHAPE_NEEDS = {
+    "thickness_m": "a photo of the front with corners_px, a size and focal_px",
+    "diameter_m": "height_m and a photo with a pose, which `teach --diameter` saves",
+}
 _MASK_ENDING = ".mask"
 _READERS = 2  # Each holds a whole photo in memory.
 
@@ -54,6 +61,7 @@ class _Listed:
 
     name: str
     description: Description
+    folder: Path
     readers: list[Callable[[], Template]]
 
 
@@ -70,19 +78,11 @@ def read_folder(
         readers: list[Callable[[], Any]] = [read for entry in listed for read in entry.readers]
         readers += [partial(read_background, each) for each in background_paths]
         results = iter(_read_all(Path(path), readers, progress))
+        objects = tuple(_object(each, [next(results) for _ in each.readers]) for each in listed)
     except MediaError as error:
         raise TemplateError(str(error)) from error
     except OSError as error:
         raise TemplateError(f"{error.filename}: {error.strerror}") from error
-    objects = tuple(
-        FamiliarObject(
-            entry.name,
-            tuple(next(results) for _ in entry.readers),
-            entry.description.category,
-            entry.description.object_height_m,
-        )
-        for entry in listed
-    )
     return TemplateFolder(objects, tuple(results), folder_key(path))
 
 
@@ -146,16 +146,23 @@ def _list_object(folder: Path) -> _Listed | None:
     if not name.isprintable():
         raise TemplateError(f"{str(folder)!a}: the name is not printable UTF-8 text: rename it")
     # Teaching describes a photo and then adds it, so in this order none is seen undescribed.
-    photos = _photos_with_masks(list_images(folder))
+    images = list_images(folder)
+    textures = textures_among(images, folder)
+    photos = _photos_with_masks([image for image in images if image not in textures])
     description_path = find_description(folder)
     description = read_description(description_path) if description_path else Description()
+    if textures and not description.mesh:
+        raise TemplateError(
+            f"{textures[0]}: is a mesh's texture, not a photo: name the mesh in "
+            f"{DESCRIPTION_NAME}, as in `mesh: {name}.obj`"
+        )
     names = {composed(photo.name): photo for photo in photos}
     for described in description.images:
         if described not in names and not TAUGHT_FILE.fullmatch(described):
             raise TemplateError(
                 f"{description_path}: there is no image {described!r}{suggestion(described, names)}"
             )
-    if not photos and isnan(description.object_height_m):
+    if not (photos or description.mesh) and isnan(description.object_height_m):
         if description.images:
             return None
         raise TemplateError(f"{folder}: no images, and no {DESCRIPTION_NAME} with object_height_m")
@@ -163,7 +170,40 @@ def _list_object(folder: Path) -> _Listed | None:
         partial(_read_checked, photo, photos[photo], description.facts(each), f"{name}/{each}")
         for each, photo in names.items()
     ]
-    return _Listed(name, description, readers)
+    return _Listed(name, description, folder, readers)
+
+
+def _object(entry: _Listed, photos: list[Template]) -> FamiliarObject:
+    """With the surface that its description gives, and the views of its mesh."""
+    description, where = entry.description, entry.folder / DESCRIPTION_NAME
+    facts = [description.facts(photo.source.partition("/")[2]) for photo in photos]
+    # The last lesson counts, so that a wrong size is mended by teaching it again.
+    surface = next(filter(None, map(_stated_shape, facts[::-1], photos[::-1])), None)
+    if description.mesh:
+        mesh, paint = read_mesh(entry.folder / description.mesh, description.mesh_unit_m)
+        photos = [*photos, *mesh_views(mesh, paint, f"{entry.name}/{description.mesh}")]
+        surface = simplified_mesh(mesh.vertices_m, mesh.triangles)
+    for key, needs in _SHAPE_NEEDS.items():
+        if not surface and any(getattr(each, key) for each in facts):
+            raise TemplateError(f"{where}: {key} needs {needs}")
+    if surface and description.category:
+        raise TemplateError(f"{where}: a category has no one shape, and so no {surface.kind}")
+    return FamiliarObject(
+        entry.name,
+        tuple(photos),
+        description.category,
+        description.object_height_m,
+        surface=surface,
+    )
+
+
+def _stated_shape(facts: PhotoFacts, photo: Template) -> Surface | None:
+    """The box whose front a photo shows, or the cylinder whose pose it states."""
+    if facts.diameter_m and facts.height_m and photo.pose is not None:
+        return cylinder(facts.diameter_m, facts.height_m)
+    if facts.thickness_m and photo.face_size_m and photo.pose is not None:
+        return box(*photo.face_size_m, facts.thickness_m)
+    return None
 
 
 def _read_checked(path: Path, mask_path: Path | None, facts: PhotoFacts, source: str) -> Template:

@@ -10,7 +10,7 @@ from rendered_solids import CAMERA, CARTON_M, can, carton, errors, pose_of, pose
 from familiar_depth_ros import Detector, DetectorSettings, Model, train
 from familiar_depth_ros.geometry.boxes import Box
 from familiar_depth_ros.geometry.rotations import from_quaternion, turn_between
-from familiar_depth_ros.shape.hull import with_hull
+from familiar_depth_ros.shape.hull import with_surface
 from familiar_depth_ros.templates.teach import add_lesson
 
 BOUNDS_M = np.array([[-0.5, -0.5, 0], [0.5, 0.5, 1]]) * CARTON_M
@@ -51,8 +51,10 @@ def test_a_finger_in_one_view_leaves_no_hole(model):
     first, *others = known.templates
     mask, (x, y) = first.mask.copy(), map(round, first.box.centre)
     mask[y - 15 : y + 15, x:] = False
-    hull = with_hull(replace(known, templates=(replace(first, mask=mask), *others))).hull
-    depth_inside_m = np.minimum(hull[:, :3] - BOUNDS_M[0], BOUNDS_M[1] - hull[:, :3]).min(1)
+    hull = with_surface(
+        replace(known, templates=(replace(first, mask=mask), *others))
+    ).surface.vertices_m
+    depth_inside_m = np.minimum(hull - BOUNDS_M[0], BOUNDS_M[1] - hull).min(1)
     assert depth_inside_m.max() < 0.008
 
 
@@ -114,9 +116,9 @@ def test_one_view_gives_a_pose_near_it_and_owns_up_to_its_error(tmp_path):
 
 
 def test_views_that_contradict_each_other_give_no_hull(model):
-    known = replace(model.objects[0], hull=None, bounds_m=())
+    known = replace(model.objects[0], surface=None, bounds_m=())
     first, second = known.templates[:2]
     pose = second.pose.copy()
     pose[1, 3] += 1
-    contradictory = with_hull(replace(known, templates=(first, replace(second, pose=pose))))
-    assert contradictory.hull is None
+    contradictory = with_surface(replace(known, templates=(first, replace(second, pose=pose))))
+    assert contradictory.surface is None

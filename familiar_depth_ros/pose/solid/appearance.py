@@ -1,137 +1,143 @@
-"""What a solid looks like: coloured points on its hull from each view, and its colours overall."""
+"""What a solid looks like: each posed view's print on its surface, and its colours overall."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from ...objects import FamiliarObject, Template
-from ...shape.hull import posed_views
-from ...support.arrays import Flags, Floats, Image, Ints
-from .closeups import BLURS_PX, RADIUS_PX, SIDE_PX, Aim, levels, resampled, step_px
-
-_SPACINGS_PX = (4, 2)
-"""Between a view's points, at each level."""
-_MARGINS_PX = (2.5, 1.5)
-"""Nearer to the outline, the background is blurred in."""
-_BINS = (8, 16, 16)
-"""Of brightness, which the light changes most, and of each chromaticity."""
-_RARE = 2e-4
-"""A colour that was seen nowhere is taken to have this share of the surroundings."""
-_AROUND = np.hypot(*(np.indices((SIDE_PX, SIDE_PX)) - (SIDE_PX - 1) / 2)) > RADIUS_PX
+from ...geometry.virtual_camera import VirtualCamera
+from ...objects import Surface, Template
+from ...shape.closeups import SIDE_PX, aimed_at, of_view, opponent, zoomed
+from ...shape.colours import colour_bins, histogram
+from ...shape.rendering import Rendering, render
+from ...shape.surfaces import edges_of, normals_of
+from ...support.arrays import Floats, Image, Ints
 
 
-class Appearance(NamedTuple):
-    """A solid, packed for compiled code. Lengths are metres from its `centre_m`.
+class Level(NamedTuple):
+    """How finely a print is compared. Lengths are pixels of a close-up that is zoomed by `zoom`.
 
     Attributes:
-        centre_m: (3,): the middle of the hull, in the object's frame.
-        radius_m: Of the ball around it.
-        surface: (n, 6): the hull's points and normals.
+        spacing_px: Between the samples.
+        patch_px: The side of a patch, whose samples share a gain and an offset.
+        margin_px: Nearer to the outline, the background is blurred in.
+    """
+
+    zoom: int
+    blur_px: float
+    spacing_px: int
+    patch_px: int
+    margin_px: float
+
+
+COARSE = Level(1, 2.0, 4, SIDE_PX, 2.5)
+SHADING = Level(1, 0.8, 2, SIDE_PX, 1.5)
+"""The finest level of a plain solid, which has only its shading to compare."""
+MEDIUM = Level(1, 0.8, 2, 14, 1.5)
+FINE = Level(2, 0.8, 2, 16, 3.0)
+
+_MIN_PATCH_SHARE = 0.5
+"""Of a square's samples. With fewer, a patch matches by chance."""
+_MIN_CONTRAST = 6.0
+"""In grey levels: the standard deviation of a patch that holds print, and not noise or shading."""
+_MAX_PATCHES = 32
+"""Of a view: those with the most detail. More take longer and gain nothing."""
+_GRAZING_COSINE = 0.3
+"""Where a view sees the surface more obliquely, a small error of shape smears its print."""
+
+
+class Print(NamedTuple):
+    """The views' patches at one level.
+
+    Attributes:
+        samples: (n, 6): points of the surface and their opponent colours.
+        spans: (patches, 2): where each patch's samples start and end.
+        views: (patches,): the number of the view that each is from.
+        planes: (patches, 6): the mean point and the mean outward normal of its samples.
+    """
+
+    samples: Floats
+    spans: Ints
+    views: Ints
+    planes: Floats
+
+
+class Appearance:
+    """A solid's surface and posed views, in a frame whose origin is the surface's centre.
+
+    Attributes:
+        centre_m: (3,): that origin, in the object's frame.
         directions: (views, 3): towards each view's camera.
-        samples: (m, 6): points on the hull and their opponent colours.
-        spans: (views, levels, 2): where each view's samples start and end.
+        drifts_rad: (views,): each one's `orientation_sd_rad`.
         colours: The share of the solid that has each of `colour_bins`.
         in_colour: If not, only the luma is compared.
     """
 
-    centre_m: Floats
-    radius_m: float
-    surface: Floats
-    directions: Floats
-    samples: Floats
-    spans: Ints
-    colours: Floats
-    in_colour: bool
+    def __init__(self, surface: Surface, views: Sequence[Template], in_colour: bool) -> None:
+        self.centre_m, self.radius_m, self.in_colour = surface.centre_m, surface.radius_m, in_colour
+        self.surface = replace(surface, vertices_m=surface.vertices_m - self.centre_m)
+        self.edges, self._normals = edges_of(surface.triangles), normals_of(surface)
+        directions, bins = [], []
+        patches: dict[Level, list[tuple[int, Floats, Floats]]] = {}
+        for number, view in enumerate(views):
+            assert view.pose is not None
+            centre = view.pose[:3] @ np.append(self.centre_m, 1)
+            aim = aimed_at(centre, self.radius_m)
+            pose = aim.rotation.T @ np.column_stack([view.pose[:3, :3], centre])
+            seen = {zoom: self._seen(view, zoomed(aim, zoom), pose) for zoom in (1, 2)}
+            for level in COARSE, SHADING, MEDIUM, FINE:
+                own = self._patches(level, *seen[level.zoom])
+                patches.setdefault(level, []).extend((number, *each) for each in own)
+            closeup, _, margins = seen[1]
+            colours = opponent(closeup, MEDIUM.blur_px, in_colour)
+            bins.append(colour_bins(colours)[margins > COARSE.margin_px])
+            directions.append(-pose[2, :3])
+        self.directions, self.colours = np.array(directions), histogram(np.concatenate(bins))
+        self.drifts_rad = np.array([view.orientation_sd_rad for view in views])
+        self.prints = {level: _packed(own) for level, own in patches.items()}
+
+    def _seen(
+        self, view: Template, aim: VirtualCamera, pose: Floats
+    ) -> tuple[Image, Rendering, Floats]:
+        """A view's close-up, the surface in it, and how far each pixel is inside both outlines."""
+        closeup, mask = of_view(view, aim)
+        rendering = render(self.surface, pose, aim.from_rays @ aim.rotation, aim.size_px)
+        inside = (mask & rendering.mask).view(np.uint8)
+        return closeup, rendering, cv2.distanceTransform(inside, cv2.DIST_L2, 3)
+
+    def _patches(
+        self, level: Level, closeup: Image, rendering: Rendering, margins: Floats
+    ) -> list[tuple[Floats, Floats]]:
+        """The samples and the mean normal of each patch of one view."""
+        step, is_whole = level.spacing_px, level.patch_px == SIDE_PX
+        rows, columns = np.multiply(np.nonzero(margins[::step, ::step] > level.margin_px), step)
+        normals = self._normals[rendering.triangles[rows, columns]]
+        cosines = -normals @ rendering.pose[2, :3]
+        normals *= np.sign(cosines)[:, None]
+        colours = opponent(closeup, level.blur_px, self.in_colour)
+        samples = np.hstack([rendering.points_m(rows, columns), colours[rows, columns]])
+        if is_whole:
+            return [(samples, -rendering.pose[2, :3])] if len(samples) else []
+        squares = rows // level.patch_px * len(margins) + columns // level.patch_px
+        squares[abs(cosines) < _GRAZING_COSINE] = -1
+        details = abs(cv2.Laplacian(colours, cv2.CV_32F)[rows, columns]).sum(1)
+        found = []
+        for square in np.unique(squares[squares >= 0]):
+            own = np.flatnonzero(squares == square)
+            is_full = len(own) > _MIN_PATCH_SHARE * (level.patch_px / step) ** 2
+            if is_full and samples[own, 3:].var(0).sum() > _MIN_CONTRAST**2:
+                found.append((details[own].sum(), samples[own], normals[own].mean(0)))
+        found.sort(key=lambda patch: -patch[0])
+        return [patch[1:] for patch in found[:_MAX_PATCHES]]
 
 
-def describe(known: FamiliarObject, in_colour: bool) -> Appearance:
-    """Of an object that has a hull."""
-    views, hull = posed_views(known), known.hull
-    assert hull is not None
-    centre = (hull[:, :3].min(0) + hull[:, :3].max(0)).astype(float) / 2
-    surface = hull - np.append(centre, np.zeros(3))
-    radius = float(np.linalg.norm(surface[:, :3], axis=1).max())
-    directions, samples, bins = [], [], []
-    for view in views:
-        assert view.pose is not None
-        aim = Aim.at(view.pose[:3] @ np.append(centre, 1), radius)
-        pose = aim.turn.T @ view.pose[:3]
-        rotation, position = pose[:3, :3], pose[:3] @ np.append(centre, 1)
-        closeup, mask = _closeup(view, aim)
-        depths = depth_map(surface, rotation, position, aim.focal_px)
-        margins = cv2.distanceTransform((mask & np.isfinite(depths)).view(np.uint8), cv2.DIST_L2, 3)
-        blurred = levels(closeup, in_colour)
-        for colours, spacing, margin in zip(blurred, _SPACINGS_PX, _MARGINS_PX, strict=True):
-            y, x = np.multiply(np.nonzero(margins[::spacing, ::spacing] > margin), spacing)
-            rays = (np.column_stack([x, y]) - (SIDE_PX - 1) / 2) / aim.focal_px
-            points = np.insert(rays, 2, 1, axis=1) * depths[y, x, None]
-            samples.append(np.hstack([(points - position) @ rotation, colours[y, x]]))
-        directions.append(-rotation[2])
-        bins.append(colour_bins(blurred[-1])[margins > _MARGINS_PX[0]])
-    ends = np.cumsum([0, *map(len, samples)])
-    spans = np.column_stack([ends[:-1], ends[1:]]).reshape(len(views), len(BLURS_PX), 2)
-    return Appearance(
-        centre,
-        radius,
-        surface.astype(np.float32),
-        np.array(directions),
-        np.vstack(samples).astype(np.float32),
-        spans,
-        histogram(np.concatenate(bins)),
-        in_colour,
+def _packed(patches: Sequence[tuple[int, Floats, Floats]]) -> Print:
+    ends = np.cumsum([0, *(len(samples) for _, samples, _ in patches)])
+    return Print(
+        np.vstack([np.empty((0, 6)), *(samples for _, samples, _ in patches)]).astype(np.float32),
+        np.column_stack([ends[:-1], ends[1:]]),
+        np.array([view for view, _, _ in patches], int),
+        np.reshape([(own[:, :3].mean(0), normal) for _, own, normal in patches], (-1, 6)),
     )
-
-
-def pictures(closeup: Image, solid: Appearance) -> list[Floats]:
-    """A frame's close-up at each level, with a fourth plane for how like the solid each pixel is.
-
-    That is the share of its colour on the solid, over the sum of that and the share around it.
-    """
-    blurred = levels(closeup, solid.in_colour)
-    bins = colour_bins(blurred[-1])
-    own, around = solid.colours + _RARE / 20, histogram(bins[_AROUND]) + _RARE
-    membership = (own / (own + around)).astype(np.float32).take(bins)
-    return [cv2.merge([level, membership]) for level in blurred]
-
-
-def colour_bins(colours: Floats) -> Ints:
-    """A number for each of (..., 3) opponent colours, the same under a little more light."""
-    luma = colours[..., 0] + np.float32(30)
-    bright = (np.log(luma / 30) * np.float32(_BINS[0] / np.log(286 / 30))).astype(np.int32)
-    hues = np.clip((colours[..., 1:] / luma[..., None] + 0.53) * _BINS[1], 0, _BINS[1] - 1)
-    hues = hues.astype(np.int32)
-    return (bright * _BINS[1] + hues[..., 0]) * _BINS[2] + hues[..., 1]
-
-
-def histogram(bins: Ints) -> Floats:
-    """The share of each of the `colour_bins`."""
-    return np.bincount(bins, minlength=np.prod(_BINS)) / max(len(bins), 1)
-
-
-def depth_map(surface: Floats, rotation: Floats, position: Floats, focal_px: float) -> Floats:
-    """(side, side): the depth of a hull's near side in a close-up; infinite beside it."""
-    seen = surface[:, :3] @ rotation.T + position
-    seen = seen[((surface[:, 3:] @ rotation.T) * seen).sum(1) < 0]
-    seen = seen[np.argsort(-seen[:, 2])]
-    x, y = np.clip(seen[:, :2].T / seen[:, 2] * focal_px + SIDE_PX / 2, 0, SIDE_PX - 1).astype(int)
-    nearest = np.full((SIDE_PX, SIDE_PX), np.inf, np.float32)
-    nearest[y, x] = seen[:, 2]
-    # Parts further back show through the gaps between the points.
-    front = cv2.erode(nearest, np.ones((3, 3), np.uint8))
-    hit = nearest < front + 8 * position[2] / focal_px
-    total, count = (
-        cv2.GaussianBlur(each.astype(np.float32), (7, 7), 1.2)
-        for each in (np.where(hit, nearest, 0), hit)
-    )
-    return np.where(count > 0.01, total / np.maximum(count, 0.01), np.inf)
-
-
-def _closeup(view: Template, aim: Aim) -> tuple[Image, Flags]:
-    matrix = view.camera_matrix
-    assert matrix is not None
-    sources = aim.sources(lambda rays: rays * matrix[0, 0] + matrix[:2, 2])
-    image, mask = view.image, view.silhouette * np.uint8(255)
-    if (step := step_px(sources)) > 1:
-        image = cv2.GaussianBlur(image, (0, 0), 0.4 * step)
-    return resampled(image, sources), cv2.remap(mask, sources, None, cv2.INTER_LINEAR) > 127

@@ -1,27 +1,43 @@
-"""Six degrees of freedom, fitted to a close-up by Gauss–Newton.
+"""A solid's six degrees of freedom, fitted to a close-up by its print and its occluding contour."""
 
-The residuals are the outline's, and the colours of the nearest views' points on the hull.
-"""
+from typing import NamedTuple
 
+import cv2
 import numpy as np
 
+from ...alignment.frame import Frame
+from ...shape.closeups import RADIUS_PX, SIDE_PX, aimed_at, of_frame, opponent, zoomed
+from ...shape.colours import colour_bins, histogram
 from ...support.arrays import Floats
-from ...support.compiled import inlined, kernel
-from ...support.linear import invert
-from ..solver import take_step
-from .appearance import Appearance
-from .closeups import SIDE_PX
-from .rim import add_outline, find_rim
-from .steps import MEMBERSHIP, add_equations, pixel, sample, turned
+from ..solver import solve_pose
+from .appearance import COARSE, FINE, MEDIUM, SHADING, Appearance, Level
+from .contour import ContourEvidence, find_contour
+from .patches import PatchEvidence
 
-# At the coarse and the fine level.
-_REACHES_PX = (7, 4)
-_OUTLINE_WEIGHTS = (0.075, 0.5)
-"""Against a view's point, whose error is measured in units of the view's own noise."""
 
-_STEPS_PER_RIM = 3
+class _Schedule(NamedTuple):
+    """How a level is fitted.
+
+    Attributes:
+        rounds: Each finds the contour and the nearest views anew, and then takes `steps`.
+        contour_weight: Against a sample of the print, whose error is in units of its noise.
+    """
+
+    rounds: int
+    steps: int
+    reach_px: int
+    contour_weight: float
+    selectivity: float
+
+
+_SCHEDULES = {
+    COARSE: _Schedule(2, 3, 7, 0.075, 0.0),
+    SHADING: _Schedule(2, 2, 4, 0.5, 0.0),
+    MEDIUM: _Schedule(1, 4, 4, 0.3, 2.0),
+    FINE: _Schedule(1, 3, 2, 0.5, 4.0),
+}
 _DAMPING = 15.0
-"""For each rad² of turn. It only holds what neither colours nor outline do."""
+"""For each rad² of rotation. It only holds what neither print nor contour do."""
 _OVERSHOOT = 1.4
 """Robust weights make Gauss–Newton's steps too short."""
 
@@ -30,126 +46,128 @@ _NEAR_ENOUGH = 0.01
 """A view's weight is 1 / (this + 1 - cos of its angle), so that all within 8° count alike."""
 _MIN_VIEW_WEIGHT = 0.2
 """Of the nearest view's. Less changes nothing, and takes as long."""
-_NOISE = 2.0
-"""The least error that is expected of a colour, in grey levels."""
-_FOREIGN_WEIGHT = 0.3
-"""Of a pixel whose colour the solid lacks, against 1 more for one of its own."""
+_MIN_FACING_COSINE = 0.25
+"""A patch that has turned further away is too foreshortened to compare."""
+_MATCH_CORRELATIONS = (0.7, 0.9)
+"""A patch counts as matched from not at all to fully. Clutter seldom reaches the first."""
+
+_QUALITY_PER_MATCH = 0.05
+"""Beside the contour's agreement, which so decides for a plain solid and not for a printed one."""
+_MIN_DETAIL = 0.75
+"""Pixels of the frame for each of a close-up's. With fewer, the next coarser level has it all."""
+_RARE = 2e-4
+"""A colour that was seen nowhere is taken to have this share of the surroundings."""
+_AROUND = np.hypot(*(np.indices((SIDE_PX, SIDE_PX)) - (SIDE_PX - 1) / 2)) > RADIUS_PX
 
 
-@kernel
-def refine(
-    solid: Appearance,
-    picture: Floats,
-    focal_px: float,
-    level: int,
-    steps: int,
-    pose: Floats,
-    information: Floats,
-) -> tuple[float, float]:
-    """Improve the (3, 4) `pose` in place, and write the (6, 6) `information` of the last step.
+class Attempt(NamedTuple):
+    """A fit at one level.
 
-    `picture` is (side, side, 4): a level's opponent colours, and their `MEMBERSHIP`.
-    Returns the correlation of the colours and the agreement of the outline before that step.
+    Attributes:
+        pose: (3, 4): of the solid's centre in the close-up's optical frame.
+        information: (6, 6): the normal matrix of the last step.
+        correlation: The mean over the patches, which are whole views at some levels.
+        agreement: Of the contour with the picture's edges, from 0 to about 1.
+        patches: How many patches face the camera, as a mean over the nearest views.
+        matches: How many of those match.
+        plane: (6,): the mean point and the mean normal of those that do.
+        contour_m: (n, 3): points of the contour, from the centre.
     """
-    rim, correlation, agreement = np.empty(0, np.int64), 0.0, 0.0
-    for number in range(steps):
-        if number % _STEPS_PER_RIM == 0:
-            rim = find_rim(solid.surface, pose, focal_px)
-        system, reach, weight = np.zeros((7, 7)), _REACHES_PX[level], _OUTLINE_WEIGHTS[level]
-        agreement = add_outline(solid.surface, rim, picture, pose, focal_px, reach, weight, system)
-        weights, correlation = _view_weights(solid.directions, pose), 0.0
-        for view in range(len(weights)):
-            if weights[view]:
-                samples = solid.samples[solid.spans[view, level, 0] : solid.spans[view, level, 1]]
-                fit = _add_colours(samples, picture, pose, focal_px, weights[view], system)
-                correlation += weights[view] * fit
-        for i in range(6):
-            system[i, i] += _DAMPING if i > 2 else 0.2 * _DAMPING / solid.radius_m**2
-            for j in range(i + 1):
-                information[i, j] = information[j, i] = system[i, j]
-        covariance, step = invert(information), np.zeros(6)
-        for i in range(6):
-            for j in range(6):
-                step[i] += _OVERSHOOT * covariance[i, j] * system[6, j]
-        take_step(pose, step)
-    return correlation, agreement
+
+    pose: Floats
+    information: Floats
+    correlation: float
+    agreement: float
+    patches: float
+    matches: float
+    plane: Floats
+    contour_m: Floats
+
+    @property
+    def quality(self) -> float:
+        """For choosing among fits at the medium level."""
+        return self.agreement + _QUALITY_PER_MATCH * self.matches
 
 
-@inlined
-def _view_weights(directions: Floats, pose: Floats) -> Floats:
-    """(views,): 0 but for the nearest few, and 1 in all."""
-    nearness, weights = np.empty(len(directions)), np.zeros(len(directions))
-    distance = np.sqrt(pose[0, 3] ** 2 + pose[1, 3] ** 2 + pose[2, 3] ** 2)
-    for view in range(len(directions)):
-        x, y, z = turned(pose, directions[view, 0], directions[view, 1], directions[view, 2])
-        cosine = -(x * pose[0, 3] + y * pose[1, 3] + z * pose[2, 3]) / distance
-        nearness[view] = 1 / (_NEAR_ENOUGH + 1 - cosine)
-    total, greatest = 1e-12, 0.0
-    for _ in range(_NEAREST_VIEWS):
-        best = 0
-        for view in range(len(directions)):
-            best = view if nearness[view] > nearness[best] else best
-        greatest = max(greatest, nearness[best])
-        if nearness[best] > _MIN_VIEW_WEIGHT * greatest:
-            weights[best], total, nearness[best] = nearness[best], total + nearness[best], 0.0
-    for view in range(len(directions)):
-        weights[view] /= total
-    return weights
+class Scene:
+    """A solid, and the close-up of a frame around a (3,) centre, in which it is fitted."""
 
+    def __init__(self, solid: Appearance, frame: Frame, centre_m: Floats) -> None:
+        self.solid, self.aim, self._frame = solid, aimed_at(centre_m, solid.radius_m), frame
+        self._matrix = self.aim.from_rays @ self.aim.rotation
+        self._closeup = of_frame(frame, self.aim)
+        colours = opponent(self._closeup, MEDIUM.blur_px, solid.in_colour)
+        bins, is_seen = colour_bins(colours), self._closeup[..., 3] > 250
+        own, around = solid.colours + _RARE / 20, histogram(bins[_AROUND & is_seen]) + _RARE
+        self._foreground = (own / (own + around)).astype(np.float32).take(bins)
+        self._foreground[~is_seen] = -1
+        self._pictures = dict.fromkeys((SHADING, MEDIUM), cv2.merge([colours, self._foreground]))
 
-@kernel
-def _add_colours(
-    samples: Floats, picture: Floats, pose: Floats, focal_px: float, weight: float, system: Floats
-) -> float:
-    """Add one view's residuals, after a gain and an offset. Returns the colours' correlation."""
-    count = len(samples)
-    terms, priors = np.zeros((6, 3 * count)), np.zeros(count)
-    for i in range(count):
-        x, y, z = turned(pose, samples[i, 0], samples[i, 1], samples[i, 2])
-        u, v = pixel(pose, focal_px, x, y, z)
-        if 0 <= u < SIDE_PX - 1 and 0 <= v < SIDE_PX - 1:
-            priors[i] = _FOREIGN_WEIGHT + picture[int(v + 0.5), int(u + 0.5), MEMBERSHIP]
-            for plane in range(3):
-                k = 3 * i + plane
-                terms[0, k], terms[1, k], terms[2, k] = x, y, z
-                terms[5, k], terms[3, k], terms[4, k] = sample(picture, u, v, plane)
-    weights, errors, variance, correlation = priors.copy(), np.empty(3 * count), 1.0, 0.0
-    for _ in range(2):  # The second time without what the first finds to be hidden.
-        variance, correlation = _compare(samples, terms[5], weights, errors)
-        for i in range(count):
-            squared = errors[3 * i] ** 2 + errors[3 * i + 1] ** 2 + errors[3 * i + 2] ** 2
-            weights[i] = priors[i] / (1 + squared / variance)
-    for i in range(count):
-        root = np.sqrt(weight * weights[i] / variance)
-        for k in range(3 * i, 3 * i + 3):
-            terms[3, k], terms[4, k], terms[5, k] = (
-                root * terms[3, k],
-                root * terms[4, k],
-                root * errors[k],
-            )
-    add_equations(terms, pose, focal_px, system)
-    return correlation
+    def fit(self, start: Floats, level: Level) -> Attempt:
+        """From a (3, 4) pose of the centre in the close-up's optical frame."""
+        solid, schedule, pose = self.solid, _SCHEDULES[level], start
+        damping = np.diag(_DAMPING * np.repeat([0.2 / solid.radius_m**2, 1, 0], [3, 3, 1]))
+        # Without colours the contour pulls less, and needs more steps.
+        for _ in range(schedule.rounds * (1 if solid.in_colour else 2)):
+            contour, patches = self._contour(pose, level), self._patches(pose, level)
+            evidence = patches, contour, lambda _: damping
+            pose, information, _ = solve_pose(pose, evidence, schedule.steps, _OVERSHOOT)
+        shares = patches.weights * np.interp(patches.correlations, _MATCH_CORRELATIONS, (0, 1))
+        return Attempt(
+            pose,
+            information,
+            patches.correlation,
+            contour.agreement,
+            float(patches.weights.sum()),
+            float(shares.sum()),
+            shares @ patches.planes / max(shares.sum(), 1e-9),
+            contour.points[:, :3],
+        )
 
+    def resolves(self, level: Level) -> bool:
+        """Whether the frame has the detail for a level."""
+        assert self._frame.camera
+        return self._frame.camera.fx_px > _MIN_DETAIL * level.zoom * self.aim.focal_px
 
-@inlined
-def _compare(samples: Floats, seen: Floats, weights: Floats, errors: Floats) -> tuple[float, float]:
-    """Write the (3n,) errors of colours `seen`. Returns their variance, and the correlation."""
-    total, means = 1e-9, np.zeros((2, 3))
-    aa = bb = ab = 0.0
-    for i in range(len(weights)):
-        total += weights[i]
-    for plane in range(3):
-        known = found = 0.0
-        for i in range(len(weights)):
-            a, b, w = samples[i, 3 + plane], seen[3 * i + plane], weights[i] / total
-            known, found = known + w * a, found + w * b
-            aa, bb, ab = aa + w * a * a, bb + w * b * b, ab + w * a * b
-        means[0, plane], means[1, plane] = known, found
-        aa, bb, ab = aa - known * known, bb - found * found, ab - known * found
-    aa, bb = max(aa, 1e-3), max(bb, 1e-3)
-    gain, correlation = np.sqrt(bb / aa), ab / np.sqrt(aa * bb)
-    for i in range(len(weights)):
-        for plane in range(3):
-            expected = gain * (samples[i, 3 + plane] - means[0, plane]) + means[1, plane]
-            errors[3 * i + plane] = expected - seen[3 * i + plane]
-    return 2 * bb * (1 - correlation) + _NOISE**2, correlation
+    def correlation(self, pose: Floats) -> float:
+        """That of the nearest views as wholes, at a pose."""
+        patches = self._patches(pose, SHADING)
+        patches(pose)
+        return patches.correlation
+
+    def _contour(self, pose: Floats, level: Level) -> ContourEvidence:
+        points = find_contour(self.solid.surface, self.solid.edges, self._matrix @ pose)
+        picture, schedule = self._picture(MEDIUM if level.zoom > 1 else level), _SCHEDULES[level]
+        return ContourEvidence(
+            points, picture, self.aim.focal_px, schedule.reach_px, schedule.contour_weight
+        )
+
+    def _patches(self, pose: Floats, level: Level) -> PatchEvidence:
+        """Those of the nearest views that face the camera."""
+        to_camera = -pose[:, 3] @ pose[:, :3] / np.linalg.norm(pose[:, 3])
+        nearness = 1 / (_NEAR_ENOUGH + 1 - self.solid.directions @ to_camera)
+        nearness[np.argsort(-nearness)[_NEAREST_VIEWS:]] = 0
+        nearness[nearness < _MIN_VIEW_WEIGHT * nearness.max()] = 0
+        own = self.solid.prints[level]
+        weights = (nearness / nearness.sum())[own.views]
+        chosen = (weights > 0) & (own.planes[:, 3:] @ to_camera > _MIN_FACING_COSINE)
+        return PatchEvidence(
+            own.samples,
+            own.spans[chosen],
+            own.planes[chosen],
+            weights[chosen],
+            self._picture(level),
+            level.zoom * self.aim.focal_px,
+            _SCHEDULES[level].selectivity,
+        )
+
+    def _picture(self, level: Level) -> Floats:
+        """(side, side, 4): a level's opponent colours, and the foreground posterior."""
+        if level not in self._pictures:
+            closeup, foreground = self._closeup, self._foreground
+            if level.zoom > 1:
+                closeup = of_frame(self._frame, zoomed(self.aim, level.zoom))
+                foreground = cv2.resize(foreground, closeup.shape[:2])
+            colours = opponent(closeup, level.blur_px, self.solid.in_colour)
+            self._pictures[level] = cv2.merge([colours, foreground])
+        return self._pictures[level]

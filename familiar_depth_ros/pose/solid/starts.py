@@ -22,7 +22,7 @@ _FACE_DEPTH = 0.45
 """How far a carton's side is in front of its centre, in radii."""
 
 
-class Vantage(NamedTuple):
+class ReferenceView(NamedTuple):
     """How a view saw the solid.
 
     Attributes:
@@ -36,7 +36,7 @@ class Vantage(NamedTuple):
     cross_px: Floats
 
     @classmethod
-    def of(cls, view: Template, centre_m: Floats, radius_m: float) -> "Vantage | None":
+    def of(cls, view: Template, centre_m: Floats, radius_m: float) -> "ReferenceView | None":
         """None for a template without a pose."""
         matrix = view.camera_matrix
         if view.pose is None or matrix is None:
@@ -54,16 +54,16 @@ class Start:
     Near the middle the warp takes z to a z + b z*, which is a zoom and roll, and a squeeze.
     """
 
-    def __init__(self, vantage: Vantage, warp: Floats, camera: Camera) -> None:
-        moved = warp @ vantage.cross_px
+    def __init__(self, reference: ReferenceView, warp: Floats, camera: Camera) -> None:
+        moved = warp @ reference.cross_px
         rays = camera.rays((moved[:2] / moved[2]).T)
-        self._vantage, self._aim = vantage, facing(rays.sum(0) / 4)
+        self._reference, self._aim = reference, facing(rays.sum(0) / 4)
         seen = (rays @ self._aim[:2] + self._aim[2]).tolist()
         right, down, left, up = (complex(x, y) / z for x, y, z in seen)
-        scale = vantage.distance_m / (4 * _ARM * vantage.radius_m)
+        scale = reference.distance_m / (4 * _ARM * reference.radius_m)
         self._a = scale * (right - left - 1j * (down - up))
         self._b = scale * (right - left + 1j * (down - up))
-        self._rolled = from_rotation_vector((0, 0, np.angle(self._a))) @ vantage.rotation
+        self._rolled = from_rotation_vector((0, 0, np.angle(self._a))) @ reference.rotation
 
     @property
     def usable(self) -> bool:
@@ -72,7 +72,7 @@ class Start:
 
     def upright(self) -> Floats:
         """The view's own pose, shifted, zoomed and rolled."""
-        distance = self._vantage.distance_m / abs(self._a)
+        distance = self._reference.distance_m / abs(self._a)
         return np.column_stack([self._aim @ self._rolled, self._aim[:, 2] * distance])
 
     def tilted(self) -> list[Floats]:
@@ -83,10 +83,23 @@ class Start:
             return []
         bearing = (np.angle(self._a) + np.angle(self._b)) / 2
         axis, poses = np.array([np.cos(bearing), np.sin(bearing), 0]), []
-        depth_m = _FACE_DEPTH * self._vantage.radius_m
+        depth_m = _FACE_DEPTH * self._reference.radius_m
         for turn in map(from_rotation_vector, (tilt * axis, -tilt * axis)):
-            face = 0, 0, (self._vantage.distance_m - depth_m) / longest
+            face = 0, 0, (self._reference.distance_m - depth_m) / longest
             poses.append(
                 self._aim @ np.column_stack([turn @ self._rolled, face + depth_m * turn[:, 2]])
             )
         return poses
+
+
+def other_lean(pose: Floats, plane: Floats) -> Floats:
+    """The (3, 4) pose in which a plane, given as a point and a normal, looks almost the same.
+
+    Its normal is mirrored in the line of sight (Collins and Bartoli, 2014).
+    """
+    arm, normal = plane.reshape(2, 3) @ pose[:, :3].T
+    to_camera = -(arm + pose[:, 3])
+    axis = np.cross(normal, to_camera)
+    sine = np.linalg.norm(axis) + 1e-12
+    turn = from_rotation_vector(axis * (2 * np.arctan2(sine, normal @ to_camera) / sine))
+    return np.column_stack([turn @ pose[:, :3], pose[:, 3] + arm - turn @ arm])

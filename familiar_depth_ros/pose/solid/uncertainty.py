@@ -1,65 +1,108 @@
-"""How far a solid's fitted pose may be off."""
+"""How far a solid's fitted pose may be off, and how much the fit says for the solid."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
+from ...detection import Detection, PoseHypothesis
+from ...geometry.pose import Pose
 from ...geometry.rotations import turn_between
+from ...geometry.symmetry import Symmetry
 from ...support.arrays import Floats
 from .appearance import Appearance
+from .fitting import Attempt
 
-_INFLATION = 36.0
-"""Times the root of 1 - correlation, on every deviation. What a fit leaves unexplained is light and
-wrong shape, which neighbouring points share: it does not average out as noise would."""
+_GIVEN, _HULL = (6.0, 0.005), (16.0, 0.01)
+"""For each kind of surface, two errors. The first, times the root of 1 - correlation, inflates
+every deviation: what a fit leaves unexplained is light and wrong shape, which neighbouring samples
+share. The second is the surface's own, in radians and as a share of its size."""
 _EXTRAPOLATION = 0.15
-"""The deviation of the orientation, as a share of the angle from the nearest view. The share
+"""The deviation of a hull's orientation, as a share of the angle from the nearest view. The share
 grows to all of it where no second view is near, since the shape is then a guess."""
 _RIVAL_QUALITY = 0.04
 """A fit that is so much worse than the best is e times less likely."""
+
+_MIN_RIVAL_WEIGHT, _MIN_RIVAL_RAD = 0.02, np.radians(10)
+"""A less likely fit is not worth reporting, and a nearer one is the same pose."""
+_FREE_SPIN_RAD = 0.2
+"""With a greater deviation about a cylinder's axis, its print does not fix that rotation."""
+
+_CHANCE_MATCHES, _CHANCE_SHARE = 2.0, 0.1
+"""Six degrees of freedom make so many patches match in clutter, or on a wrong side, at the most."""
+_LOG_ODDS_PER_MATCH, _MAX_LOG_ODDS = 1.5, 10.0
 
 CONVINCING_CORRELATION = 0.8
 """Nine in ten true objects reach it, and one in ten strangers of their colour."""
 
 
-class Attempt(NamedTuple):
-    """A fitted (3, 4) pose of the centre in a close-up, and what `refine` said of it."""
-
-    pose: Floats
-    information: Floats
-    correlation: float
-    agreement: float
-
-    @property
-    def quality(self) -> float:
-        return self.correlation + self.agreement
-
-    @property
-    def convincing(self) -> bool:
-        return self.correlation > CONVINCING_CORRELATION
-
-
-def covariance_of(
-    best: Attempt, rivals: Sequence[Attempt], turn: Floats, solid: Appearance
-) -> Floats:
-    """(6, 6), of the object's origin and orientation in the real camera's frame.
+def with_poses(
+    found: Detection, best: Attempt, rivals: Sequence[Attempt], rotation: Floats, solid: Appearance
+) -> Detection:
+    """The detection with the pose of the `best` fit, its covariance, and the poses that also fit.
 
     Args:
-        rivals: The coarse fits from all starts, the one that led to `best` first.
-        turn: (3, 3): from the close-up's frame to the real camera's.
+        rivals: The fits from all starts, the one that led to `best` first.
+        rotation: (3, 3): from the close-up's frame to the real camera's.
     """
-    rotation, centre = best.pose[:, :3], best.pose[:, 3]
-    covariance = np.linalg.inv(best.information) * _INFLATION**2 * max(1 - best.correlation, 0.01)
-    cosines = solid.directions @ (-centre @ rotation) / np.sqrt(centre @ centre)
-    nearest, second = [*sorted((1 - cosines).tolist()), 2.0][:2]
-    covariance[[3, 4], [3, 4]] += nearest * (_EXTRAPOLATION**2 + second / 2)
-    odds = [np.exp((rival.quality - rivals[0].quality) / _RIVAL_QUALITY) for rival in rivals]
-    for rival, own in zip(rivals[1:], odds[1:], strict=True):
-        error = np.append(rival.pose[:, 3] - centre, turn_between(rotation, rival.pose[:, :3]))
-        covariance += own / sum(odds) * np.outer(error, error)
-    # A turn about the centre also moves the origin.
-    x, y, z = (rotation @ solid.centre_m).tolist()
+    covariance, symmetry, kept = _own_covariance(best, solid), None, np.eye(6)
+    spin = np.append(np.zeros(3), best.pose[:, 1])
+    if solid.surface.kind == "cylinder" and (
+        print_log_odds(rivals[0]) <= 0 or spin @ covariance @ spin > _FREE_SPIN_RAD**2
+    ):
+        x, y, z = solid.centre_m.tolist()
+        symmetry, kept = Symmetry((0.0, 1.0, 0.0), 0, (x, y, z)), kept - np.outer(spin, spin)
+        covariance = kept @ covariance @ kept + np.outer(spin, spin) * _GIVEN[1] ** 2
+    weights = np.exp([(rival.quality - rivals[0].quality) / _RIVAL_QUALITY for rival in rivals])
+    weights, spread, others = weights / weights.sum(), covariance.copy(), []
+    for rival, weight in zip(rivals[1:], weights[1:].tolist(), strict=True):
+        turn = turn_between(best.pose[:, :3], rival.pose[:, :3])
+        error = kept @ np.append(rival.pose[:, 3] - best.pose[:, 3], turn)
+        spread += weight * np.outer(error, error)
+        if weight > _MIN_RIVAL_WEIGHT and np.linalg.norm(error[3:]) > _MIN_RIVAL_RAD:
+            others.append(PoseHypothesis(weight, *_at_origin(rival, covariance, rotation, solid)))
+    pose, spread = _at_origin(best, spread, rotation, solid)
+    poses: tuple[PoseHypothesis, ...] = ()
+    if others:
+        weight = 1 - sum(other.weight for other in others)
+        poses = PoseHypothesis(weight, *_at_origin(best, covariance, rotation, solid)), *others
+    return found.with_covariance(
+        spread,
+        position_m=pose.position_m,
+        orientation=pose.orientation,
+        poses=poses,
+        symmetry=symmetry,
+    )
+
+
+def _own_covariance(fit: Attempt, solid: Appearance) -> Floats:
+    """(6, 6), of the centre and the orientation in the close-up's frame."""
+    (inflation, shape_sd), centre = _GIVEN if solid.surface.is_given else _HULL, fit.pose[:, 3]
+    covariance = np.linalg.inv(fit.information) * inflation**2 * max(1 - fit.correlation, 0.01)
+    remoteness = 1 + solid.directions @ (centre @ fit.pose[:, :3]) / np.sqrt(centre @ centre)
+    covariance[:3, :3] += shape_sd**2 * np.outer(centre, centre)
+    # A view's own error is its print's, and moves the surface about as far at the solid's radius.
+    variance = solid.drifts_rad[remoteness.argmin()] ** 2 / 3 + shape_sd**2
+    covariance += variance * np.diag(np.repeat([solid.radius_m**2, 1], 3))
+    if not solid.surface.is_given:
+        nearest, second = [*sorted(remoteness.tolist()), 2.0][:2]
+        covariance[[3, 4], [3, 4]] += nearest * (_EXTRAPOLATION**2 + second / 2)
+    return covariance
+
+
+def _at_origin(
+    fit: Attempt, covariance: Floats, rotation: Floats, solid: Appearance
+) -> tuple[Pose, Floats]:
+    """The pose and covariance of the object's own frame in the real camera's."""
+    pose = rotation @ fit.pose
+    x, y, z = (fit.pose[:, :3] @ solid.centre_m).tolist()
+    pose[:, 3] -= pose[:, :3] @ solid.centre_m
     change = np.zeros((6, 6))
-    change[:3, :3] = change[3:, 3:] = turn
-    change[:3, 3:] = turn @ [[0, -z, y], [z, 0, -x], [-y, x, 0]]
-    return change @ covariance @ change.T
+    change[:3, :3] = change[3:, 3:] = rotation
+    change[:3, 3:] = rotation @ [[0, -z, y], [z, 0, -x], [-y, x, 0]]  # A turn moves the origin.
+    return Pose.from_matrix(pose), change @ covariance @ change.T
+
+
+def print_log_odds(fit: Attempt) -> float:
+    """That the solid is there, by the patches that match at one pose. Hidden ones count little."""
+    chance = _CHANCE_MATCHES + _CHANCE_SHARE * fit.patches
+    return min(_LOG_ODDS_PER_MATCH * (fit.matches - chance), _MAX_LOG_ODDS)

@@ -8,15 +8,14 @@ import numpy as np
 
 from ...support.arrays import Floats
 from ...support.compiled import inlined, kernel
-from .closeups import SIDE_PX
 
-MIDDLE_PX = (SIDE_PX - 1) / 2
-MEMBERSHIP = 3
-"""The plane of a picture, after the opponent colours, that says how like the solid a colour is."""
+FOREGROUND = 3
+"""The plane of a picture, after the opponent colours, that holds the foreground posterior.
+It is -1 where the frame has no pixel."""
 
 
 @inlined
-def turned(pose: Floats, x: float, y: float, z: float) -> tuple[float, float, float]:
+def rotated(pose: Floats, x: float, y: float, z: float) -> tuple[float, float, float]:
     return (
         pose[0, 0] * x + pose[0, 1] * y + pose[0, 2] * z,
         pose[1, 0] * x + pose[1, 1] * y + pose[1, 2] * z,
@@ -25,10 +24,12 @@ def turned(pose: Floats, x: float, y: float, z: float) -> tuple[float, float, fl
 
 
 @inlined
-def pixel(pose: Floats, focal_px: float, x: float, y: float, z: float) -> tuple[float, float]:
-    """Of a point that has been `turned`."""
-    zoom = focal_px / (z + pose[2, 3])
-    return (x + pose[0, 3]) * zoom + MIDDLE_PX, (y + pose[1, 3]) * zoom + MIDDLE_PX
+def pixel(
+    pose: Floats, focal_px: float, side_px: int, x: float, y: float, z: float
+) -> tuple[float, float]:
+    """Of a point that has been `rotated`."""
+    zoom, middle = focal_px / (z + pose[2, 3]), (side_px - 1) / 2
+    return (x + pose[0, 3]) * zoom + middle, (y + pose[1, 3]) * zoom + middle
 
 
 @inlined
@@ -46,7 +47,7 @@ def sample(picture: Floats, u: float, v: float, plane: int) -> tuple[float, floa
 def add_equations(terms: Floats, pose: Floats, focal_px: float, system: Floats) -> None:
     """Add [J e]ᵀ [J e] to the lower half of the (7, 7) `system`.
 
-    `terms` is (6, n) and holds for each residual the `turned` point, and then, each times the root
+    `terms` is (6, n) and holds for each residual the `rotated` point, and then, each times the root
     of the weight, its slopes across and down the picture and its value e.
     """
     rows, tx, ty, tz = np.empty((7, terms.shape[1])), pose[0, 3], pose[1, 3], pose[2, 3]
