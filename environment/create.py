@@ -117,12 +117,12 @@ def main() -> None:
     create, ros = (sys.executable, "-m", "venv"), ("-r", HERE / f"{arguments.distro}.txt")
     if arguments.libraries == "system":
         environment.run(*create, "--system-site-packages", environment.folder)
-        environment.install(*ros, "rosbags")
+        environment.install(*ros, "rosbags", "trimesh")
         # pip does not know apt's OpenCV, and its own would bring a newer NumPy.
         environment.install("--no-deps", "-e", HERE.parent)
     else:
         environment.run(*create, environment.folder)
-        environment.install(*ros, "-e", f"{HERE.parent}[bags,cluster]")
+        environment.install(*ros, "-e", f"{HERE.parent}[bags,cluster,mesh]")
     environment.repoint_headers()
     for package in GENERATED:
         print(f"Generating {package}", flush=True)

@@ -1,5 +1,6 @@
 """Solids that were taught by posed views: their hulls, and their poses from other sides."""
 
+import json
 from dataclasses import replace
 
 import cv2
@@ -122,3 +123,17 @@ def test_views_that_contradict_each_other_give_no_hull(model):
     pose[1, 3] += 1
     contradictory = with_surface(replace(known, templates=(first, replace(second, pose=pose))))
     assert contradictory.surface is None
+
+
+def test_a_solid_that_was_stored_in_format_2_is_carved_again(model, shots, tmp_path):
+    """That format held the hull as points and normals."""
+    model.save(tmp_path / "model.npz")
+    entries = dict(np.load(tmp_path / "model.npz"))
+    manifest = json.loads(entries["manifest"].tobytes())
+    for known in manifest["objects"]:
+        known["hull"] = known.pop("surface")["vertices_m"]
+    entries.update(
+        format_version=2, manifest=np.frombuffer(json.dumps(manifest).encode(), np.uint8)
+    )
+    np.savez(tmp_path / "model.npz", **entries)
+    assert only(Model.load(tmp_path / "model.npz"), shots[0].image) == only(model, shots[0].image)

@@ -44,6 +44,8 @@ _MIN_CONTRAST = 6.0
 """In grey levels: the standard deviation of a patch that holds print, and not noise or shading."""
 _MAX_PATCHES = 32
 """Of a view: those with the most detail. More take longer and gain nothing."""
+_DISTINCT_RATIO = 0.25
+"""Of the eigenvalues of a patch's structure tensor. With less, it also matches when it is slid."""
 _GRAZING_COSINE = 0.3
 """Where a view sees the surface more obliquely, a small error of shape smears its print."""
 
@@ -56,12 +58,22 @@ class Print(NamedTuple):
         spans: (patches, 2): where each patch's samples start and end.
         views: (patches,): the number of the view that each is from.
         planes: (patches, 6): the mean point and the mean outward normal of its samples.
+        areas: (patches,): on the surface, over that of a patch which its view saw square on.
+        distinctness: (patches,): how much a match says, from 0 to 1. A straight edge says little.
     """
 
     samples: Floats
     spans: Ints
     views: Ints
     planes: Floats
+    areas: Floats
+    distinctness: Floats
+
+
+class _Patch(NamedTuple):
+    samples: Floats
+    normal: Floats
+    distinctness: float = 1.0
 
 
 class Appearance:
@@ -80,7 +92,7 @@ class Appearance:
         self.surface = replace(surface, vertices_m=surface.vertices_m - self.centre_m)
         self.edges, self._normals = edges_of(surface.triangles), normals_of(surface)
         directions, bins = [], []
-        patches: dict[Level, list[tuple[int, Floats, Floats]]] = {}
+        patches: dict[Level, list[tuple[int, _Patch]]] = {}
         for number, view in enumerate(views):
             assert view.pose is not None
             centre = view.pose[:3] @ np.append(self.centre_m, 1)
@@ -89,14 +101,14 @@ class Appearance:
             seen = {zoom: self._seen(view, zoomed(aim, zoom), pose) for zoom in (1, 2)}
             for level in COARSE, SHADING, MEDIUM, FINE:
                 own = self._patches(level, *seen[level.zoom])
-                patches.setdefault(level, []).extend((number, *each) for each in own)
+                patches.setdefault(level, []).extend((number, each) for each in own)
             closeup, _, margins = seen[1]
             colours = opponent(closeup, MEDIUM.blur_px, in_colour)
             bins.append(colour_bins(colours)[margins > COARSE.margin_px])
             directions.append(-pose[2, :3])
         self.directions, self.colours = np.array(directions), histogram(np.concatenate(bins))
         self.drifts_rad = np.array([view.orientation_sd_rad for view in views])
-        self.prints = {level: _packed(own) for level, own in patches.items()}
+        self.prints = {level: _packed(own, self.directions) for level, own in patches.items()}
 
     def _seen(
         self, view: Template, aim: VirtualCamera, pose: Floats
@@ -109,8 +121,8 @@ class Appearance:
 
     def _patches(
         self, level: Level, closeup: Image, rendering: Rendering, margins: Floats
-    ) -> list[tuple[Floats, Floats]]:
-        """The samples and the mean normal of each patch of one view."""
+    ) -> list[_Patch]:
+        """Those of one view."""
         step, is_whole = level.spacing_px, level.patch_px == SIDE_PX
         rows, columns = np.multiply(np.nonzero(margins[::step, ::step] > level.margin_px), step)
         normals = self._normals[rendering.triangles[rows, columns]]
@@ -119,25 +131,31 @@ class Appearance:
         colours = opponent(closeup, level.blur_px, self.in_colour)
         samples = np.hstack([rendering.points_m(rows, columns), colours[rows, columns]])
         if is_whole:
-            return [(samples, -rendering.pose[2, :3])] if len(samples) else []
+            return [_Patch(samples, -rendering.pose[2, :3])] if len(samples) else []
         squares = rows // level.patch_px * len(margins) + columns // level.patch_px
         squares[abs(cosines) < _GRAZING_COSINE] = -1
-        details = abs(cv2.Laplacian(colours, cv2.CV_32F)[rows, columns]).sum(1)
+        slopes = np.stack([each[rows, columns] for each in np.gradient(colours, axis=(0, 1))], -1)
         found = []
         for square in np.unique(squares[squares >= 0]):
             own = np.flatnonzero(squares == square)
             is_full = len(own) > _MIN_PATCH_SHARE * (level.patch_px / step) ** 2
             if is_full and samples[own, 3:].var(0).sum() > _MIN_CONTRAST**2:
-                found.append((details[own].sum(), samples[own], normals[own].mean(0)))
+                least, most = np.linalg.eigvalsh(np.einsum("nci,ncj->ij", slopes[own], slopes[own]))
+                distinctness = min(float(least / most) / _DISTINCT_RATIO, 1.0)
+                found.append((least, _Patch(samples[own], normals[own].mean(0), distinctness)))
         found.sort(key=lambda patch: -patch[0])
-        return [patch[1:] for patch in found[:_MAX_PATCHES]]
+        return [patch for _, patch in found[:_MAX_PATCHES]]
 
 
-def _packed(patches: Sequence[tuple[int, Floats, Floats]]) -> Print:
-    ends = np.cumsum([0, *(len(samples) for _, samples, _ in patches)])
+def _packed(numbered: Sequence[tuple[int, _Patch]], directions: Floats) -> Print:
+    views, patches = np.array([view for view, _ in numbered], int), [each for _, each in numbered]
+    ends = np.cumsum([0, *(len(each.samples) for each in patches)])
+    planes = np.reshape([(each.samples[:, :3].mean(0), each.normal) for each in patches], (-1, 6))
     return Print(
-        np.vstack([np.empty((0, 6)), *(samples for _, samples, _ in patches)]).astype(np.float32),
+        np.vstack([np.empty((0, 6)), *(each.samples for each in patches)]).astype(np.float32),
         np.column_stack([ends[:-1], ends[1:]]),
-        np.array([view for view, _, _ in patches], int),
-        np.reshape([(own[:, :3].mean(0), normal) for _, own, normal in patches], (-1, 6)),
+        views,
+        planes,
+        1 / (planes[:, 3:] * directions[views]).sum(1),
+        np.array([each.distinctness for each in patches]),
     )

@@ -8,7 +8,7 @@ import numpy as np
 from ...alignment.frame import Frame
 from ...shape.closeups import RADIUS_PX, SIDE_PX, aimed_at, of_frame, opponent, zoomed
 from ...shape.colours import colour_bins, histogram
-from ...support.arrays import Floats
+from ...support.arrays import Flags, Floats
 from ..solver import solve_pose
 from .appearance import COARSE, FINE, MEDIUM, SHADING, Appearance, Level
 from .contour import ContourEvidence, find_contour
@@ -34,7 +34,7 @@ _SCHEDULES = {
     COARSE: _Schedule(2, 3, 7, 0.075, 0.0),
     SHADING: _Schedule(2, 2, 4, 0.5, 0.0),
     MEDIUM: _Schedule(1, 4, 4, 0.3, 2.0),
-    FINE: _Schedule(1, 3, 2, 0.5, 4.0),
+    FINE: _Schedule(1, 3, 2, 0.1, 4.0),
 }
 _DAMPING = 15.0
 """For each rad² of rotation. It only holds what neither print nor contour do."""
@@ -48,10 +48,11 @@ _MIN_VIEW_WEIGHT = 0.2
 """Of the nearest view's. Less changes nothing, and takes as long."""
 _MIN_FACING_COSINE = 0.25
 """A patch that has turned further away is too foreshortened to compare."""
-_MATCH_CORRELATIONS = (0.7, 0.9)
-"""A patch counts as matched from not at all to fully. Clutter seldom reaches the first."""
+_CHANCE_UNEXPLAINED, _LEAST_UNEXPLAINED = 0.3, 0.01
+"""Of 1 - a patch's correlation. Clutter seldom leaves less than the first, and a third of that is
+a full match. The log of the ratio is the patch's gain in likelihood."""
 
-_QUALITY_PER_MATCH = 0.05
+_QUALITY_PER_GAIN = 0.05
 """Beside the contour's agreement, which so decides for a plain solid and not for a printed one."""
 _MIN_DETAIL = 0.75
 """Pixels of the frame for each of a close-up's. With fewer, the next coarser level has it all."""
@@ -68,9 +69,10 @@ class Attempt(NamedTuple):
         information: (6, 6): the normal matrix of the last step.
         correlation: The mean over the patches, which are whole views at some levels.
         agreement: Of the contour with the picture's edges, from 0 to about 1.
-        patches: How many patches face the camera, as a mean over the nearest views.
-        matches: How many of those match.
-        plane: (6,): the mean point and the mean normal of those that do.
+        patches: The area of the patches that face the camera, in patches, as a mean over views.
+        matches: The part of that which matches.
+        gain: As `matches`, but a patch that matches better than fully counts for more.
+        plane: (6,): the mean point and the mean normal of that part.
         contour_m: (n, 3): points of the contour, from the centre.
     """
 
@@ -80,13 +82,14 @@ class Attempt(NamedTuple):
     agreement: float
     patches: float
     matches: float
+    gain: float
     plane: Floats
     contour_m: Floats
 
     @property
     def quality(self) -> float:
         """For choosing among fits at the medium level."""
-        return self.agreement + _QUALITY_PER_MATCH * self.matches
+        return self.agreement + _QUALITY_PER_GAIN * self.gain
 
 
 class Scene:
@@ -109,18 +112,23 @@ class Scene:
         damping = np.diag(_DAMPING * np.repeat([0.2 / solid.radius_m**2, 1, 0], [3, 3, 1]))
         # Without colours the contour pulls less, and needs more steps.
         for _ in range(schedule.rounds * (1 if solid.in_colour else 2)):
-            contour, patches = self._contour(pose, level), self._patches(pose, level)
+            chosen, patches = self._patches(pose, level)
+            contour = self._contour(pose, level)
             evidence = patches, contour, lambda _: damping
             pose, information, _ = solve_pose(pose, evidence, schedule.steps, _OVERSHOOT)
-        shares = patches.weights * np.interp(patches.correlations, _MATCH_CORRELATIONS, (0, 1))
+        unexplained = np.clip(1 - patches.correlations, _LEAST_UNEXPLAINED, _CHANCE_UNEXPLAINED)
+        gains = np.log(_CHANCE_UNEXPLAINED / unexplained) / np.log(3)
+        counts = patches.weights * solid.prints[level].distinctness[chosen]
+        shares = counts * np.minimum(gains, 1)
         return Attempt(
             pose,
             information,
             patches.correlation,
             contour.agreement,
-            float(patches.weights.sum()),
+            float(counts.sum()),
             float(shares.sum()),
-            shares @ patches.planes / max(shares.sum(), 1e-9),
+            float(counts @ gains),
+            shares @ solid.prints[level].planes[chosen] / max(shares.sum(), 1e-9),
             contour.points[:, :3],
         )
 
@@ -131,7 +139,7 @@ class Scene:
 
     def correlation(self, pose: Floats) -> float:
         """That of the nearest views as wholes, at a pose."""
-        patches = self._patches(pose, SHADING)
+        _, patches = self._patches(pose, SHADING)
         patches(pose)
         return patches.correlation
 
@@ -142,19 +150,19 @@ class Scene:
             points, picture, self.aim.focal_px, schedule.reach_px, schedule.contour_weight
         )
 
-    def _patches(self, pose: Floats, level: Level) -> PatchEvidence:
+    def _patches(self, pose: Floats, level: Level) -> tuple[Flags, PatchEvidence]:
         """Those of the nearest views that face the camera."""
         to_camera = -pose[:, 3] @ pose[:, :3] / np.linalg.norm(pose[:, 3])
         nearness = 1 / (_NEAR_ENOUGH + 1 - self.solid.directions @ to_camera)
         nearness[np.argsort(-nearness)[_NEAREST_VIEWS:]] = 0
         nearness[nearness < _MIN_VIEW_WEIGHT * nearness.max()] = 0
         own = self.solid.prints[level]
-        weights = (nearness / nearness.sum())[own.views]
-        chosen = (weights > 0) & (own.planes[:, 3:] @ to_camera > _MIN_FACING_COSINE)
-        return PatchEvidence(
+        cosines = own.planes[:, 3:] @ to_camera
+        weights = (nearness / nearness.sum())[own.views] * cosines * own.areas
+        chosen = (weights > 0) & (cosines > _MIN_FACING_COSINE)
+        return chosen, PatchEvidence(
             own.samples,
             own.spans[chosen],
-            own.planes[chosen],
             weights[chosen],
             self._picture(level),
             level.zoom * self.aim.focal_px,

@@ -19,7 +19,7 @@ from ...support.arrays import Floats, Ints
 from ...support.pixels import is_grey
 from .appearance import FINE, Appearance
 from .fitting import Attempt, Scene
-from .search import search, track
+from .search import better, search, track
 from .starts import ReferenceView, Start
 from .uncertainty import CONVINCING_CORRELATION, print_log_odds, with_poses
 
@@ -86,6 +86,8 @@ class SolidLocator:
         pairs, solid = zip(references, warps, strict=True), self._appearance(frame)
         starts = (Start(view, warp, frame.camera) for view, warp in pairs if view)
         fitted = search(solid, frame, _poses(starts, prior, solid.centre_m))
+        if prior and prior.pose:
+            fitted = better(fitted, track(solid, frame, prior, prior.box))
         return self._reported(found, frame.camera, *fitted) if fitted else None
 
     def track(self, last: Detection, box: Box, frame: Frame) -> SolidFit | None:

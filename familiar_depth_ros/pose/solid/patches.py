@@ -25,7 +25,6 @@ class PatchEvidence:
     Attributes:
         samples: (n, 6): points of the surface and their opponent colours.
         spans: (patches, 2): where each patch's samples start and end.
-        planes: (patches, 6): each one's mean point and normal.
         weights: (patches,).
         picture: (side, side, 4): a close-up's opponent colours, and their `FOREGROUND`.
         selectivity: A patch's weight is multiplied by its correlation to this power.
@@ -34,7 +33,6 @@ class PatchEvidence:
 
     samples: Floats
     spans: Ints
-    planes: Floats
     weights: Floats
     picture: Floats
     focal_px: float

@@ -27,8 +27,8 @@ _SAME_POSE_RAD = np.radians(8)
 """Fits that are nearer to each other end at the same pose."""
 _SURE_SHARE = 0.7
 """Of the patches. If so many match from a track's last pose, no other start is needed."""
-_TRACK_HEAD_START = 0.08
-"""In quality, or nearly two matches: what the other lean must gain before a track takes it."""
+_TRACK_GAIN = 2.0
+"""So many matches' worth another pose must gain on a track's own."""
 
 
 class Fitted(NamedTuple):
@@ -80,8 +80,16 @@ def track(solid: Appearance, frame: Frame, last: Detection, box: Box) -> Fitted 
         starts = [best.pose, scene.fit(expected, COARSE).pose, before]
         best = max((scene.fit(start, MEDIUM) for start in starts), key=lambda fit: fit.matches)
         for other in _leaning_the_other_way(scene, best):
-            best = other if other.quality > best.quality + _TRACK_HEAD_START else best
+            best = other if other.gain > best.gain + _TRACK_GAIN else best
     return Fitted(scene, [best]) if holds(scene.aim, best.pose[:, 3], solid.radius_m) else None
+
+
+def better(searched: Fitted | None, tracked: Fitted | None) -> Fitted | None:
+    """A track's fit if its print shows it, unless a search has found a clearly better one."""
+    if not (tracked and print_log_odds(tracked.fits[0]) > 0):
+        return searched
+    is_beaten = searched and searched.fits[0].gain > tracked.fits[0].gain + _TRACK_GAIN
+    return searched if is_beaten else tracked
 
 
 def _coarse_quality(fit: Attempt) -> float:

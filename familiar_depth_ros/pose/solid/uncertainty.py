@@ -16,6 +16,9 @@ _GIVEN, _HULL = (6.0, 0.005), (16.0, 0.01)
 """For each kind of surface, two errors. The first, times the root of 1 - correlation, inflates
 every deviation: what a fit leaves unexplained is light and wrong shape, which neighbouring samples
 share. The second is the surface's own, in radians and as a share of its size."""
+_UNMATCHED_SD = 0.2
+"""The same where the print of a given surface does not match: a side of it may have been found,
+but at a wrong slant. A contour that agrees takes this back."""
 _EXTRAPOLATION = 0.15
 """The deviation of a hull's orientation, as a share of the angle from the nearest view. The share
 grows to all of it where no second view is near, since the shape is then a guess."""
@@ -27,7 +30,7 @@ _MIN_RIVAL_WEIGHT, _MIN_RIVAL_RAD = 0.02, np.radians(10)
 _FREE_SPIN_RAD = 0.2
 """With a greater deviation about a cylinder's axis, its print does not fix that rotation."""
 
-_CHANCE_MATCHES, _CHANCE_SHARE = 2.0, 0.1
+_CHANCE_MATCHES, _CHANCE_SHARE = 1.5, 0.1
 """Six degrees of freedom make so many patches match in clutter, or on a wrong side, at the most."""
 _LOG_ODDS_PER_MATCH, _MAX_LOG_ODDS = 1.5, 10.0
 
@@ -44,10 +47,11 @@ def with_poses(
         rivals: The fits from all starts, the one that led to `best` first.
         rotation: (3, 3): from the close-up's frame to the real camera's.
     """
-    covariance, symmetry, kept = _own_covariance(best, solid), None, np.eye(6)
+    log_odds = print_log_odds(rivals[0])
+    covariance, symmetry, kept = _own_covariance(best, log_odds, solid), None, np.eye(6)
     spin = np.append(np.zeros(3), best.pose[:, 1])
     if solid.surface.kind == "cylinder" and (
-        print_log_odds(rivals[0]) <= 0 or spin @ covariance @ spin > _FREE_SPIN_RAD**2
+        log_odds <= 0 or spin @ covariance @ spin > _FREE_SPIN_RAD**2
     ):
         x, y, z = solid.centre_m.tolist()
         symmetry, kept = Symmetry((0.0, 1.0, 0.0), 0, (x, y, z)), kept - np.outer(spin, spin)
@@ -74,11 +78,13 @@ def with_poses(
     )
 
 
-def _own_covariance(fit: Attempt, solid: Appearance) -> Floats:
+def _own_covariance(fit: Attempt, log_odds: float, solid: Appearance) -> Floats:
     """(6, 6), of the centre and the orientation in the close-up's frame."""
     (inflation, shape_sd), centre = _GIVEN if solid.surface.is_given else _HULL, fit.pose[:, 3]
     covariance = np.linalg.inv(fit.information) * inflation**2 * max(1 - fit.correlation, 0.01)
     remoteness = 1 + solid.directions @ (centre @ fit.pose[:, :3]) / np.sqrt(centre @ centre)
+    if solid.surface.is_given and log_odds < 0:
+        shape_sd += _UNMATCHED_SD * (1 - fit.agreement)
     covariance[:3, :3] += shape_sd**2 * np.outer(centre, centre)
     # A view's own error is its print's, and moves the surface about as far at the solid's radius.
     variance = solid.drifts_rad[remoteness.argmin()] ** 2 / 3 + shape_sd**2
