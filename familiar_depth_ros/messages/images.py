@@ -11,8 +11,7 @@ import numpy as np
 
 from ..errors import MediaError
 from ..support.arrays import Bytes, Image
-from .bit_depth import to_8_bits
-from .pictures import Picture, check_size
+from .pictures import Picture, check_size, to_8_bits
 
 
 class _Layout(NamedTuple):

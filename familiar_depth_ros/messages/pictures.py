@@ -9,6 +9,7 @@ import struct
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from io import BytesIO
+from math import isqrt
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -19,8 +20,7 @@ import PIL.Image
 
 from ..errors import MediaError
 from ..geometry.boxes import Box
-from ..support.arrays import Flags, Image
-from .bit_depth import to_8_bits
+from ..support.arrays import Bytes, Flags, Image
 
 MAX_IMAGE_PIXELS = 80_000_000
 _FORMATS = ("JPEG", "PNG", "BMP", "PPM", "TIFF", "WEBP")
@@ -39,6 +39,10 @@ _QUARTER_TURNS: dict[Any, int] = {6: 1, 3: 2, 8: 3}
 _TIFF_BITS = 258
 _JPEG_SCAN, _JPEG_END = b"\xff\xda", b"\xff\xd9"
 _STRIP_PIXELS = 1 << 20
+# For stretching 16-bit values.
+_SAMPLE_PIXELS = 20_000
+_OUTLIER_SHARE = 0.001  # 17×17 of 640×480 pixels: a glint, and too small for an object.
+_FEWEST_LEVELS = 128  # Faint objects go missing as soon as the contrast is halved.
 
 
 class Picture:
@@ -221,3 +225,35 @@ def _too_large(name: str) -> MediaError:
     return MediaError(
         f"{name}: the image is over the limit of {MAX_IMAGE_PIXELS // 10**6} megapixels: shrink it"
     )
+
+
+def to_8_bits(values: Any) -> Bytes:
+    """Scale 16-bit values by the fewest of 8, 10, 12, 14 or 16 bits that hold them all.
+
+    Many sensors fill only the low 10 or 12 bits. Where that scale would leave the picture flat, as
+    a hot pixel or a thermal camera's offset does, the range of most of its pixels is stretched.
+    """
+    if values.dtype == np.uint8:
+        return values
+    brightest = int(values.max())
+    used = brightest.bit_length()
+    black, white = 0, 2 ** max(8, used + used % 2) - 1
+    low, high = _usual_range(values) or (black, white)
+    if white > 255 and 0 < (high - low) * 255 < _FEWEST_LEVELS * white:
+        margin = (high - low) // 4  # For the tails that the sample leaves out.
+        black = max(low - margin, 0) if values.ndim == 2 else 0  # An offset would change colours.
+        white = max(min(high + margin, brightest), black + 255)
+    gain = 255 / (white - black)
+    values = np.maximum(values, black) if black else values
+    return cv2.convertScaleAbs(values, alpha=gain, beta=-gain * black)
+
+
+def _usual_range(values: Any) -> tuple[int, int] | None:
+    """The least and the greatest value but for outliers; None if there are too few to tell."""
+    step = isqrt(values.shape[0] * values.shape[1] // _SAMPLE_PIXELS) or 1
+    sample = values[::step, ::step]
+    if not (outliers := int(_OUTLIER_SHARE * sample.shape[0] * sample.shape[1])):
+        return None
+    ranks = [outliers, sample.size - 1 - outliers]
+    low, high = np.partition(sample.ravel(), ranks)[ranks].tolist()
+    return low, high

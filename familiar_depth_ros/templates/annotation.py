@@ -8,7 +8,8 @@ from math import inf
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 from ruamel.yaml.resolver import VersionedResolver
 from yaml import safe_dump
 
@@ -69,7 +70,8 @@ def _with_images(document: str, added: str) -> str:
     yaml = YAML()
     yaml.Resolver, yaml.preserve_quotes, yaml.width = _TextResolver, True, _UNFOLDED
     # What follows `images` is left out, or the new entries would part a comment from its key.
-    lines, root = document.splitlines(keepends=True), yaml.load(document) or {}
+    root: Any = yaml.load(document) or {}
+    lines = document.splitlines(keepends=True)
     end = len(lines)
     if "images" in root and root.lc.col == 0 and not root.fa.flow_style():
         starts = {key: position[0] for key, position in root.lc.data.items()}
