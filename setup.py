@@ -28,6 +28,7 @@ setup(
     package_data={
         f"{NAME}.alignment": ["*.json"],
         f"{NAME}.drawing": ["report.*"],
+        f"{NAME}.support": ["*.json"],
         f"{NAME}.nodes.support": ["*.xml"],
     },
     data_files=[
@@ -39,7 +40,7 @@ setup(
     install_requires=[
         "av>=8.1",
         "matplotlib",
-        "numba>=0.55",
+        "numba>=0.55,<0.69",  # support/kernel_cache.py uses private parts of it.
         "numba>=0.59; platform_machine == 'aarch64'",
         "numpy>=1.21",
         "opencv-python-headless>=4.5.4",

@@ -151,9 +151,15 @@ def _maxima(cells: Floats, weights: Floats, bias: float, lowest: float) -> tuple
         for x in range(sums.shape[1]):
             if sums[y, x] + bias <= lowest:
                 continue
-            if sums[y, x] >= sums[max(y - 1, 0) : y + 2, max(x - 1, 0) : x + 2].max():
+            # Element by element, since array methods take Numba seconds to compile.
+            is_peak = True
+            for row in range(max(y - 1, 0), min(y + 2, sums.shape[0])):
+                for column in range(max(x - 1, 0), min(x + 2, sums.shape[1])):
+                    is_peak &= sums[y, x] >= sums[row, column]
+            if is_peak:
                 scores[count] = sums[y, x] + bias
-                spans[count] = x, y, x + columns, y + rows
+                spans[count, 0], spans[count, 1] = x, y
+                spans[count, 2], spans[count, 3] = x + columns, y + rows
                 count += 1
     return scores[:count], spans[:count]
 

@@ -25,9 +25,9 @@ def main(argv: Sequence[str] | None = None) -> int:
             configure_libraries()
             _spare_the_garbage_collector()
             command = import_module(f".{arguments.command}", __package__)
-            from .terminal import showing_the_log  # Which `--help` need not wait for.
+            from . import terminal  # Which `--help` need not wait for.
 
-            with showing_the_log():
+            with terminal.showing_the_log(), terminal.showing_compilation():
                 status = command.run(arguments)
             sys.stdout.flush()
             return status or 0

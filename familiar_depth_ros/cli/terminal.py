@@ -3,13 +3,13 @@
 import logging
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from threading import Timer
 from typing import Any, TypeVar
 
 from tqdm import tqdm
 
-from ..support.progress import Progress, silent
+from ..support.progress import Progress, compiling, silent
 
 _PATIENCE_S = 2.0
 _SLOW_START = "starting; a first run compiles"
@@ -50,6 +50,26 @@ def showing_the_log() -> Iterator[None]:
     finally:
         logger.removeHandler(handler)
         logger.setLevel(level)
+
+
+@contextmanager
+def showing_compilation() -> Iterator[None]:
+    """Show a bar whenever kernels are being compiled."""
+    with ExitStack() as stack:
+        bars: list[Progress] = []
+
+        def show(stage: str, done: float) -> None:
+            bars[:] = bars or [stack.enter_context(stage_bar())]
+            bars[0](stage, done)
+            if done == 1:
+                bars.clear()
+                stack.close()
+
+        compiling.append(show)
+        try:
+            yield
+        finally:
+            compiling.remove(show)
 
 
 @contextmanager

@@ -5,7 +5,7 @@ A node at level l stands for one point, and
 - covers: every point below it is within BASE^l of that point;
 - separates: its children's points are more than BASE^(l-1) apart.
 Each point goes to the nearest child, and levels at which a node would have one child are left
-out. Copies of one point are the leaves of a single node.
+out. A node of at most `_BUCKET` points is a leaf, since the search reads all of them.
 
 In 128 dimensions the radii prune almost nothing, so the order of the search is what counts: it
 is best first by the distance to the mean of a node's points, a better guide than any one of them.
@@ -84,7 +84,7 @@ def _build(points: Bytes, indices: Ints) -> tuple[Ints, Ints]:
     node, node_count = 0, 1
     while node < node_count:
         first, end = spans[node, 0], spans[node, 1]
-        if end - first > 1:
+        if end - first > _BUCKET:
             levels[node], sizes = _split(points[first:end], indices[first:end])
             spans[node, 2] = node_count
             for size in sizes:

@@ -1,8 +1,13 @@
 """Where the kernels' machine code is kept between runs.
 
-Numba's own cache is lost on a system image: it needs a writable folder even to be read, and older
-versions go by the sources' time stamps. So what `familiar-depth compile` writes is kept apart, in a
-folder for each processor, and is looked at first.
+Each kernel has a file for each set of argument types, named after all that its code depends on.
+Numba's own cache would not do: processes that fill it at once can spoil its index, it needs a
+writable folder even to be read, and older versions go by the sources' time stamps, which a system
+image changes. What `familiar-depth compile` writes is kept apart, in a folder for each processor,
+and is looked at first.
+
+Storing machine code takes Numba's private `_cache`, `_reduce` and `_rebuild`. This file alone uses
+them, and setup.py bounds Numba's version for their sake.
 """
 
 import hashlib
@@ -11,7 +16,7 @@ import os
 import pickle
 import platform
 import sys
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -20,8 +25,11 @@ import numba
 from llvmlite import binding as llvm
 from numba.core import config, serialize
 from numba.core.compiler import CompileResult
+from numba.core.compiler_lock import global_compiler_lock
 
 from ..errors import FamiliarDepthError
+from .atomic import atomic_write, locked
+from .parallel_compile import HELPERS
 
 FOLDER_VARIABLE = "FAMILIAR_DEPTH_PRECOMPILED"
 
@@ -41,6 +49,7 @@ class KernelCache:
 
     Attributes:
         precompiling: Whether this process is the one that fills the precompiled folder.
+        cache_path: The folder that Numba would use; None if none is writable.
     """
 
     precompiling = False
@@ -48,33 +57,59 @@ class KernelCache:
     def __init__(self, dispatcher: Any) -> None:
         with suppress(RuntimeError):  # No folder is writable.
             dispatcher.enable_caching()
-        self._numbas, self._function = dispatcher._cache, dispatcher.py_func
+        self.cache_path: str | None = dispatcher.stats.cache_path
+        self._function, self._numbas_compile = dispatcher.py_func, dispatcher.compile
 
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._numbas, name)
+    def compile(self, signature: Any) -> Any:
+        """Numba's `compile`, which waits if another process is compiling the same kernel."""
+        # Numba's lock is taken first, as it is when one kernel calls for another.
+        with (
+            global_compiler_lock,
+            HELPERS.asked_for(self._function, signature),
+            ExitStack() as stack,
+        ):
+            if not self._stored(signature) and (path := self._new_path(signature)):
+                if not self.precompiling:
+                    HELPERS.foresee(self._function, path.parent)
+                with suppress(OSError):  # Then it is compiled twice, at worst.
+                    stack.enter_context(locked(path))
+            return self._numbas_compile(signature)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         """The kernel for these argument types, or None if it has to be compiled."""
-        for folder in precompiled_folders()[: 1 if self.precompiling else None]:
-            with suppress(FileNotFoundError):
-                payload = (folder / self._file_name(signature)).read_bytes()
-                context.refresh()
-                return CompileResult._rebuild(context, *pickle.loads(payload))
-        return None if self.precompiling else self._numbas.load_overload(signature, context)
+        if (path := self._stored(signature)) is None:
+            return None
+        context.refresh()
+        return CompileResult._rebuild(context, *pickle.loads(path.read_bytes()))
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         """Keep a kernel that has just been compiled."""
-        if self.precompiling:
-            path = precompiled_folders()[0] / self._file_name(signature)
-            path.with_suffix(".part").write_bytes(serialize.dumps(compiled._reduce()))
-            path.with_suffix(".part").replace(path)
-        elif self._numbas.cache_path is None:
+        if (path := self._new_path(signature)) is None:
             _warn_that_nothing_is_kept()
-        else:
-            try:
-                self._numbas.save_overload(signature, compiled)
-            except OSError:  # The disk is full.
-                _warn_that_nothing_is_kept()
+            return
+        try:
+            with atomic_write(path) as temporary:
+                temporary.write_bytes(serialize.dumps(compiled._reduce()))
+        except OSError:  # The disk is full.
+            if self.precompiling:
+                raise
+            _warn_that_nothing_is_kept()
+
+    def _stored(self, signature: Any) -> Path | None:
+        folders = () if self.precompiling else precompiled_folders()
+        paths = (
+            *(folder / self._file_name(signature) for folder in folders),
+            self._new_path(signature),
+        )
+        return next((path for path in paths if path and path.exists()), None)
+
+    def _new_path(self, signature: Any) -> Path | None:
+        folder = precompiled_folders()[0]
+        if not self.precompiling:
+            if self.cache_path is None:
+                return None
+            folder = Path(self.cache_path, folder.name)
+        return folder / self._file_name(signature)
 
     def _file_name(self, signature: Any) -> str:
         # The function's name ends with the checksum of its sources.
@@ -86,7 +121,9 @@ class KernelCache:
 def attach_cache(dispatcher: Any) -> Any:
     """Give a Numba dispatcher its cache, and return it."""
     check_numba(platform.machine(), numba.__version__)
-    dispatcher._cache = KernelCache(dispatcher)
+    if not config.DISABLE_JIT:
+        dispatcher._cache = KernelCache(dispatcher)
+        dispatcher.compile = dispatcher._cache.compile
     return dispatcher
 
 

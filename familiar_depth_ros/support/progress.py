@@ -13,3 +13,7 @@ def silent(stage: str, done: float) -> None:
 def part_of(progress: Progress, start: float, end: float) -> Progress:
     """The `Progress` of a step that takes the job from `start` to `end`."""
     return lambda stage, done: progress(stage, start + done * (end - start))
+
+
+compiling: list[Progress] = []
+"""Each is told how far a first run's compiling has come, on any thread."""

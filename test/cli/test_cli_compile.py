@@ -12,6 +12,7 @@ import pytest
 import familiar_depth_ros
 from familiar_depth_ros.errors import FamiliarDepthError
 from familiar_depth_ros.support.kernel_cache import FOLDER_VARIABLE, check_numba
+from familiar_depth_ros.support.kernel_list import read_list
 
 PACKAGE = Path(familiar_depth_ros.__file__).parent
 RUN_COMMANDS = """
@@ -45,7 +46,7 @@ def image(tmp_path_factory):
 
 
 def test_every_kernel_is_compiled(image):
-    compiled = {tuple(path.name.split(".")[-4:-2]) for path in image.rglob("*.kernel")}
+    compiled = {tuple(path.name.split(".")[-4:-2]) for path in image.rglob("[!.]*.kernel")}
     kernels = {
         (source.stem, name)
         for source in PACKAGE.rglob("*.py")
@@ -77,7 +78,15 @@ def test_a_later_run_of_every_feature_compiles_nothing(image, demo_set):
     )
     assert done.returncode == 0, done.stderr
     assert "space_book" in (image / "found.csv").read_text()
-    assert [path.name for path in image.rglob("*.nbi")] == []
+    assert [path.name for path in (image / "numba").rglob("*.kernel")] == []
+
+
+def test_the_list_of_kernels_is_not_far_behind(image):
+    """A stale entry costs only time at a first run, so a few are borne."""
+    compiled = {path.name.rsplit(".", 2)[0] for path in image.rglob("[!.]*.kernel")}
+    listed = {each.name for each in read_list()}
+    advice = "run python -m familiar_depth_ros.cli.precompiling --write-list"
+    assert len(listed & compiled) > 0.8 * len(listed), advice
 
 
 def test_an_unknown_processor_is_refused_in_one_line(tmp_path):

@@ -39,7 +39,8 @@ def test_nodes_nest_cover_and_separate(seed):
     for node, (first, end, first_child, end_child) in enumerate(tree.spans):
         from_mean = squared_distances(tree.means[node : node + 1], tree.points[first:end])
         assert np.sqrt(from_mean.max()) <= tree.radii[node]
-        if end - first == 1:
+        if first_child == end_child:
+            assert end - first <= 64
             continue
         starts, ends = tree.spans[first_child:end_child, :2].T
         assert [*starts, end] == [first, *ends]
