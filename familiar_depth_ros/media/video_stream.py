@@ -108,7 +108,10 @@ class VideoStream:
 
         After False the stream is at an unknown place, and must be opened again.
         """
-        self._file.seek(self._stamp_at(start_s), stream=self.track)
+        try:
+            self._file.seek(self._stamp_at(start_s), stream=self.track)
+        except pyav().error.FFmpegError:
+            return False
         packets = list(islice(self._packets(), _PACKETS_TO_CHECK_A_SEEK))
         if not packets or any(packet.pts is None or packet.dts is None for packet in packets):
             return False
@@ -192,9 +195,11 @@ class VideoStream:
         if self.first_stamp is None:
             self.first_stamp = passed[0] if passed and self.decoder.is_damaged else stamp or 0
         time_s = self._time_s + self._step_s if stamp is None else self._time_at(stamp)
-        if time_s <= self._time_s and self.is_damaged:
-            return None
-        time_s, lost = max(time_s, self._time_s + _STAMP_PRECISION_S), 0
+        if time_s <= self._time_s:
+            if self.is_damaged:
+                return None
+            time_s = self._time_s + _STAMP_PRECISION_S  # A webcam's stamps may repeat.
+        lost = 0
         if self.is_damaged or is_after_skip:
             lost = sum(self._time_at(each) > self._time_s + _STAMP_PRECISION_S for each in passed)
         if self.is_damaged and not self.track.frames:
@@ -211,7 +216,7 @@ class VideoStream:
         """A frame's stamp, and the earlier stamps whose frames never came."""
         awaited, stamp, passed = self._awaited, frame.pts, []
         if awaited and not self._has_stamps and self.track.codec_context.has_b_frames:
-            # These stamps are in the order of storage, which only key frames are shown in.
+            # Stamps were given in the order of storage, so only a key frame has the right one.
             stamp = max(stamp or 0, awaited[0]) if frame.key_frame else awaited[0]
         while awaited and stamp is not None and awaited[0] <= stamp:
             passed.append(heappop(awaited))

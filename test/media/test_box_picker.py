@@ -17,8 +17,9 @@ import numpy
 from familiar_depth_ros.media.box_picker import pick_box
 print(*pick_box(numpy.zeros((600, 1280, 3), "uint8"), "mug"))
 """
+# PyAV is loaded, as when a lesson has a video: it brings its own copies of X's libraries.
 PICK_CORNERS = """
-import numpy
+import av, numpy
 from familiar_depth_ros.templates.corner_picker import pick_corners
 image = numpy.zeros((240, 320, 3), "uint8")
 image[50:200, 100:220] = 200
