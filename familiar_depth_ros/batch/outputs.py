@@ -13,8 +13,8 @@ from ..drawing.report import report_writer
 from ..errors import MediaError
 from ..media.formats import BAG_METADATA, is_picture
 from ..media.outputs import is_table, report_file, table_file
-from ..media.sighting_tables import SIGHTING_COLUMNS, format_sightings
 from ..media.spreadsheets import format_lines
+from ..media.tables import SIGHTING_COLUMNS, format_sightings
 from .inputs import InputOptions
 from .jobs import Job
 from .results import Result

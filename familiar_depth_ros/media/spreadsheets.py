@@ -11,7 +11,6 @@ from math import isfinite, nan
 from pathlib import Path
 
 from ..errors import MediaError
-from .label_formats import label_format
 
 _DELIMITERS = ",;\t|"
 _TITLE_LINES = 20
@@ -20,6 +19,15 @@ _FLAGS = {"0": False, "false": False, "no": False, "1": True, "true": True, "yes
 # Unlike 1,234, these cannot be whole numbers in groups of thousands.
 _CERTAIN_DECIMAL_COMMA = re.compile(r"(^-?0|\d{4}),\d|,(\d{1,2}|\d{4,})(?!\d)")
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
+_HEAD_BYTES = 4096
+_FILES_TRIED = 20  # Of a folder, which may also hold images, and empty files for empty images.
+# Other programs' label files are recognised, so that an error can name them.
+_LABEL_SIGNS = {
+    "COCO or other JSON": re.compile(r'\s*(\[\s*)?\{\s*"'),
+    "Pascal VOC or other XML": re.compile(r"\s*<(\?xml|annotation)"),
+    # A class number and then shares of the image; or the file that describes such a set.
+    "YOLO": re.compile(r"\s*\d+( +-?[01](\.\d*)?(e-\d+)?){4,} *(\r|\n|$)|(?ms:.*^(nc|names):)"),
+}
 
 
 def as_text(name: str) -> str:
@@ -92,7 +100,7 @@ def read_rows(
         further: Likewise, but with names too like unrelated ones to tell a misspelling.
     """
     try:
-        if kind := label_format(path):
+        if kind := _label_format(path):
             needed = ",".join((*texts, *numbers))
             raise MediaError(
                 f"{path}: {kind} labels are not read; convert them to one CSV table "
@@ -148,3 +156,17 @@ def _column_names(line: str, delimiter: str) -> list[str]:
     """With `Depth (m)` read as `depth_m`."""
     cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
     return ["_".join(re.findall(r"[^\W_]+", cell.lower())) for cell in cells]
+
+
+def _label_format(path: Path) -> str | None:
+    """The name of the format of a label file, or of a folder of them, if it is a known one."""
+    files = [path]
+    if path.is_dir():
+        files = sorted(f for f in path.iterdir() if f.suffix.lower() in (".json", ".xml", ".txt"))
+    for file in filter(Path.is_file, files[:_FILES_TRIED]):  # A pipe can be read only once.
+        with file.open("rb") as opened:
+            head = opened.read(_HEAD_BYTES).decode("utf-8-sig", "replace")
+        for name, sign in _LABEL_SIGNS.items():
+            if sign.match(head):
+                return name
+    return None

@@ -1,4 +1,4 @@
-"""Detections and truth as CSV tables."""
+"""Detections, sightings and truth as CSV tables."""
 
 import csv
 import io
@@ -10,6 +10,7 @@ from typing import NamedTuple, TextIO
 from ..detection import Detection
 from ..evaluation import TruthBox
 from ..geometry.boxes import Box
+from ..sightings import Sighting
 from .spreadsheets import Row, as_text, format_lines, read_rows
 
 _EDGES = ("x0", "y0", "x1", "y1")
@@ -32,6 +33,10 @@ COLUMNS = (
 )
 WORLD_COLUMNS = tuple(f"world_{name}" for name in ("x_m", "y_m", "z_m", *_ORIENTATION, *_VELOCITY))
 """They follow `COLUMNS` if the input has camera poses."""
+SIGHTING_COLUMNS = (
+    *("input", "object", "id", "first_time_s", "last_time_s", "frames", "min_depth_m", "min_ttc_s"),
+    *("score", "rival", "rival_score", "best_image", "best_time_s", "x0", "y0", "x1", "y1"),
+)
 # Readers take an angle as the arc cosine of a dot product, where six digits would cost 0.1°.
 _QUATERNION_DIGITS = 10
 _LONGEST_HEADER = 1000  # characters
@@ -228,3 +233,26 @@ def number_cell(value: float, digits: int = 6) -> str:
 def time_cell(time_s: float) -> str:
     """To a microsecond, however long the recording."""
     return f"{time_s:.6f}".rstrip("0").removesuffix(".") if isfinite(time_s) else ""
+
+
+def format_sightings(recording: str, sightings: Iterable[Sighting], timed: bool) -> str:
+    """One recording's rows. Unless it is `timed`, its times are frame numbers and are left out."""
+
+    def time(value: float) -> str:
+        return time_cell(value if timed else nan)
+
+    return format_lines(
+        (
+            *map(as_text, (recording, each.name, each.id)),
+            *map(time, (each.first_time, each.last_time)),
+            each.frames,
+            *map(number_cell, (each.min_depth_m, each.min_ttc_s)),
+            number_cell(each.score, 7),
+            as_text(each.rival),
+            number_cell(each.rival_score, 7),
+            as_text(each.best_image),
+            time(each.best_time),
+            *(f"{edge:.2f}" for edge in each.box),
+        )
+        for each in sightings
+    )

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from familiar_depth_ros.media.sighting_tables import SIGHTING_COLUMNS
+from familiar_depth_ros.media.tables import SIGHTING_COLUMNS
 
 OUTPUTS = ["-o", "rows.csv", "--sightings", "sightings.csv", "--report", "report.html"]
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
