@@ -10,11 +10,21 @@ if TYPE_CHECKING:
     from .geometry.boxes import Box
     from .geometry.camera import Camera
     from .geometry.pose import Pose
+    from .mapping.localizer import Localizer
+    from .mapping.mapper import Mapper
+    from .mapping.object_map import MappedObject, ObjectMap
+    from .media.map_files import read_map, write_map
     from .model import Model
     from .ranger import Ranger
     from .ranging.sizes import Size
     from .rescorer import Rescorer
-    from .settings import BoxSettings, DetectorSettings, RangerSettings, RescorerSettings
+    from .settings import (
+        BoxSettings,
+        DetectorSettings,
+        MapSettings,
+        RangerSettings,
+        RescorerSettings,
+    )
     from .training.build import train
 
 __all__ = [
@@ -25,14 +35,21 @@ __all__ = [
     "Detector",
     "DetectorSettings",
     "FamiliarDepthError",
+    "Localizer",
+    "MapSettings",
+    "MappedObject",
+    "Mapper",
     "Model",
+    "ObjectMap",
     "Pose",
     "Ranger",
     "RangerSettings",
     "Rescorer",
     "RescorerSettings",
     "Size",
+    "read_map",
     "train",
+    "write_map",
 ]
 
 _HOMES = {
@@ -43,6 +60,11 @@ _HOMES = {
     "Detector": ".detector",
     "DetectorSettings": ".settings",
     "FamiliarDepthError": ".errors",
+    "Localizer": ".mapping.localizer",
+    "MapSettings": ".settings",
+    "MappedObject": ".mapping.object_map",
+    "Mapper": ".mapping.mapper",
+    "ObjectMap": ".mapping.object_map",
     "Model": ".model",
     "Pose": ".geometry.pose",
     "Ranger": ".ranger",
@@ -50,7 +72,9 @@ _HOMES = {
     "Rescorer": ".rescorer",
     "RescorerSettings": ".settings",
     "Size": ".ranging.sizes",
+    "read_map": ".media.map_files",
     "train": ".training.build",
+    "write_map": ".media.map_files",
 }
 
 

@@ -31,3 +31,7 @@ class TransformError(FamiliarDepthError):
 
 class LateTransformError(TransformError):
     """The pose is for a time that TF has not reached yet, so waiting may help."""
+
+
+class MapError(FamiliarDepthError):
+    """A map file cannot be read or written, or does not go with the model."""

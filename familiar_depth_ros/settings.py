@@ -143,3 +143,21 @@ class RangerSettings(BoxSettings):
     """How a `Ranger` treats its frames."""
 
     track: bool = setting(False, "Frames are consecutive: follow objects and give their speeds.")
+
+
+@dataclass(frozen=True)
+class MapSettings(Settings):
+    """How far a `Mapper` or a `Localizer` trusts odometry and single frames."""
+
+    odometry_drift_m: float = setting(
+        0.01, "Deviation of the odometry's position after 1 m; twice that after 4 m.", (0.0001, 1.0)
+    )
+    odometry_drift_deg: float = setting(
+        0.5, "Deviation of its orientation after 1 m or a turn of 1 rad, likewise.", (0.001, 45.0)
+    )
+    level_ground: bool = setting(
+        False, "The robot drives on a level floor: height, roll and pitch hardly drift."
+    )
+    max_fix_sd_m: float = setting(
+        0.2, "A position from objects alone that is less certain is withheld.", (0.001, 1000.0)
+    )

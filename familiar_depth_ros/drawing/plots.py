@@ -52,7 +52,7 @@ def save_plots(path: Path, evaluation: Evaluation) -> None:
     """Write precision against recall, and depth against truth if any hit has both."""
     has_depths = any(isfinite(found.depth_m + true.depth_m) for found, true in evaluation.hits)
     panels = [_precision_recall, _depths] if has_depths else [_precision_recall]
-    with _figure(path, (4.8 * len(panels), 4.2), evaluation.rankings) as figure:
+    with saved_figure(path, (4.8 * len(panels), 4.2), evaluation.rankings) as figure:
         for index, draw in enumerate(panels):
             draw(figure.add_subplot(1, len(panels), index + 1), evaluation)
 
@@ -71,12 +71,12 @@ def save_range_plot(
             series.setdefault(f"{each.name} #{each.id}" if each.id else each.name, []).append(each)
     labels, groups = list(series)[: len(_TRACK_COLOURS)], list(series.values())
     closes = any(isfinite(each.min_ttc_s) for each in sightings)
-    with _figure(path, (9.6, 6.0 if closes else 3.6), labels) as figure:
+    with saved_figure(path, (9.6, 6.0 if closes else 3.6), labels) as figure:
         panels = figure.subplots(2 if closes else 1, sharex=True, squeeze=False)[:, 0]
         _draw_tracks(panels, [each for group in groups[len(labels) :] for each in group], "0.8")
         named = zip(groups, _TRACK_COLOURS, strict=False)
         if lines := [_draw_tracks(panels, group, colour) for group, colour in named]:
-            panels[0].legend(lines, [*map(_plain, labels)], loc="upper left", bbox_to_anchor=(1, 1))
+            panels[0].legend(lines, [*map(plain, labels)], loc="upper left", bbox_to_anchor=(1, 1))
         panels[0].set(ylim=(0, 1.05 * abs(panels[0].get_ylim()[1])), ylabel="Depth (m)")
         panels[-1].set_xlabel("Time (s)" if timed else "Frame")
         if span[0] < span[1]:
@@ -105,7 +105,9 @@ def _draw_tracks(panels: Sequence[Axes], sightings: Sequence[Sighting], colour: 
 
 
 @contextmanager
-def _figure(path: Path, size_inches: tuple[float, float], names: Iterable[str]) -> Iterator[Figure]:
+def saved_figure(
+    path: Path, size_inches: tuple[float, float], names: Iterable[str]
+) -> Iterator[Figure]:
     """A figure in our style, with fonts for `names`, that is then saved without a date."""
     check_plot_name(path)
     fonts = font_files("".join(names))
@@ -118,7 +120,7 @@ def _figure(path: Path, size_inches: tuple[float, float], names: Iterable[str]) 
             figure.savefig(temporary, dpi=120, **_UNDATED.get(path.suffix.lower(), {}))
 
 
-def _plain(text: str) -> str:
+def plain(text: str) -> str:
     """A pair of dollar signs would start a formula, and a legend omits what begins with `_`."""
     return " " * text.startswith("_") + text.replace("$", r"\$")
 
@@ -136,7 +138,7 @@ def _precision_recall(axes: Axes, evaluation: Evaluation) -> None:
             marker="o",
             markevery=[-1] if len(recall) else None,
         )
-        labels.append(_plain(f"{name}  {evaluation.ap_by_object[name]:.2f}"))
+        labels.append(plain(f"{name}  {evaluation.ap_by_object[name]:.2f}"))
     if len(lines) <= _MOST_LEGEND_ENTRIES:
         axes.legend(lines, labels, title="Average precision", loc="best")
     axes.set(xlim=(0, 1.03), ylim=(0, 1.03), xlabel="Recall", ylabel="Precision")

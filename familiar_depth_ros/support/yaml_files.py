@@ -36,15 +36,17 @@ class TextLoader(yaml.SafeLoader):
         return node
 
 
-def read_yaml(path: Path, error_type: type[FamiliarDepthError]) -> dict[Any, Any]:
+def read_yaml(
+    path: Path, error_type: type[FamiliarDepthError], max_bytes: int = MAX_YAML_BYTES
+) -> dict[Any, Any]:
     """The keys and values of a file, which may be empty, or an `error_type` naming the line."""
     try:
         with path.open("rb") as file:
-            content = file.read(MAX_YAML_BYTES + 1)
+            content = file.read(max_bytes + 1)
     except OSError as error:
         raise error_type(f"{path}: {error.strerror}") from error
-    if len(content) > MAX_YAML_BYTES:
-        raise error_type(f"{path}: over the limit of {MAX_YAML_BYTES >> 20} MiB for a YAML file")
+    if len(content) > max_bytes:
+        raise error_type(f"{path}: over the limit of {max_bytes >> 20} MiB for a YAML file")
     return parse_yaml(content, path, error_type)
 
 

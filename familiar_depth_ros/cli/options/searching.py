@@ -4,7 +4,7 @@ import re
 from argparse import ArgumentParser, ArgumentTypeError
 from pathlib import Path
 
-from ...settings import BoxSettings, DetectorSettings, RangerSettings, RescorerSettings
+from ...settings import BoxSettings, DetectorSettings, MapSettings, RangerSettings, RescorerSettings
 from .shared import (
     INPUT_HELP,
     add_input_options,
@@ -43,6 +43,29 @@ def _rescore(parser: ArgumentParser) -> None:
     add_settings(parser, "boxes", BoxSettings)
 
 
+def _map(parser: ArgumentParser) -> None:
+    add_model(parser)
+    _add_replay(parser, "MAP.yaml", needs_poses=True)
+    parser.add_argument("--plot", type=Path, help="draw the map from above, as .png, .svg or .pdf")
+
+
+def _localize(parser: ArgumentParser) -> None:
+    add_model(parser)
+    parser.add_argument("map", type=Path, metavar="MAP.yaml", help="made by map, or by hand")
+    _add_replay(parser, "PATH.txt", needs_poses=False)
+
+
+def _add_replay(parser: ArgumentParser, output: str, needs_poses: bool) -> None:
+    parser.add_argument("input", type=Path, metavar="RECORDING", help=INPUT_HELP)
+    parser.add_argument(
+        "-o", "--output", type=Path, required=True, metavar=output, help="the file to write"
+    )
+    _add_reading(parser)
+    add_pose_options(parser, required=needs_poses)
+    add_settings(parser, "map", MapSettings)
+    add_settings(parser, "detector", DetectorSettings)
+
+
 def _add_proposals(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--proposals",
@@ -59,22 +82,7 @@ def _add_search(parser: ArgumentParser) -> None:
     parser.add_argument(
         "inputs", type=Path, nargs="+", metavar="INPUT", help=f"{INPUT_HELP}, or a tree of them"
     )
-    add = add_input_options(parser).add_argument
-    add(
-        "--focal-px",
-        type=positive(float),
-        help="the focal length, for a camera without a calibration (default: a photo's own)",
-    )
-    add(
-        "--fps",
-        type=positive(float),
-        help="frames a second of a folder of images, without which it has no speeds; also the rate "
-        "of a written video (default: the input's, or 10)",
-    )
-    for edge in "start", "end":
-        text = f"where to {edge}, from each recording's first frame, as seconds or [H:]MM:SS"
-        add(f"--{edge}", dest=f"{edge}_s", type=_seconds, metavar="TIME", help=text)
-
+    _add_reading(parser)
     add = parser.add_argument_group("output").add_argument
     add(
         "-o",
@@ -103,6 +111,25 @@ def _add_search(parser: ArgumentParser) -> None:
     add("--scheduler", metavar="ADDRESS", help="a Dask scheduler, such as tcp://HOST:8786")
 
 
+def _add_reading(parser: ArgumentParser) -> None:
+    """How an input's frames are read."""
+    add = add_input_options(parser).add_argument
+    add(
+        "--focal-px",
+        type=positive(float),
+        help="the focal length, for a camera without a calibration (default: a photo's own)",
+    )
+    add(
+        "--fps",
+        type=positive(float),
+        help="frames a second of a folder of images, without which it has no speeds; also the rate "
+        "of a written video (default: the input's, or 10)",
+    )
+    for edge in "start", "end":
+        text = f"where to {edge}, from each recording's first frame, as seconds or [H:]MM:SS"
+        add(f"--{edge}", dest=f"{edge}_s", type=_seconds, metavar="TIME", help=text)
+
+
 def _seconds(text: str) -> float:
     if not re.fullmatch(r"(\d+:){0,2}(\d+\.?\d*|\.\d+)", text):
         raise ArgumentTypeError(f"must be seconds or [H:]MM:SS, as in 90 or 1:30, not {text}")
@@ -125,5 +152,7 @@ COMMANDS = (
     ("detect", _detect, "find objects and their depths"),
     ("range", _range, "give another detector's boxes a position and a speed, without a model"),
     ("rescore", _rescore, "give another detector's boxes new scores and a depth"),
+    ("map", _map, "map the objects in a recording, and measure their sizes"),
+    ("localize", _localize, "find the camera's path through a map"),
     ("evaluate", _evaluate, "score detections against the truth"),
 )

@@ -1,0 +1,1 @@
+"""A map of objects, and the camera's pose in it."""

@@ -1,0 +1,178 @@
+"""The camera's pose in a map of objects."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from math import inf, sqrt
+
+from ..detection import Detection
+from ..errors import FamiliarDepthError
+from ..geometry.camera import Camera
+from ..geometry.pose import Pose
+from ..settings import MapSettings
+from ..support.arrays import Floats
+from .absence import is_in_place
+from .candidates import Candidates, recall
+from .landmarks import Landmark, Landmarks
+from .matching import Belief, Fit, Match, locate
+from .object_map import ObjectMap
+from .observations import Observation, observe
+from .odometry import Odometer, Reading
+from .pose_filter import PoseFilter
+from .residuals import in_parent_axes
+from .search import Found, search
+
+_SEARCH_EVERY_S = 0.5
+"""While the pose is known, and something steady is in view that the map lacks."""
+
+
+@dataclass(frozen=True, eq=False)
+class Fix:
+    """Where the camera is.
+
+    Attributes:
+        pose: Its optical frame in the map's.
+        covariance: (6, 6), as in ROS: x, y, z, then small turns about the map's x, y and z.
+        ids: The map's objects that this frame shows. With none, the pose is carried by odometry.
+        map_from_odom: The odometry's frame in the map's; None without odometry.
+    """
+
+    pose: Pose
+    covariance: Floats
+    ids: tuple[int, ...]
+    map_from_odom: Pose | None
+
+    @property
+    def position_sd_m(self) -> float:
+        """The root of the trace of the position's covariance."""
+        return sqrt(self.covariance[:3, :3].trace())
+
+
+class Localizer:
+    """Finds the camera in a map, which it does not change. It uses no later frames.
+
+    One object that is not where odometry expects it may have been moved, and two that agree with
+    each other mean that the robot was. Until other objects decide, the pose is withheld.
+    """
+
+    def __init__(self, object_map: ObjectMap, settings: MapSettings | None = None) -> None:
+        self.settings = settings or MapSettings()
+        self._landmarks = Landmarks(Landmark.loaded(o) for o in object_map.objects if not o.gone)
+        self._odometer = Odometer(self.settings)
+        self._filter = PoseFilter(self._odometer)
+        self._candidates = Candidates()
+        self._witnesses: dict[Landmark, None] = {}  # Of the present pose, the latest last.
+        self._is_doubted, self._searched_s = False, -inf
+
+    def update(
+        self,
+        detections: Iterable[Detection],
+        camera: Camera | None = None,
+        stamp_s: float | None = None,
+        camera_pose: Pose | None = None,
+        camera_name: str = "",
+    ) -> Fix | None:
+        """Take in a frame's detections; the camera's pose, or None if it is unknown or ambiguous.
+
+        Args:
+            camera: Only a `Mapper` needs it, to tell that an object's place is in view and empty.
+            camera_pose: The optical frame in the odometry's. Without it each frame stands alone.
+            camera_name: Tells the cameras of one robot apart.
+        """
+        observations = observe(detections)
+        if camera_pose is None:
+            fit = self._trusted(search(observations, self._landmarks))
+            return fit and _fix(fit.belief, fit.matches, None)
+        if stamp_s is None:
+            raise FamiliarDepthError("a frame with a camera pose needs a stamp")
+        reading = self._odometer.read(stamp_s, camera_pose, camera_name)
+        belief, matches = self._follow(observations, reading, camera)
+        if belief is None or self._is_doubted:
+            return None
+        return _fix(
+            belief, matches, Pose.from_matrix(self._filter.alignment @ self._odometer.correction)
+        )
+
+    def _follow(
+        self, observations: Sequence[Observation], reading: Reading, camera: Camera | None
+    ) -> tuple[Belief | None, list[Match]]:
+        belief, matches, strangers = self._track(observations, reading)
+        is_weak = belief is None or len(self._witnesses) < 2
+        if strangers and (is_weak or reading.time_s >= self._searched_s + _SEARCH_EVERY_S):
+            self._searched_s = reading.time_s
+            if self._relocalise(belief, reading):
+                belief, matches, _ = self._track(observations, reading)
+        return belief, matches
+
+    def _track(
+        self, observations: Sequence[Observation], reading: Reading
+    ) -> tuple[Belief | None, list[Match], list[Match]]:
+        """The frame's pose, its matches with the map, and those of the rest with candidates."""
+        belief = self._filter.predict(reading)
+        matches: list[Match] = []
+        if belief and (fit := locate(observations, self._landmarks, belief)):
+            self._filter.correct(belief, fit, reading)
+            belief, matches, self._is_doubted = fit.belief, fit.matches, False
+        for observation, landmark in matches:
+            if landmark.last is not reading:
+                landmark.note(observation, reading)
+            self._witnesses.pop(landmark, None)
+            self._witnesses[landmark] = None
+        known = dict(matches)
+        strangers = [each for each in observations if each not in known]
+        return belief, matches, self._candidates.update(strangers, reading, known.values())
+
+    def _relocalise(self, belief: Belief | None, reading: Reading) -> bool:
+        """Whether the candidates gave a pose that explains more than the present one does."""
+        candidates = {each.landmark: each for each in self._candidates}
+        if (
+            belief
+            and len(self._witnesses) > 1
+            and not any(c.is_steady for c in candidates.values())
+        ):
+            return False
+        usable = [k for k, c in candidates.items() if c.is_steady or k.last is reading]
+        seen = recall([*usable, *self._seen_since(reading.time_s)], reading, self._filter)
+        if not (found := search(list(seen), self._landmarks)):
+            return False
+        explained = [(o, landmark, candidates.get(seen[o])) for o, landmark in found.fit.matches]
+        if belief:
+            moved = [
+                candidate
+                for observation, landmark, candidate in explained
+                if candidate
+                and candidate.is_steady
+                and not is_in_place(observation, landmark, belief.pose)
+            ]
+            since_s = min((c.first.time_s for *_, c in explained if c), default=reading.time_s)
+            against = len(self._seen_since(since_s))
+            self._is_doubted |= bool(moved) and not against
+            is_steady = any(c and c.is_steady for *_, c in explained)
+            least = 1 if is_steady and len(self._witnesses) < 2 else 2
+            if len(explained) < max(least, against + 1):
+                return False
+        if not self._trusted(found):
+            return False
+        self._filter.restart(found.fit.belief, reading)
+        self._witnesses = dict.fromkeys(landmark for _, landmark, _ in explained)
+        self._candidates, self._is_doubted = Candidates(), False
+        return True
+
+    def _seen_since(self, time_s: float) -> list[Landmark]:
+        recent = []
+        for landmark in reversed(self._witnesses):
+            if landmark.last_s < time_s:
+                break
+            recent.append(landmark)
+        return recent
+
+    def _trusted(self, found: Found | None) -> Fit | None:
+        """The fit, if it can stand without a prior."""
+        if not found or found.is_ambiguous:
+            return None
+        variance = found.fit.belief.covariance[:3, :3].trace()
+        return found.fit if variance <= self.settings.max_fix_sd_m**2 else None
+
+
+def _fix(belief: Belief, matches: Iterable[Match], map_from_odom: Pose | None) -> Fix:
+    ids = tuple(landmark.id for _, landmark in matches)
+    return Fix(Pose.from_matrix(belief.pose), in_parent_axes(*belief), ids, map_from_odom)

@@ -1,0 +1,120 @@
+"""Telling that what seems new is an old part of the map, reached by drift or by being carried.
+
+It may also be a copy, and a wrong loop ruins a map where a missed one only doubles some objects
+until more of them agree. So the further a loop would move the robot, the more it must explain.
+"""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from heapq import nlargest
+from math import sqrt
+from typing import NamedTuple
+
+import numpy as np
+
+from .candidates import Candidate, recall
+from .landmarks import Landmark, Landmarks
+from .matching import Belief, Fit, locate
+from .odometry import Reading
+from .pose_filter import PoseFilter
+from .residuals import GATE
+from .search import search
+
+_YOUNG, _YOUNG_M = 4, 15.0
+"""The constellation holds so many of the newest landmarks, if they entered within this travel."""
+_MISSED_WITHIN_S = 20.0
+_SIGNS_OF_A_JUMP = 3.0
+"""Each name that agrees counts 1, a further copy ½, and an object missing from its place 1. So two
+shelves that hold the same two things in the same way stay two."""
+
+
+class Loop(NamedTuple):
+    """A return to old landmarks.
+
+    Attributes:
+        belief: The camera among them.
+        same: For each young landmark or candidate, the old one that it is.
+        since_s: When the first of the young ones was seen.
+        is_jump: Drift does not explain it, so odometry did not follow the robot there.
+    """
+
+    belief: Belief
+    same: dict[Landmark, Landmark]
+    since_s: float
+    is_jump: bool
+
+
+class LoopFinder:
+    """Compares a steady candidate, and what was seen with it and just before it, with the map."""
+
+    def __init__(
+        self,
+        candidate: Candidate,
+        candidates: Iterable[Candidate],
+        landmarks: Landmarks,
+        odometry: PoseFilter,
+        reading: Reading,
+    ) -> None:
+        self._new, self._landmarks = candidate.landmark, landmarks
+        self._odometry, self._reading = odometry, reading
+        self._in_view = [
+            k.landmark for k in candidates if k is candidate or k.landmark.last is reading
+        ]
+        young = [
+            each
+            for each in nlargest(_YOUNG, landmarks, key=lambda each: each.first_s)
+            if each.first and not each.stated and each.first.travel_m > reading.travel_m - _YOUNG_M
+        ]
+        seen = recall(self._in_view + young, reading, odometry)
+        self._seen = {replace(each, since_s=seen[each].first_s): seen[each] for each in seen}
+
+    def find(self, belief: Belief, missed_s: float) -> Loop | None:
+        """The loop that the candidate closes, if any.
+
+        Args:
+            belief: The camera by odometry.
+            missed_s: When an object was last missing from where odometry expected it.
+        """
+        if not (
+            namesakes := [
+                k for k in self._landmarks.named(self._new.name) if k.last_s < self._new.first_s
+            ]
+        ):
+            return None
+        point_m = self._odometry.alignment[:3] @ self._new.pose[:, 3]
+        nearest = min(namesakes, key=lambda each: np.linalg.norm(each.pose[:3, 3] - point_m))
+        # The camera was last tied to that one when it saw anything that was mapped with it.
+        prior = self._widened(belief, (k for k in self._landmarks if k.first_s <= nearest.last_s))
+        reach_m = sqrt(GATE * prior.covariance[:3, :3].trace())
+        if (
+            sum(k.name == nearest.name for k in self._landmarks.near(nearest.pose[:3, 3], reach_m))
+            < 2
+        ):
+            in_view = [each for each, source in self._seen.items() if source in self._in_view]
+            if loop := self._loop(locate(in_view, self._landmarks, prior), belief):
+                return loop._replace(is_jump=False)
+        found = search(list(self._seen), self._landmarks)
+        if not (found and not found.is_ambiguous and (loop := self._loop(found.fit, belief))):
+            return None
+        signs = (len({each.name for each in loop.same}) + len(loop.same)) / 2
+        signs += missed_s > loop.since_s - _MISSED_WITHIN_S
+        against = sum(each.first_s < loop.since_s <= each.last_s for each in self._landmarks)
+        is_likely = not loop.is_jump or signs >= _SIGNS_OF_A_JUMP
+        return loop if is_likely and len(loop.same) > max(against, 1) else None
+
+    def _loop(self, fit: Fit | None, belief: Belief) -> Loop | None:
+        """That of a fit, if it explains the candidate and merges nothing twice."""
+        same = {self._seen[each]: old for each, old in (fit.matches if fit else ())}
+        if not fit or self._new not in same or same.keys() & same.values():
+            return None
+        is_jump = self._widened(belief, same.values()).distance(fit.belief) > GATE
+        return Loop(fit.belief, same, min(each.first_s for each in same), is_jump)
+
+    def _widened(self, belief: Belief, landmarks: Iterable[Landmark]) -> Belief:
+        """With all drift since any of the landmarks was last seen."""
+        lasts = [
+            each.last for each in landmarks if each.last and each.last.run == self._reading.run
+        ]
+        latest = max(lasts, key=lambda each: each.number, default=self._reading)
+        drift = self._odometry.drift(self._reading, latest)
+        return belief._replace(covariance=belief.covariance + drift)

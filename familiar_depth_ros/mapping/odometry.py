@@ -1,0 +1,162 @@
+"""The error of odometry between any two frames, of one camera or of several on one robot.
+
+It has two parts. Eight biases are the same in every step: those of its metre and of its radian, a
+pull for each metre, as from unequal wheels, and one for each second, as from a gyroscope. They are
+estimated, and each step is corrected for them. The rest is a random walk that grows with distance
+and angle, so it does not depend on the frame rate, and a parked robot has none.
+
+Both are summed up as small motions about one fixed point, so that the error between two frames is
+a difference of two sums.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ..geometry.pose import Pose
+from ..settings import MapSettings
+from ..support.arrays import Floats
+from .residuals import adjoint, between, inverse, propagated, stepped
+
+BIAS_SD = np.array([0.02, 0.02, *[0.005] * 3, *[0.01] * 3])
+"""Of uncalibrated odometry: two shares, then radians a metre and a second about each axis."""
+_JITTER_SD = (0.003, 0.008)
+"""In metres and radians: what a camera's pose is off by in one frame only, as its mount shakes."""
+_STAMP_SD_S = 0.01
+"""Between an image and its odometry: a third of a rolling shutter's sweep."""
+_LEVEL_SHARE = 0.05
+"""Of the drift, in height, roll and pitch on level ground."""
+_PARKED_RATE = 0.002
+"""In metres and radians a second. Wheels that stand still do not drift with time."""
+_LONGEST_FRAME_S = 0.25
+"""A frame is evidence for no more time than this."""
+_RESTART_S = 5.0
+"""Time that runs back so far is another recording. Less is a camera that lags behind the rest."""
+_LEAD_S = 1.0
+"""One camera counts the robot's travel, until it has been silent this long."""
+
+
+class Sums(NamedTuple):
+    """Over all steps so far. Motions are about the run's first camera.
+
+    Attributes:
+        drift: (6, 6): the random walk's covariance.
+        by_bias: (6, 8): the motion that a unit of each bias causes.
+        corrected: (6,): the motion by which the steps were corrected.
+    """
+
+    travel_m: float = 0.0
+    turned_rad: float = 0.0
+    drift: Floats = np.zeros((6, 6))
+    by_bias: Floats = np.zeros((6, len(BIAS_SD)))
+    corrected: Floats = np.zeros(6)
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """What odometry says of one frame.
+
+    Attributes:
+        number: Counts the frames of all cameras.
+        time_s: On a clock that never runs backwards, unlike `stamp_s`.
+        pose: (4, 4): the camera's by corrected odometry.
+        frame_s: The time for which this frame stands.
+        run: Changes when odometry starts afresh. Poses of two runs cannot be compared.
+        from_start: (6, 6): takes a small motion about the run's first camera to one about this.
+    """
+
+    number: int
+    stamp_s: float
+    time_s: float
+    camera: str
+    pose: Floats
+    frame_s: float
+    turn_rate_radps: float
+    run: int
+    sums: Sums
+    from_start: Floats
+
+    @property
+    def travel_m(self) -> float:
+        """How far the robot has driven."""
+        return self.sums.travel_m
+
+    @cached_property
+    def jitter(self) -> Floats:
+        """(6, 6): the covariance of this frame's own error, in the camera's frame."""
+        angle_variance = _JITTER_SD[1] ** 2 + (_STAMP_SD_S * self.turn_rate_radps) ** 2
+        return np.diag([_JITTER_SD[0] ** 2] * 3 + [angle_variance] * 3)
+
+    def error_since(self, other: "Reading") -> tuple[Floats, Floats]:
+        """In this camera's frame, given the other's pose: the (6, 6) covariance of the random walk,
+        and the (6, 8) derivative by the biases."""
+        walk = (self.sums.drift - other.sums.drift) * (1 if self.number > other.number else -1)
+        by_bias = self.from_start @ (self.sums.by_bias - other.sums.by_bias)
+        return propagated(self.from_start, walk), by_bias
+
+
+class Odometer:
+    """Turns camera poses into readings.
+
+    Attributes:
+        bias: (8,): the estimate by which the next steps are corrected.
+        correction: (4, 4): the odometry's frame in that of the readings.
+    """
+
+    def __init__(self, settings: MapSettings) -> None:
+        self._settings = settings
+        self.bias, self.correction = np.zeros(len(BIAS_SD)), np.eye(4)
+        self._latest: dict[str, tuple[float, Floats]] = {}
+        self._lead = ""
+        self._count = self._run = 0
+        self._time_s = self._stamp_s = 0.0
+        self._start, self._sums = np.eye(4), Sums()
+
+    def read(self, stamp_s: float, camera_pose: Pose, camera: str) -> Reading:
+        """Take in the next frame of any camera."""
+        raw = camera_pose.matrix
+        if not self._latest or stamp_s < self._stamp_s - _RESTART_S:
+            self._latest, self._lead, self._run = {}, camera, self._run + 1
+            self._start, self.correction, self._stamp_s = raw, np.eye(4), stamp_s
+            self._sums = Sums(self._sums.travel_m, self._sums.turned_rad)
+        self._time_s += max(stamp_s - self._stamp_s, 0.0)
+        self._stamp_s, self._count = max(stamp_s, self._stamp_s), self._count + 1
+        last_s, last = self._latest.get(camera, (stamp_s, raw))
+        step, elapsed_s = -between(raw, last), max(stamp_s - last_s, 0.0)
+        self._latest[camera] = stamp_s, raw
+        if stamp_s > self._latest[self._lead][0] + _LEAD_S:
+            self._lead = camera
+        if camera == self._lead:
+            self._advance(raw, step, elapsed_s)
+        pose = self.correction @ raw
+        return Reading(
+            *(self._count, stamp_s, self._time_s, camera, pose, min(elapsed_s, _LONGEST_FRAME_S)),
+            float(np.linalg.norm(step[3:])) / max(elapsed_s, _STAMP_SD_S),
+            *(self._run, self._sums, adjoint(inverse(pose) @ self._start)),
+        )
+
+    def _advance(self, raw: Floats, step: Floats, elapsed_s: float) -> None:
+        """Correct and count a step, (6,), that ends at this pose and is given in its frame."""
+        settings, sums, pose = self._settings, self._sums, self.correction @ raw
+        distance_m, angle_rad = np.linalg.norm(step.reshape(2, 3), axis=1).tolist()
+        moving_s = min(elapsed_s, (distance_m + angle_rad) / _PARKED_RATE)
+        along = about = np.eye(3)
+        if settings.level_ground:
+            upright = (1 - _LEVEL_SHARE) * np.outer(raw[2, :3], raw[2, :3])
+            along, about = np.eye(3) - upright, _LEVEL_SHARE * np.eye(3) + upright
+        by_bias, walk = np.zeros(sums.by_bias.shape), np.zeros((6, 6))
+        by_bias[:3, 0], by_bias[3:, 1] = step[:3], about @ step[3:]
+        by_bias[3:, 2:5], by_bias[3:, 5:] = distance_m * about, moving_s * about
+        walk[:3, :3] = along * settings.odometry_drift_m * distance_m**0.5
+        walk[3:, 3:] = (
+            about * np.radians(settings.odometry_drift_deg) * (distance_m + angle_rad) ** 0.5
+        )
+        self.correction = stepped(pose, by_bias @ self.bias) @ inverse(raw)
+        to_start = adjoint(inverse(self._start) @ pose)
+        by_bias, walk = to_start @ by_bias, to_start @ walk
+        self._sums = Sums(
+            *(sums.travel_m + distance_m, sums.turned_rad + angle_rad, sums.drift + walk @ walk.T),
+            *(sums.by_bias + by_bias, sums.corrected + by_bias @ self.bias),
+        )
