@@ -88,7 +88,7 @@ class Detector:
         if settings.track and settings.method == "verified":
             found = self._video.detect(search)
         elif settings.track:
-            found = self._tracker.update(detect_still(search), camera, image, stamp_s)
+            found = self._tracker.update(detect_still(search), camera, image, stamp_s, camera_pose)
         else:
             found = detect_still(search)
         return in_reference_frame(found, camera, camera_pose)

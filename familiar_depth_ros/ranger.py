@@ -92,5 +92,5 @@ class Ranger:
         read, view = self._reader.read(in_camera_frame(detections, camera), camera.size_px)
         ranged = self._sizes.locate_with_rivals(read, view, camera)
         if self.settings.track:
-            ranged = self._tracker.update(ranged, camera, image, stamp_s)
+            ranged = self._tracker.update(ranged, camera, image, stamp_s, camera_pose)
         return in_reference_frame(ranged, camera, camera_pose)

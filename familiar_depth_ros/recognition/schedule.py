@@ -13,6 +13,7 @@ import numpy as np
 from ..geometry.boxes import Box
 from ..support.arrays import Floats
 from ..support.parallel import Future
+from ..tracking.camera_motion import Viewpoint
 from ..tracking.patches import IntegralImage
 from ..tracking.track import Track
 from ..tracking.tracker import Tracker
@@ -38,7 +39,6 @@ others, and objects are gone again before a search on another thread could repor
 _NEW_VIEW_SHARE = 0.1
 """Likewise. A camera that has swung so far since the last search does not wait for the period."""
 
-_THUMBNAIL_COLUMNS = 80
 _CHANGED_GREY_LEVELS = 5.0
 """In the mean of a thumbnail's cell: well above a sensor's noise and a codec's."""
 _MARGIN_CELLS = 5
@@ -50,6 +50,7 @@ class _Running:
     hypotheses: Future[list[Hypothesis]]
     search: Search
     frame: IntegralImage
+    viewpoint: Viewpoint
     frames: int = 0
 
 
@@ -66,7 +67,10 @@ class Schedule:
         """What a search that is due has found, as tracks without ids, where they were then."""
         if tracker.step.afresh:
             self._running = self._searched = None
-        carried_px, self._shift_px = self._shift_px, self._shift_px + tracker.scene.shift_px
+        self._viewpoint, self._shift_px = (
+            tracker.scene.viewpoint,
+            self._shift_px + tracker.scene.shift_px,
+        )
         self._since_s += tracker.step.duration_s
         self._since_whole_s += tracker.step.duration_s
         running = self._running
@@ -81,10 +85,9 @@ class Schedule:
         found = suppress(scored, search.settings, search.frame.size_px)
         boxes = np.array([each.detection.box for each in found], float).reshape(-1, 4)
         newcomers = {}
-        for each, box, patch in zip(found, boxes, running.frame.cut(boxes), strict=True):
-            track = Track(each.detection, box, is_rigid=bool(each.fits), patch=patch)
+        for each, patch in zip(found, running.frame.cut(boxes), strict=True):
+            track = Track(each.detection, running.viewpoint, is_rigid=bool(each.fits), patch=patch)
             track.unseen_s, track.unseen_frames = self._since_s, running.frames
-            track.carried_px = tuple(carried_px.tolist())
             newcomers[track] = Memory()
             newcomers[track].learn(each, patch)
         return newcomers
@@ -114,10 +117,10 @@ class Schedule:
             # The copy is for callers who read each frame into one buffer.
             copy = replace(search.frame, image=search.frame.image.copy())
             own = replace(search, frame=copy, area=area)
-            self._running = _Running(Future(lambda: find(own)), own, frame)
+            self._running = _Running(Future(lambda: find(own)), own, frame, self._viewpoint)
 
     def _begin(self, frame: IntegralImage, whole: bool) -> None:
-        self._searched = frame.thumbnail(_THUMBNAIL_COLUMNS)
+        self._searched = frame.thumbnail
         self._since_s, self._shift_px = 0.0, np.zeros(2)
         if whole:
             self._since_whole_s = 0.0
@@ -127,7 +130,7 @@ class Schedule:
         image = Box(0, 0, *frame.size_px)
         if self._searched is None or self._since_whole_s >= _IDLE_PERIOD_S:
             return image
-        changed = abs(frame.thumbnail(_THUMBNAIL_COLUMNS) - self._searched) > _CHANGED_GREY_LEVELS
+        changed = abs(frame.thumbnail - self._searched) > _CHANGED_GREY_LEVELS
         columns, rows = (np.flatnonzero(changed.any(axis)) for axis in (0, 1))
         if not len(rows):
             return None

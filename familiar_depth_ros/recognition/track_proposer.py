@@ -85,11 +85,10 @@ def _by_print(track: Track, search: Search) -> Hypothesis | None:
 
 def _moved_fits(track: Track, memory: Memory) -> Fits:
     """A track's fits where it has gone, with its prior."""
-    fits, shift, moved = memory.fits, np.eye(3), track.box - track.seen.box
-    shift[:2, 2] = (moved[:2] + moved[2:]) / 2
+    fits = memory.fits
     return replace(
         fits,
-        warps=shift @ fits.warps,
+        warps=track.warp @ fits.warps,
         supports=np.minimum(fits.supports, _CARRIED_SUPPORT),
         prior_log_odds=np.full(len(fits), memory.prior_log_odds),
     )

@@ -10,7 +10,7 @@ import numpy as np
 from ..detection import Detection
 from ..geometry.boxes import Box
 from ..geometry.suppression import same_object, same_place
-from ..tracking.motion import at_rest
+from ..tracking.prediction import at_rest
 from ..tracking.track import Track
 from ..tracking.tracker import Tracker
 from .hypothesis import Hypothesis, merged
@@ -33,7 +33,7 @@ class Video:
     def detect(self, search: Search) -> list[Detection]:
         """The next frame's objects that reach the threshold, best first."""
         tracker, frame = self._tracker, search.frame
-        tracker.advance(frame.image, frame.stamp_s, frame.size_px)
+        tracker.advance(frame.image, frame.camera, frame.stamp_s, frame.camera_pose)
         newcomers = self._schedule.collect(tracker)
         tracker.predict(list(newcomers))
         known = self._memories | newcomers
@@ -52,9 +52,7 @@ class Video:
         for track, each in zip(tracks, hypotheses, strict=True):
             track.is_rigid, memory = each.is_rigid, self._memories.setdefault(track, Memory())
             named.append(memory.names.pool(each.detection, track.unseen_s).covering_rivals())
-        results = tracker.correct(
-            tracks + resting, named + [track.seen for track in resting], frame.camera
-        )
+        results = tracker.correct(tracks + resting, named + [track.seen for track in resting])
         for track, each in zip(tracks, hypotheses, strict=True):
             self._memories[track].learn(each, track.patch)
         likely = (found for found in results if found.score >= search.settings.threshold)

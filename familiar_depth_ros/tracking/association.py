@@ -36,8 +36,6 @@ def associate(
 
     A detection that comes with an id belongs to the track of that id, and to no other.
     """
-    from scipy.optimize import linear_sum_assignment
-
     if not tracks or not found:
         return {}
     costs = _box_costs(tracks, boxes, size_px)
@@ -53,10 +51,17 @@ def associate(
         given = np.array([each.id for each in found])
         same = np.array([track.seen.id for track in tracks])[:, None] == given
         costs = np.where(same, np.where(given == "", costs, 0.0), _FORBIDDEN)
+    return {column: tracks[row] for row, column in pair_off(costs, _MAX_COST)}
+
+
+def pair_off(costs: Floats, max_cost: float) -> list[tuple[int, int]]:
+    """The rows and columns of the cheapest pairing, whose pairs cost less than `max_cost`."""
+    from scipy.optimize import linear_sum_assignment
+
     # Capped, a pair beyond the gate costs as much as no pair, and cannot displace a good one.
-    rows, columns = linear_sum_assignment(np.fmin(costs, _MAX_COST))
+    rows, columns = linear_sum_assignment(np.fmin(costs, max_cost))
     pairs = zip(rows.tolist(), columns.tolist(), strict=True)
-    return {column: tracks[row] for row, column in pairs if costs[row, column] < _MAX_COST}
+    return [(row, column) for row, column in pairs if costs[row, column] < max_cost]
 
 
 def _track_cost(track: Track) -> float:

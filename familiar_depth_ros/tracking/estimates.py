@@ -1,43 +1,35 @@
-"""From single frames' detections to a track's pose, velocity and time to collision.
+"""From single frames' detections to a track's pose, velocities and time to collision.
 
-The filtered coordinates are the ray x/z and y/z, the log depth, and the orientation as seen along
-the ray. In these, a camera's errors are nearly independent, a jolt of the camera moves only the
-ray, and the closing rate v_z / z needs no unit of length. Noise is relative, so that one set of
-constants serves a desk and a motorway.
+A track has two filters of motion. One is relative to the camera and takes only its rotation, so the
+depth and the time to collision depend neither on the odometry's metres nor on the object's size.
+The other is in the fixed frame, and says whether and how fast the object itself moves.
 
 Most of a frame's error stays from frame to frame: an object's true size, a template's slant, the
 calibration. Only the rest is filtered, and the covariance that is reported is never less than the
 best single frame's.
 """
 
-from math import exp, hypot, inf, isfinite, log, nan, sqrt
-from typing import Any, NamedTuple
+from math import exp, hypot, inf, isfinite, nan, sqrt
+from typing import Any
 
-from ..detection import Detection
-from .collision import time_to_collision_s
-from .kalman import Axis
+import numpy as np
+
+from ..detection import Detection, Vector
+from .camera_motion import ODOMETRY_SHARE, Viewpoint
+from .clock import Step
+from .collision import miss_distance_m, time_to_collision_s
+from .measurements import BOX_JITTER, Measurement, covariance_along_ray
+from .motion_filter import ERROR_LASTS_S, IN_WORLD, RELATIVE, MotionFilter
 from .orientation import FRESH_SHARE, OrientationFilter
-from .readings import BOX_JITTER, Reading, View, covariance_along_ray, read
 
-
-class Agility(NamedTuple):
-    """By how much rates change within one second: in depths a second, and the camera's in rad/s."""
-
-    acceleration: float
-    turning: float
-
-
-# A pose is exact enough to show every jolt of a hand-held camera, and a box is not.
-_POSED, _BOXED = Agility(0.3, 1.0), Agility(0.04, 0.05)
-_FIRST_RATE_VARIANCE = 1.0
-"""Before the second frame, an object may move by its own depth in a second."""
-_UNKNOWN_VARIANCE = 1e4
-_LEAST_RECESSION = 0.2
-"""Keeps a prediction in front of the camera."""
 _SCALE_DRIFT = 0.01
 """The relative error that following the growth alone adds to the depth within one second."""
 _GROWTH_BIAS = 0.25
 """The share by which the growth may be off throughout, from an object's relief and background."""
+_FORESHORTENING = 0.4
+"""Of the angle by which the view of a slanted face changes: how much that alone changes its size."""
+_FRESH_AFTER_S = 1 / 30
+"""Frames that follow each other more closely than this share their errors."""
 
 _POSE_JITTER = 0.003
 """Of a fitted object's middle, as a share of its size."""
@@ -47,10 +39,15 @@ _POOR_FRAME_FACTOR = 2.0
 """What a frame's variance has beyond the best frame's is a bias, and recurs in the next ones."""
 _HIDDEN_FROM = 2 * BOX_JITTER
 """A box that is so much smaller than its pixels say is taken to be partly hidden."""
-_BIAS_LASTS_S = 1.0
-"""Where pixels give the growth, this long a run of boxes counts as one measurement of the size."""
 _USUAL_LASTS_S = 5.0
-"""A pose that stays poor for so long, as when its object has receded, is as good as they get."""
+"""After so long, a run of poor fits is the new normal, as when the object has receded."""
+_MOST_CORRECTION = 10.0
+"""Of a log depth. More comes only from numbers that mean nothing."""
+_ENTERING_S = 1.0
+"""For so long a new box at the image's edge may grow because more of its object comes into view."""
+_LONGEST_POSE_GAP_S = 1.0
+_SIDESTEP_SHARE = 0.4
+"""Of a turn that only the picture has shown, so much may have been a step sideways."""
 
 
 class Estimate:
@@ -65,119 +62,163 @@ class Estimate:
 
     def restart(self) -> None:
         """Let the next frame be the first."""
-        self._kind: tuple[str, str] | None = None
+        self._last: Measurement | None = None
+        self._world: MotionFilter | None = None
+
+    @property
+    def stillness(self) -> float:
+        """The probability that the object stands still in the fixed frame; 0 if that is unknown."""
+        return self._world.stillness if self._world else 0.0
 
     def update(
-        self, found: Detection, view: View, elapsed_s: float, is_posed: bool, is_timed: bool
+        self, found: Detection, seen: Measurement, viewpoint: Viewpoint, step: Step
     ) -> dict[str, Any]:
         """Take in a frame; the fields of its detection that the track knows better."""
-        reading = read(found, view, is_posed)
-        jitter = _POSE_JITTER if is_posed else BOX_JITTER
-        ray_variances = (jitter * view.width) ** 2, (jitter * view.height) ** 2
-        is_first = reading.kind != self._kind
-        if is_first:
-            self._begin(reading, ray_variances)
-        else:
-            self._predict(elapsed_s, _POSED if is_posed else _BOXED, view.has_pixels)
-            self._x.follow(reading.x, ray_variances[0])
-            self._y.follow(reading.y, ray_variances[1])
-            if isfinite(view.rate):
-                self._depth.measure_rate(view.rate, view.rate_variance)
-        if is_posed:
-            self._weigh_pose(reading, elapsed_s, isfinite(view.rate))
-            variance = reading.variance
-        else:
-            variance = self._weigh_box(reading, elapsed_s, view.has_pixels)
+        last = self._last
+        if not (last and (last.unit, last.posed_name) == (seen.unit, seen.posed_name)):
+            self._begin(seen, viewpoint)
+            self._filter(seen, viewpoint, step)
+        elif viewpoint is not self._relative.viewpoint:  # Or else the frame is a repeat.
+            self._filter(seen, viewpoint, step)
+        if not abs(self._correction) < _MOST_CORRECTION:
+            self.restart()
+            return {}
 
         # It is moved along this frame's ray only, so that its bearing never lags.
-        scale = exp(self._depth.value - reading.log_depth)
+        scale = exp(self._correction)
         x, y, z = found.position_m
-        fields = {
-            "position_m": (x * scale, y * scale, z * scale),
-            "relative_depth": found.relative_depth * scale,
-        }
-        if is_posed:
-            fields["orientation"] = self._orientation.update(found, reading[:2], elapsed_s)
-        elif reading.kind[0] == "m":
-            fields |= covariance_along_ray(found, z * scale, variance)
-        if is_timed and not is_first:
-            fields |= self._speeds(found, variance)
+        position_m = x * scale, y * scale, z * scale
+        fields = {"position_m": position_m, "relative_depth": found.relative_depth * scale}
+        if seen.posed_name is not None:
+            fields["orientation"] = self._orientation.update(found, viewpoint)
+        elif seen.unit == "m":
+            fields |= covariance_along_ray(found, z * scale, self._variance)
+        if step.timed and viewpoint.time_s > self._since_s:
+            fields |= self._speeds(position_m, seen, viewpoint)
         return fields
 
-    def _begin(self, reading: Reading, ray_variances: tuple[float, float]) -> None:
-        self._kind, self._orientation = reading.kind, OrientationFilter()
-        self._x = Axis(reading.x, ray_variances[0], _FIRST_RATE_VARIANCE)
-        self._y = Axis(reading.y, ray_variances[1], _FIRST_RATE_VARIANCE)
-        self._depth = Axis(reading.log_depth, _UNKNOWN_VARIANCE, _FIRST_RATE_VARIANCE)
+    def _begin(self, seen: Measurement, viewpoint: Viewpoint) -> None:
+        self._relative = MotionFilter(RELATIVE, viewpoint, seen.ray, seen.log_depth)
+        self._orientation, self._world, self._since_s = OrientationFilter(), None, viewpoint.time_s
         self._best_variance = self._best_penalty = inf
-        self._disagreement = 0.0
+        self._rates = np.zeros(3)
+        self._variance, self._disagreement, self._closing_rate = seen.variance, 0.0, 0.0
 
-    def _predict(self, elapsed_s: float, agility: Agility, has_pixels: bool) -> None:
-        depth, off_axis = self._depth, hypot(self._x.value, self._y.value)
-        log_depth, recession = depth.value, max(1 + depth.rate * elapsed_s, _LEAST_RECESSION)
-        for axis in self._x, self._y:
-            axis.predict(elapsed_s, hypot(*agility), recession)
-        # A turn of the camera changes the depth of what is off its axis.
-        depth.predict(elapsed_s, hypot(agility.acceleration, agility.turning * off_axis), recession)
-        depth.value, depth.rate = log_depth + log(recession), depth.rate * recession
-        if has_pixels:
-            depth.variance += (_SCALE_DRIFT**2 + (_GROWTH_BIAS * depth.rate) ** 2) * elapsed_s
+    def _filter(self, seen: Measurement, viewpoint: Viewpoint, step: Step) -> None:
+        """Predict both filters, and give them the same measurements."""
+        self._last, elapsed_s = seen, viewpoint.time_s - self._relative.viewpoint.time_s
+        filters = [self._relative, *self._world_filter(seen, viewpoint)]
+        is_posed, sharing = seen.posed_name is not None, max(_FRESH_AFTER_S / step.period_s, 1.0)
+        jitter = (_POSE_JITTER if is_posed else BOX_JITTER) ** 2 * sharing
+        ray_variances = jitter * seen.size[0] ** 2, jitter * seen.size[1] ** 2
+        if seen.growth:
+            drift = (_SCALE_DRIFT**2 + (_GROWTH_BIAS * self._closing_rate) ** 2) * elapsed_s
+            sideways = hypot(*self._rates[:2], *viewpoint.seen_turn_rad_s[:2]) * is_posed
+            slip = (_FORESHORTENING * sideways) ** 2 * elapsed_s
+            self._loosen(drift + slip, seen.growth.drift_variance + slip)
+        elif not is_posed and seen.is_cut and viewpoint.time_s - self._since_s < _ENTERING_S:
+            self._loosen(1.0)
+        for each in filters:
+            each.predict(viewpoint, step, self._variance)
+            each.measure_ray(seen.ray, ray_variances)
+            if seen.growth:
+                each.measure_growth(seen.growth.log_growth, seen.growth.variance)
+        frames = ERROR_LASTS_S / min(max(elapsed_s, step.period_s), ERROR_LASTS_S)
+        if is_posed:
+            fresh, lasting = self._pose_noise(seen, elapsed_s)
+        else:
+            fresh, lasting = self._box_noise(seen)
+        for each in filters:
+            each.measure_depth(seen.log_depth, fresh * sharing + lasting * frames, is_posed)
 
-    def _weigh_pose(self, reading: Reading, elapsed_s: float, has_rate: bool) -> None:
-        """Take in a pose's depth. While the fit is poor, as under glare, the pixels carry it."""
-        usual = min(self._best_variance, reading.variance)
-        excess = reading.variance - usual
-        self._best_variance = usual + min(elapsed_s / _USUAL_LASTS_S, 1) * excess
-        bias = max(excess - _SCALE_DRIFT**2, 0.0) * has_rate
-        noise = FRESH_SHARE * reading.variance + bias * _frames_of_bias(elapsed_s)
-        self._depth.follow(reading.log_depth, noise)
+        self._correction, self._variance = self._relative.log_depth - seen.log_depth, seen.variance
+        self._rates, self._rate_covariance, unsettled = self._relative.moments()
+        self._closing_rate = float(self._rates[2])
+        if not is_posed:
+            difference = self._correction * seen.whole
+            self._disagreement += min(elapsed_s / ERROR_LASTS_S, 1) * (
+                difference - self._disagreement
+            )
+            self._variance = max(
+                self._best_variance + self._disagreement**2, min(unsettled, seen.variance)
+            )
 
-    def _weigh_box(self, reading: Reading, elapsed_s: float, has_pixels: bool) -> float:
-        """Take in a familiar size, by how its frame compares with the best one so far.
+    def _world_filter(self, seen: Measurement, viewpoint: Viewpoint) -> list[MotionFilter]:
+        """The one in the fixed frame, if this frame can feed it. It waits through a short gap."""
+        if self._world and viewpoint.time_s - self._world.viewpoint.time_s > _LONGEST_POSE_GAP_S:
+            self._world = None
+        if viewpoint.pose is None or seen.unit != "m":
+            return []
+        if self._world is None:
+            self._world = MotionFilter(IN_WORLD, viewpoint, seen.ray, seen.log_depth)
+            self._world_since_s = viewpoint.time_s
+        return [self._world]
 
-        Returns the relative variance of the track's depth.
+    def _loosen(self, scale_variance: float, growth_variance: float = 0.0) -> None:
+        for each in filter(None, (self._relative, self._world)):
+            each.loosen(scale_variance, growth_variance)
+
+    def _pose_noise(self, seen: Measurement, elapsed_s: float) -> tuple[float, float]:
+        """The variance of a pose's log depth that is this frame's own, and that which lasts.
+
+        While the fit is poor, as under glare, the pixels carry the depth.
         """
-        penalty = reading.variance + _CUT_VARIANCE * (1 - reading.whole)
+        usual = min(self._best_variance, seen.variance)
+        excess = seen.variance - usual
+        self._best_variance = usual + min(elapsed_s / _USUAL_LASTS_S, 1) * excess
+        is_carried = bool(seen.growth and seen.growth.drift_variance < 1)
+        return FRESH_SHARE * seen.variance, max(excess - _SCALE_DRIFT**2, 0.0) * is_carried
+
+    def _box_noise(self, seen: Measurement) -> tuple[float, float]:
+        """Likewise for a familiar size, by how its frame compares with the best one so far."""
+        penalty = seen.variance + _CUT_VARIANCE * (1 - seen.whole)
         if penalty < self._best_penalty:
             if isfinite(self._best_penalty):  # The old scale was worse than it seemed.
-                self._depth.variance += _POOR_FRAME_FACTOR * (self._best_penalty - penalty)
-            self._best_penalty, self._best_variance = penalty, reading.variance
-        noise = max(FRESH_SHARE * self._best_penalty, BOX_JITTER**2)
-        if has_pixels:
-            noise += _POOR_FRAME_FACTOR * (penalty - self._best_penalty)
-            noise += max(reading.log_depth - self._depth.value - _HIDDEN_FROM, 0.0) ** 2
-            noise *= _frames_of_bias(elapsed_s)
-        else:
-            noise += penalty - self._best_penalty
-        self._depth.approach(reading.log_depth, noise)
-        difference = (reading.log_depth - self._depth.value) * reading.whole
-        self._disagreement += min(elapsed_s / _BIAS_LASTS_S, 1) * (difference - self._disagreement)
-        unsettled = min(self._depth.variance, reading.variance)
-        return max(self._best_variance + self._disagreement**2, unsettled)
-
-    def _speeds(self, found: Detection, scale_variance: float) -> dict[str, Any]:
-        """From v_x = z (d(x/z)/dt + x/z · v_z/z). The error of scale cancels in the time."""
-        x, y, depth = self._x, self._y, self._depth
-        rates = x.rate + x.value * depth.rate, y.rate + y.value * depth.rate, depth.rate
-        variances = (
-            x.rate_variance + x.value**2 * depth.rate_variance,
-            y.rate_variance + y.value**2 * depth.rate_variance,
-            depth.rate_variance,
+                self._loosen(_POOR_FRAME_FACTOR * (self._best_penalty - penalty))
+            self._best_penalty, self._best_variance = penalty, seen.variance
+        noise, excess = (
+            max(FRESH_SHARE * self._best_penalty, BOX_JITTER**2),
+            penalty - self._best_penalty,
         )
+        if not seen.growth:
+            return noise + excess, 0.0
+        hidden = max(seen.log_depth - self._relative.log_depth - _HIDDEN_FROM, 0.0)
+        return 0.0, noise + _POOR_FRAME_FACTOR * excess + hidden**2
+
+    def _speeds(
+        self, position_m: Vector, seen: Measurement, viewpoint: Viewpoint
+    ) -> dict[str, Any]:
+        """The error of scale adds to the speeds', but cancels in the time to collision."""
+        rates, variances = self._rates.tolist(), self._rate_covariance.diagonal().tolist()
+        (x, y), (about_x, about_y, _) = seen.ray, viewpoint.seen_turn_rad_s.tolist()
+        for axis, rate in enumerate((about_y, about_x, y * about_x - x * about_y)):
+            variances[axis] += (_SIDESTEP_SHARE * rate) ** 2
         # A speed is unknown along an axis on which the position is.
-        units = [exp(depth.value) if isfinite(each) else nan for each in found.position_m]
-        return {
-            "velocity_mps": tuple([unit * rate for unit, rate in zip(units, rates, strict=True)]),
-            "velocity_sd_mps": tuple(
-                [
-                    unit * sqrt(variance + rate**2 * scale_variance)
-                    for unit, rate, variance in zip(units, rates, variances, strict=True)
-                ]
+        depth_m = position_m[2] if seen.unit == "m" else nan
+        units = [depth_m if isfinite(each) else nan for each in position_m]
+        vx, vy, vz = (unit * rate for unit, rate in zip(units, rates, strict=True))
+        sx, sy, sz = (
+            unit * sqrt(max(each, 0.0)) for unit, each in zip(units, variances, strict=True)
+        )
+        scale_sd = sqrt(self._variance)
+        fields = {
+            "velocity_mps": (vx, vy, vz),
+            "velocity_sd_mps": (
+                hypot(sx, scale_sd * vx),
+                hypot(sy, scale_sd * vy),
+                hypot(sz, scale_sd * vz),
             ),
-            "ttc_s": time_to_collision_s(1.0, depth.rate, sqrt(depth.rate_variance)),
+            "ttc_s": time_to_collision_s(1.0, rates[2], sqrt(max(variances[2], 0.0))),
+            "miss_m": miss_distance_m(position_m, (vx, vy, vz), (sx, sy, sz)),
         }
-
-
-def _frames_of_bias(elapsed_s: float) -> float:
-    """How many frames share one error, and so count as one."""
-    return _BIAS_LASTS_S / min(max(elapsed_s, _BIAS_LASTS_S / 30), _BIAS_LASTS_S)
+        world, pose = self._world, viewpoint.pose
+        if world and pose and viewpoint.time_s > self._world_since_s and isfinite(vx + vy + vz):
+            own, covariance, _ = world.moments()
+            passing = pose.rotation @ self._rates
+            spread = (pose.rotation @ covariance * pose.rotation).sum(
+                1
+            ) + self._variance * passing**2
+            spread += ODOMETRY_SHARE**2 * (passing @ passing + viewpoint.turn_rate_rad_s**2)
+            fields["world_velocity_mps"] = tuple((depth_m * pose.rotation @ own).tolist())
+            fields["world_velocity_sd_mps"] = tuple((depth_m * np.sqrt(spread)).tolist())
+        return fields

@@ -1,73 +1,162 @@
-"""A Kalman filter of one coordinate and its rate, which changes by white noise."""
+"""A Kalman filter with several models of motion, such as steady and manoeuvring.
 
-from dataclasses import dataclass
+It is the interacting multiple model filter (Blom and Bar-Shalom, 1988). Each model has its own
+Gaussian, and gains weight by how well it predicts the measurements. One model would have to be
+either quick or quiet; together they are quiet until something happens.
+"""
 
-_JUMP_GATE = 9.0
-"""Squared deviations. An exact measurement beyond it shows a jump, as when another template or a
-plane's other pose takes over."""
-_OUTLIER_GATE = 4.0
-"""Squared deviations. A rough measurement beyond it loses weight, as under Student's t."""
+from collections.abc import Sequence
+from math import expm1
+
+import numpy as np
+
+from ..support.arrays import Floats
+from ..support.compiled import kernel
+
+_FREEDOM = 3.0
+"""Degrees of freedom of Student's t, by which models are weighed. One wild measurement thus raises
+a doubt, and a second on the same course decides."""
+_LEAST_WEIGHT = 1e-30
 
 
-@dataclass(slots=True)
-class Axis:
-    """A value and its rate of change in a second, with their variances and their covariance."""
+class ImmFilter:
+    """A state of n numbers under m models. Its user moves the Gaussians on in time.
 
-    value: float
-    variance: float
-    rate_variance: float
-    rate: float = 0.0
-    covariance: float = 0.0
-    _far_error: float = 0.0
+    Attributes:
+        means: (m, n).
+        covariances: (m, n, n).
+        weights: (m,): each model's probability.
+        is_weighing: Whether measurements change those weights.
+    """
 
-    def predict(self, duration_s: float, acceleration: float, recession: float = 1.0) -> None:
-        """Go on in time.
+    def __init__(self, variances: Sequence[float], shares: Sequence[float], lasts_s: float) -> None:
+        """Begin at 0 with these (n,) variances. About every `lasts_s`, an object draws a model
+        anew, with the probabilities `shares`."""
+        self._shares, self._lasts_s = np.array(shares), lasts_s
+        self.means = np.zeros((len(shares), len(variances)))
+        self.covariances = np.array([np.diag(variances)] * len(shares))
+        self.weights, self.is_weighing = self._shares.copy(), True
 
-        Args:
-            acceleration: The standard deviation of the rate's change within one second.
-            recession: The new depth over the old, for a coordinate such as x/z. If x and z change
-                steadily, x/z changes by rate · t / recession, and its rate by 1 / recession².
+    def mix(self, duration_s: float) -> None:
+        """Allow for a change of model within that time. Call it before each prediction."""
+        switching = -expm1(-duration_s / self._lasts_s)
+        _mix(self.means, self.covariances, self.weights, self._shares, switching)
+
+    def add_noise(self, direction: Floats, variance: float) -> None:
+        """Let the state have moved by a random multiple of the (n,) `direction`."""
+        for covariance in self.covariances if variance else ():
+            add_outer(covariance, direction, variance)
+
+    def measure(
+        self, rows: Floats, value: float, variance: float, gate: float, jump: Floats
+    ) -> None:
+        """Take in one number, which each model expects to be its row of (m, n) times its state.
+
+        An error of more than `gate` squared deviations counts as just that many.
+        The state is then taken to have jumped along the (n,) direction `jump`, whose
+        product with a row is 1; or, if `jump` is 0, the measurement is taken to be wild.
         """
-        step, slowing, noise = duration_s / recession, recession**-2, acceleration**2 * duration_s
-        carried = self.covariance + step * self.rate_variance
-        self.value += step * self.rate
-        self.rate *= slowing
-        self.variance += step * (self.covariance + carried) + noise * duration_s**2 / 3
-        self.covariance = slowing * carried + noise * duration_s / 2
-        self.rate_variance = slowing**2 * self.rate_variance + noise
+        weights = self.weights if self.is_weighing else self.weights.copy()
+        _measure(self.means, self.covariances, weights, rows, value, variance, gate, jump)
 
-    def follow(self, value: float, variance: float) -> None:
-        """Take in an exact measurement. A jump is followed at once, and not taken for speed."""
-        self.variance = max(self.variance, (value - self.value) ** 2 / _JUMP_GATE - variance)
-        self._measure(value, variance)
+    def moments(self, first: int = 0) -> tuple[Floats, Floats]:
+        """The mean (n,) and the covariance (n, n) over the models from the index `first` on."""
+        weights = self.weights[first:] / self.weights[first:].sum() if first else self.weights
+        return _moments(self.means[first:], self.covariances[first:], weights)
 
-    def approach(self, value: float, variance: float) -> None:
-        """Take in a rough measurement. One that is far off moves the filter little."""
-        self._measure(
-            value, max(variance, (value - self.value) ** 2 / _OUTLIER_GATE - self.variance)
+
+@kernel
+def add_outer(covariance: Floats, direction: Floats, variance: float) -> None:
+    """P += variance · d dᵀ."""
+    for i in range(len(direction)):
+        for j in range(len(direction)):
+            covariance[i, j] += variance * (direction[i] * direction[j])
+
+
+@kernel
+def propagate(covariance: Floats, jacobian: Floats) -> None:
+    """P = F P Fᵀ."""
+    size = len(covariance)
+    left = np.zeros((size, size))
+    for i in range(size):
+        for k in range(size):
+            for j in range(size):
+                left[i, j] += jacobian[i, k] * covariance[k, j]
+    for i in range(size):
+        for j in range(i + 1):
+            total = 0.0
+            for k in range(size):
+                total += left[i, k] * jacobian[j, k]
+            covariance[i, j] = covariance[j, i] = total
+
+
+@kernel
+def _moments(means: Floats, covariances: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    count, size = means.shape
+    mean, covariance = np.zeros(size), np.zeros((size, size))
+    for model in range(count):
+        for i in range(size):
+            mean[i] += weights[model] * means[model, i]
+    for model in range(count):
+        for i in range(size):
+            for j in range(size):
+                spread = (means[model, i] - mean[i]) * (means[model, j] - mean[j])
+                covariance[i, j] += weights[model] * (covariances[model, i, j] + spread)
+    return mean, covariance
+
+
+@kernel
+def _mix(
+    means: Floats, covariances: Floats, weights: Floats, shares: Floats, switching: float
+) -> None:
+    """Each model keeps what stays with it, and takes in the mixture of all for what switches."""
+    mean, covariance = _moments(means, covariances, weights)
+    count, size = means.shape
+    for model in range(count):
+        arriving = switching * shares[model]
+        weights[model] = (1 - switching) * weights[model] + arriving
+        new = arriving / weights[model]
+        for i in range(size):
+            for j in range(size):
+                spread = (mean[i] - means[model, i]) * (mean[j] - means[model, j])
+                change = covariance[i, j] - covariances[model, i, j] + (1 - new) * spread
+                covariances[model, i, j] += new * change
+        for i in range(size):
+            means[model, i] += new * (mean[i] - means[model, i])
+
+
+@kernel
+def _measure(
+    means: Floats,
+    covariances: Floats,
+    weights: Floats,
+    rows: Floats,
+    value: float,
+    variance: float,
+    gate: float,
+    jump: Floats,
+) -> None:
+    count, size = means.shape
+    cross, total = np.empty(size), 0.0
+    for model in range(count):
+        mean, covariance, row = means[model], covariances[model], rows[model]
+        error, spread = value, variance
+        for i in range(size):
+            cross[i] = 0.0
+            for j in range(size):
+                cross[i] += covariance[i, j] * row[j]
+            error, spread = error - row[i] * mean[i], spread + row[i] * cross[i]
+        likelihood = (1 + error * error / spread / _FREEDOM) ** (-(_FREEDOM + 1) / 2) / np.sqrt(
+            spread
         )
-
-    def measure_rate(self, rate: float, variance: float) -> None:
-        """Take in a measurement of the rate. One that is far off moves the filter little, but a
-        second one on the same side shows a manoeuvre, and is followed."""
-        error = rate - self.rate
-        is_far = error**2 > _OUTLIER_GATE * (self.rate_variance + variance)
-        if is_far and error * self._far_error > 0:
-            self.rate_variance += min(error**2, self._far_error**2) / _OUTLIER_GATE
-        self._far_error = error * is_far
-        spread = max(self.rate_variance + variance, error**2 / _OUTLIER_GATE)
-        value_gain, rate_gain = self.covariance / spread, self.rate_variance / spread
-        self.value += value_gain * error
-        self.rate += rate_gain * error
-        self.variance -= value_gain * self.covariance
-        self.covariance *= 1 - rate_gain
-        self.rate_variance *= 1 - rate_gain
-
-    def _measure(self, value: float, variance: float) -> None:
-        error, spread = value - self.value, self.variance + variance
-        value_gain, rate_gain = self.variance / spread, self.covariance / spread
-        self.value += value_gain * error
-        self.rate += rate_gain * error
-        self.rate_variance -= rate_gain * self.covariance
-        self.covariance *= 1 - value_gain
-        self.variance *= 1 - value_gain
+        excess = max(error * error / gate - spread, 0.0)
+        spread += excess
+        add_outer(covariance, jump, excess)
+        for i in range(size):
+            cross[i] += excess * jump[i]
+            mean[i] += cross[i] * error / spread
+        add_outer(covariance, cross, -1 / spread)
+        weights[model] = max(weights[model], _LEAST_WEIGHT) * likelihood
+        total += weights[model]
+    for model in range(count):
+        weights[model] /= total

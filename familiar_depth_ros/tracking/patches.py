@@ -17,6 +17,8 @@ from .patch_alignment import FINE_AT, cut_patches, match_patches
 
 _MAX_PIXELS = 2_200_000
 """Larger frames are shrunk first. That bounds the time, and keeps the sums within 32 bits."""
+_THUMBNAIL_CELLS = 80
+"""Along the longer side."""
 
 
 class Matches(NamedTuple):
@@ -34,7 +36,11 @@ class Matches(NamedTuple):
 
 
 class IntegralImage:
-    """One frame, from which patches are cut and in which earlier ones are found."""
+    """One frame, from which patches are cut and in which earlier ones are found.
+
+    Attributes:
+        thumbnail: The mean grey of square cells that are `cell_px` wide.
+    """
 
     def __init__(self, image: Image) -> None:
         grey = to_grey(image)
@@ -44,11 +50,11 @@ class IntegralImage:
         if self._shrink < 1:
             grey = cv2.resize(grey, None, None, self._shrink, self._shrink, cv2.INTER_AREA)
         self._sums: Ints = cv2.integral(grey)
-
-    def thumbnail(self, columns: int) -> Floats:
-        """The mean grey of square cells, about `columns` of them along the longer side."""
-        step = max(min(max(self._sums.shape) // columns, min(self._sums.shape) - 1), 1)
-        return np.diff(np.diff(self._sums[::step, ::step], axis=0)).astype(np.float32) / step**2
+        shape = self._sums.shape
+        step = max(min(max(shape) // _THUMBNAIL_CELLS, min(shape) - 1), 1)
+        sums = np.diff(np.diff(self._sums[::step, ::step], axis=0))
+        self.thumbnail: Floats = sums.astype(np.float32) / step**2
+        self.cell_px = step / self._shrink
 
     def cut(self, boxes: Floats) -> Floats:
         """(n, cells): the patch of each of the (n, 4) boxes."""

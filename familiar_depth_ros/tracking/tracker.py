@@ -1,48 +1,56 @@
 """The store of tracks: each frame predicts them, and its detections then correct them."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from itertools import count
 from math import inf, isfinite
 
 import numpy as np
 
 from ..detection import Detection
 from ..geometry.camera import Camera
+from ..geometry.pose import Pose
 from ..support.arrays import Floats, Image
 from .association import associate
+from .camera_motion import CameraMotion, side_rays
 from .clock import Clock, Step
-from .motion import SceneMotion, move, update_drifts
+from .growth import measure_growths
+from .measurements import measure
 from .patches import IntegralImage
-from .readings import View
+from .prediction import predict_boxes, update_drifts
+from .reidentification import Landmark, left_behind, recognise
 from .track import Track
-from .views import view
 
 _PATIENCE_S, _PATIENCE_FRAMES = 1.01, 2
-"""A track that has been unseen for longer than both is forgotten."""
+"""A track that has been unseen for longer than both is forgotten, but for its landmark."""
 _MAX_TRACKS = 500
-"""Of another detector's boxes in a frame, and of lost tracks: association is quadratic."""
+"""Of another detector's boxes in a frame, of lost tracks and of landmarks: pairing is quadratic."""
 _SMALLEST_SIDE_PX, _LARGEST_EDGE_PX = 1.0, 1e6
+_CODEC_GREY_LEVELS = 3.0
+"""By so much a thumbnail's cell may change when a video codec repeats a picture."""
+_USUAL_SIZE_PX = 1000, 1000
+"""For boxes that come with neither an image nor a calibration."""
 
 
 class Tracker:
     """Gives detections ids, filtered poses and speeds. The same frames give the same results.
 
+    Either call `update` for each frame, or `advance`, `predict`, `assign` and `correct` in turn.
+
     Attributes:
         tracks: Those in view, and those that were lost a moment ago.
         step: From the frame before to the newest.
         frame: The newest frame's pixels, if it had any.
-        scene: How the picture as a whole has moved.
+        scene: How the camera and the picture as a whole have moved.
     """
 
     def __init__(self) -> None:
-        self._numbers = count(1)
+        self._last_number = 0
         self.reset()
 
     def reset(self) -> None:
         """Take everything that is seen from now on for new. No id is ever used again."""
-        self._clock, self.scene = Clock(), SceneMotion()
+        self._clock, self.scene = Clock(), CameraMotion(_usual_camera(None))
         self.tracks: list[Track] = []
+        self._landmarks: list[Landmark] = []
         self.step = Step(0.0, timed=False, afresh=True)
         self.frame: IntegralImage | None = None
         self._size_px = inf, inf
@@ -58,44 +66,64 @@ class Tracker:
         camera: Camera | None,
         image: "Image | None" = None,
         stamp_s: float | None = None,
+        camera_pose: Pose | None = None,
     ) -> list[Detection]:
         """The next frame's detections, all and in order, with what their tracks know of them.
 
         One that has an id keeps it. Those without a proper box, and the weakest beyond
         `_MAX_TRACKS`, are returned as they are.
         """
-        size_px = (image.shape[1], image.shape[0]) if image is not None else None
-        self.advance(image, stamp_s, camera.size_px if camera else size_px)
-        self.predict()
         usable = [index for index, found in enumerate(detections) if _is_usable(found)]
         if len(usable) > _MAX_TRACKS:
             usable = sorted(usable, key=lambda index: -detections[index].score)[:_MAX_TRACKS]
         found = [detections[index] for index in usable]
-        given = [each.id for each in found if each.id]
-        if len(set(given)) < len(given):  # Some detectors put the class there.
-            found = [replace(each, id="") for each in found]
-        results = dict(zip(usable, self.correct(self.assign(found), found, camera), strict=True))
+        self.advance(image, camera, stamp_s, camera_pose, found)
+        self.predict()
+        results = dict(zip(usable, self.correct(self.assign(found), found), strict=True))
         return [results.get(index, each) for index, each in enumerate(detections)]
 
     def advance(
-        self, image: "Image | None", stamp_s: float | None, size_px: tuple[int, int] | None
+        self,
+        image: "Image | None",
+        camera: Camera | None,
+        stamp_s: float | None,
+        camera_pose: Pose | None,
+        found: Sequence[Detection] = (),
     ) -> None:
-        """Go on to the next frame, and forget what cannot be in it."""
-        before, self.step = self.step, self._clock.tick(stamp_s, size_px)
+        """Go on to the next frame, and forget what cannot be in it.
+
+        Args:
+            camera_pose: Of the frame that the images name, in which `camera.origin_m` is given.
+            found: The frame's detections, which show a repeated frame if there is no image.
+        """
+        self.frame = frame = IntegralImage(image) if image is not None and image.size else None
+        size_px = camera.size_px if camera else frame.size_px if frame else None
+        camera = camera or _usual_camera(size_px)
+        if camera_pose and any(camera.origin_m):
+            camera_pose @= Pose(camera.origin_m)
+        before = self.step
+        content, tolerance = (frame.thumbnail, _CODEC_GREY_LEVELS) if frame else (_boxes(found), 0)
+        self.step = self._clock.tick(stamp_s, size_px, content, tolerance)
         self._size_px = size_px or (inf, inf)
         if self.step.afresh:
-            self.tracks, self.scene = [], SceneMotion()
-        self.frame = IntegralImage(image) if image is not None and image.size else None
-        self.scene.advance(self.frame)
+            self.tracks, self._landmarks, self.scene = [], [], CameraMotion(camera)
+        self.scene.advance(
+            self.step,
+            frame,
+            camera,
+            camera_pose,
+            _boxes([t.seen for t in self.tracks if not t.unseen_frames]),
+        )
+        kept, gone = [], []
         for track in self.tracks:
-            track.age(self.step.duration_s)
+            track.age(self.step.picture_step_s)
             if self.step.timed != before.timed and not before.afresh:
                 track.estimate.restart()  # Its velocity is in another unit of time.
-        self.tracks = [
-            track
-            for track in self.tracks
-            if track.unseen_s < _PATIENCE_S or track.unseen_frames <= _PATIENCE_FRAMES
-        ]
+            is_kept = track.unseen_s < _PATIENCE_S or track.unseen_frames <= _PATIENCE_FRAMES
+            (kept if is_kept else gone).append(track)
+        self.tracks = kept
+        self._landmarks += left_behind(gone)
+        del self._landmarks[:-_MAX_TRACKS]
 
     def predict(self, newcomers: Sequence[Track] = ()) -> None:
         """Move each track's box to where its pixels have gone, or are likely to.
@@ -103,41 +131,66 @@ class Tracker:
         `newcomers` were found in an earlier frame, and become tracks if this one confirms them.
         """
         self.tracks += newcomers
-        move(self.tracks, self.frame, self.scene.shift_px)
+        predict_boxes(self.tracks, self.frame, self.scene)
 
     def assign(self, found: Sequence[Detection], taken: Sequence[Track] = ()) -> list[Track]:
         """Each detection's track: an old one that is not `taken`, or a new one."""
-        boxes = _boxes(found)
         free = [track for track in self.tracks if track not in taken]
-        pairs = associate(free, found, boxes, self._size_px)
-        return [pairs.get(index) or Track(each, boxes[index]) for index, each in enumerate(found)]
+        pairs = associate(free, found, _boxes(found), self._size_px)
+        now = self.scene.viewpoint
+        return [pairs.get(index) or Track(each, now) for index, each in enumerate(found)]
 
-    def correct(
-        self, tracks: Sequence[Track], found: Sequence[Detection], camera: Camera | None
-    ) -> list[Detection]:
+    def correct(self, tracks: Sequence[Track], found: Sequence[Detection]) -> list[Detection]:
         """End the frame: the detections as their `assign`ed tracks now see them."""
         seen = set(tracks)
-        lost = [track for track in self.tracks if track.id and track not in seen]
-        self.tracks = [*tracks, *lost[:_MAX_TRACKS]]
+        lost = [track for track in self.tracks if track.id and track not in seen][:_MAX_TRACKS]
+        recognised = self._give_ids(tracks, found, lost)
+        self.tracks = [*tracks, *(track for track in lost if track.id not in recognised)]
         if not found:
             return []
-        taken = {each.id for each in found} | {track.id for track in self.tracks}
-        for track, each in zip(tracks, found, strict=True):
-            if not track.id:
-                track.id = each.id or next(n for n in map(str, self._numbers) if n not in taken)
-        boxes = _boxes(found)
-        views = view(tracks, boxes, camera, self._size_px[1], self.frame is not None)
-        results = list(map(self._filtered, tracks, found, views))
-        update_drifts(tracks, boxes)
-        patches = self.frame.cut(boxes) if self.frame else [None] * len(found)
-        for track, each, result, patch in zip(tracks, found, results, patches, strict=True):
-            track.confirm(each, result, patch)
+        now, frame, boxes = self.scene.viewpoint, self.frame, _boxes(found)
+        rays = side_rays(boxes, now.camera)
+        patches = frame.cut(boxes) if frame else [None] * len(found)
+        growths = measure_growths(tracks, boxes, rays, patches, frame, now) if frame else patches
+        update_drifts(tracks, boxes, self.step.period_s)
+        results = []
+        for track, each, sides, patch, growth in zip(
+            tracks, found, rays, patches, growths, strict=True
+        ):
+            is_posed = track.is_rigid or isfinite(each.orientation[3])
+            measured = measure(each, sides.tolist(), self._size_px, is_posed, growth)
+            fields = track.estimate.update(each, measured, now, self.step)
+            # This is thrice as fast as `replace`.
+            results.append(Detection(**{**vars(each), **fields, "id": track.id}))
+            track.confirm(each, results[-1], now, sides, patch)
         return results
 
-    def _filtered(self, track: Track, found: Detection, seen: View) -> Detection:
-        is_posed = track.is_rigid or isfinite(found.orientation[3])
-        fields = track.estimate.update(found, seen, track.unseen_s, is_posed, self.step.timed)
-        return Detection(**{**vars(found), **fields, "id": track.id})  # Thrice as fast as replace.
+    def _give_ids(
+        self, tracks: Sequence[Track], found: Sequence[Detection], lost: Sequence[Track]
+    ) -> set[str]:
+        """Give each new track its detection's id, or that of the object which was left at its
+        place, or the next number. Returns the ids of the second kind."""
+        new, now = [], self.scene.viewpoint
+        for track, each in zip(tracks, found, strict=True):
+            track.id = track.id or each.id
+            if not track.id:
+                new.append((track, each))
+            elif each.id.isdecimal() and len(each.id) < 20:
+                self._last_number = max(self._last_number, int(each.id))
+        known: dict[int, str] = {}
+        if new and now.pose:
+            useful = [each for each in self._landmarks if each.is_useful(now)]
+            known = recognise([each for _, each in new], useful + left_behind(lost), now)
+            self._landmarks = [each for each in useful if each.id not in known.values()]
+        for index, (track, _) in enumerate(new):
+            self._last_number += index not in known
+            track.id = known.get(index, str(self._last_number))
+        return set(known.values())
+
+
+def _usual_camera(size_px: tuple[int, int] | None) -> Camera:
+    """Stands in for a calibration. Its focal length cancels in the time to collision."""
+    return Camera.centred(size_px or _USUAL_SIZE_PX, max(size_px or _USUAL_SIZE_PX))
 
 
 def _boxes(found: Sequence[Detection]) -> Floats:

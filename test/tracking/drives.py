@@ -43,3 +43,20 @@ def detected(box, random, name="car"):
     z = CAMERA.fy_px * SIZE_M[1] / box.height
     x, y = (CAMERA.rays(box.centre) * z).tolist()
     return Detection(name, 0.9, box, (x, y, z), (abs(x) * 0.1 + 0.1, abs(y) * 0.1 + 0.1, 0.1 * z))
+
+
+def posed(position_m, random):
+    """What fitting a template would make of a true position."""
+    position_m = position_m * random.normal(1, 0.003)
+    sds = {
+        "position_sd_m": tuple(0.01 * abs(position_m) + 0.001),
+        "orientation_sd_rad": (0.02,) * 3,
+    }
+    return Detection(
+        "car",
+        0.9,
+        true_box(position_m),
+        tuple(position_m.tolist()),
+        orientation=(0, 0, 0, 1),
+        **sds,
+    )

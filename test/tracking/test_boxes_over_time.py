@@ -127,14 +127,15 @@ def test_ids_survive_crossing_a_gap_and_a_wavering_class():
     assert ids == {(0, "1"), (1, "2")}
 
 
-def test_given_ids_are_kept_unless_they_repeat():
+def test_given_ids_are_kept_and_never_given_again():
     tracker, box = Tracker(), Box(10, 10, 50, 50)
     first, second = Detection("a", 1, box, id="1"), Detection("a", 1, box.shifted(99, 0))
     assert [each.id for each in tracker.update([first, second], CAMERA)] == ["1", "2"]
     jumped = replace(first, box=box.shifted(0, 200))
     assert [each.id for each in tracker.update([second, jumped], CAMERA)] == ["2", "1"]
-    twins = tracker.update([first, replace(second, id="1")], CAMERA)
-    assert len({each.id for each in twins}) == 2
+    tracker.update([replace(first, id="7")], CAMERA)
+    tracker.reset()
+    assert tracker.update([second], CAMERA)[0].id == "8"
 
 
 @pytest.mark.filterwarnings("error")
@@ -181,12 +182,12 @@ def test_an_oncoming_car_on_a_fast_road_gets_its_time():
     assert found.ttc_s == pytest.approx(60 / 55 - stamps_s[-1], rel=0.15)
 
 
-@pytest.mark.parametrize(("depth_m", "alarms"), [(4.0, True), (90.0, False)])
-def test_changing_pixels_that_swell_count_only_at_a_possible_speed(depth_m, alarms):
-    tracker, times_s = Tracker(), []
-    for index in range(5):
-        box = Box(220, 145, 260, 175).enlarged(1.15**index)
-        image = cv2.addWeighted(picture(box), 0.8, texture(index, CAMERA.size_px, 4), 0.2, 0)
-        found = Detection("car", 0.9, box, (0, 0, depth_m), (0.1, 0.1, 0.15 * depth_m))
-        times_s += [each.ttc_s for each in tracker.update([found], CAMERA, image, index / 10)]
-    assert any(time_s < 3 for time_s in times_s) == alarms
+@pytest.mark.parametrize("seed", range(3))
+def test_a_far_car_that_emerges_from_behind_a_barrier_raises_no_alarm(seed):
+    tracker, car = Tracker(), Box(200, 150, 250, 176)
+    for index in range(7):
+        image, barrier = picture(car, seed=index), 160 + 2 * index
+        image[barrier:] = texture(seed, CAMERA.size_px, 6)[barrier:]
+        box = car._replace(y1=barrier)
+        found = Detection("car", 0.9, box, (0, 0, 600 / box.height), (1, 1, 90 / box.height))
+        assert not tracker.update([found], CAMERA, image, index / 10)[0].ttc_s < 3

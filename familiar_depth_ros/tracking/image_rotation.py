@@ -1,0 +1,156 @@
+"""The camera's rotation between two frames, from the motion of the background.
+
+A small rotation and translation move each point of the image by a flow that is linear in both
+(Longuet-Higgins and Prazdny, 1980). That flow is fitted directly to two thumbnails. Depths are
+unknown, so a point counts for less the more the translation moves it. A turn is told from a step
+sideways by the image's rim, which a turn moves faster than the middle.
+"""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from ..geometry.camera import Camera
+from ..support.arrays import Floats
+from ..support.compiled import kernel
+
+_STRIDE = 2
+"""In cells. The thumbnails are blurred, so the cells in between would add little."""
+_BLUR_CELLS = 1.0
+_MAX_STEPS = 8
+_SETTLED_CELLS = 0.02
+_NOISE = 0.15
+"""In grey levels: what a sensor and a codec leave in a blurred cell."""
+_PARALLAX_SHARE = 0.5
+"""By so much a point's inverse depth may differ from the mean."""
+_INDEPENDENT_SHARE = 0.25
+"""Neighbouring residuals are alike, so that only this share of them counts as evidence."""
+_PRIOR_SDS_PER_S = np.array([1.0, 1.0, 1.0, 0.03, 0.03, 1.0])
+"""Of the rotation in radians, and of the translation in the scene's depths."""
+_PHOTOMETRY_SDS = np.array([20.0, 0.2])
+"""Of the change in brightness, in grey levels, and in contrast."""
+_MOST_UNEXPLAINED = 0.2
+"""Of the contrast. A fit that leaves more has found no motion that the background shares."""
+
+
+class Rotation(NamedTuple):
+    """A rotation vector that takes the earlier frame's rays to the later one's, and the variance
+    of its worst component in rad²."""
+
+    vector: Floats
+    variance: float
+
+
+def image_rotation(
+    before: Floats,
+    after: Floats,
+    cell_px: float,
+    camera: Camera,
+    boxes: Floats,
+    shift_px: Floats,
+    duration_s: float,
+) -> Rotation | None:
+    """None if the background does not show it.
+
+    Args:
+        before, after: Thumbnails of the two frames, whose cells are `cell_px` wide.
+        boxes: (n, 4): objects that may move by themselves, which are left out.
+        shift_px: (2,): roughly how far the picture has moved.
+    """
+    cells, flows = _flow_model(camera, before.shape, cell_px)
+    points_px = (cells[:, None] + 0.5) * cell_px
+    margin_px = 2 * _BLUR_CELLS * cell_px + abs(shift_px)
+    covered = (points_px > boxes[:, :2] - margin_px) & (points_px < boxes[:, 2:] + margin_px)
+    used = np.flatnonzero(~covered.all(2).any(1))
+    images = _with_gradients(before), _with_gradients(after)
+    prior = np.concatenate([_PRIOR_SDS_PER_S * duration_s, _PHOTOMETRY_SDS]) ** -2.0
+    motion = np.zeros(8)
+    motion[:2] = -shift_px[1] / camera.fy_px, shift_px[0] / camera.fx_px
+    for _ in range(_MAX_STEPS):
+        system, unexplained = _normal_equations(*images, cells, flows, used, motion)
+        covariance = np.linalg.inv(system[:8, :8] + np.diag(prior))
+        step = covariance @ (system[:8, 8] + prior * motion)
+        motion -= step
+        if abs(step[:6]).max() * camera.fx_px < _SETTLED_CELLS * cell_px:
+            break
+    if not unexplained < _MOST_UNEXPLAINED:
+        return None
+    return Rotation(motion[:3], float(covariance.diagonal()[:3].max()))
+
+
+@lru_cache(maxsize=4)
+def _flow_model(camera: Camera, shape: tuple[int, ...], cell_px: float) -> tuple[Floats, Floats]:
+    """The sampled cells (n, 2), and their flows (n, 2, 6) in cells for each unit of motion."""
+    rows, columns = np.mgrid[2 : shape[0] - 2 : _STRIDE, 2 : shape[1] - 2 : _STRIDE]
+    cells = np.stack([columns.ravel(), rows.ravel()], 1).astype(float)
+    rays = camera.rays((cells + 0.5) * cell_px)
+    (x, y), one, zero = rays.T, np.ones(len(rays)), np.zeros(len(rays))
+    of_rays = [[-x * y, 1 + x * x, -y, one, zero, x], [-1 - y * y, x * y, x, zero, one, y]]
+    lens = [(camera.pixels(rays + step) - camera.pixels(rays)) / 1e-4 for step in 1e-4 * np.eye(2)]
+    flows = np.einsum("jni,jkn->nik", lens, of_rays) / cell_px
+    known = np.isfinite(flows).all((1, 2))
+    return cells[known], np.ascontiguousarray(flows[known])
+
+
+def _with_gradients(thumbnail: Floats) -> Floats:
+    """(rows, columns, 3): the blurred grey level, and its slopes along x and y."""
+    grey = cv2.GaussianBlur(thumbnail, (5, 5), _BLUR_CELLS)
+    slopes = [cv2.Sobel(grey, -1, dx, 1 - dx, ksize=1, scale=0.5) for dx in (1, 0)]
+    return cv2.merge([grey, *slopes])
+
+
+@kernel
+def _normal_equations(
+    before: Floats, after: Floats, cells: Floats, flows: Floats, used: Floats, motion: Floats
+) -> tuple[Floats, float]:
+    """(9, 9): [J r]ᵀ W [J r] under Cauchy weights; and the mean residual over the contrast.
+
+    Each image is sampled half the flow away, which makes the linear flow exact to second order.
+    """
+    terms, parallaxes = np.zeros((9, len(used)), np.float32), np.zeros(len(used), np.float32)
+    first, second = np.empty(3), np.empty(3)
+    count, spread, total, squares = 0, 0.0, 0.0, 0.0
+    for index in used:
+        flow, (x, y), dx, dy = flows[index], cells[index], 0.0, 0.0
+        for p in range(6):
+            dx, dy = dx + flow[0, p] * motion[p] / 2, dy + flow[1, p] * motion[p] / 2
+        if not (_sample(before, x - dx, y - dy, first) and _sample(after, x + dx, y + dy, second)):
+            continue
+        gx, gy = (first[1] + second[1]) / 2, (first[2] + second[2]) / 2
+        grey = (first[0] + second[0]) / 2 - 128
+        for p in range(6):
+            terms[p, count] = gx * flow[0, p] + gy * flow[1, p]
+            parallaxes[count] += (p >= 3) * _PARALLAX_SHARE * terms[p, count] * motion[p]
+        terms[6, count], terms[7, count] = 1, grey
+        terms[8, count] = second[0] - first[0] + motion[6] + motion[7] * grey
+        spread += np.sqrt(abs(terms[8, count]))
+        count, total, squares = count + 1, total + grey, squares + grey * grey
+    # The mean of the roots is near the median, and needs no sorting.
+    scale = (spread / count) ** 2
+    weights, system = np.empty(count, np.float32), np.empty((9, 9))
+    for i in range(count):
+        variance = scale**2 + _NOISE**2 + parallaxes[i] ** 2
+        weights[i] = _INDEPENDENT_SHARE / (variance + terms[8, i] ** 2)
+    for p in range(9):
+        for q in range(p, 9):
+            product = np.float32(0)
+            for i in range(count):
+                product += weights[i] * terms[p, i] * terms[q, i]
+            system[p, q] = system[q, p] = product
+    return system, scale / np.sqrt(squares / count - (total / count) ** 2)
+
+
+@kernel
+def _sample(image: Floats, x: float, y: float, out: Floats) -> bool:
+    """Interpolate the three channels into `out`; whether the place is clear of the blurred rim."""
+    if not (1 <= x < image.shape[1] - 2 and 1 <= y < image.shape[0] - 2):
+        return False
+    column, row = int(x), int(y)
+    for channel in range(3):
+        a, b = image[row, column, channel], image[row, column + 1, channel]
+        c, d = image[row + 1, column, channel], image[row + 1, column + 1, channel]
+        upper, lower = a + (x - column) * (b - a), c + (x - column) * (d - c)
+        out[channel] = upper + (y - row) * (lower - upper)
+    return True
