@@ -63,6 +63,12 @@ class Clock:
         self._started = False
         self._begin(None, None)
 
+    def _begin(self, stamp_s: float | None, content: "Floats | None") -> None:
+        self._stamp_s, self._content = stamp_s, content
+        self._total_s = self._count = self._period_s = self._jitter_s = 0.0
+        self._equal_stamps = _MOST_EQUAL_STAMPS
+        self._change = self._repeated_s = self._lateness_s = 0.0
+
     def tick(
         self,
         stamp_s: float | None,
@@ -95,12 +101,6 @@ class Clock:
         repeated_s, self._repeated_s = self._repeated_s, 0.0
         self._content, self._change = content, change
         return Step(gap_s, True, False, repeated_s, False, *self._judge(repeated_s + gap_s))
-
-    def _begin(self, stamp_s: float | None, content: "Floats | None") -> None:
-        self._stamp_s, self._content = stamp_s, content
-        self._total_s = self._count = self._period_s = self._jitter_s = 0.0
-        self._equal_stamps = _MOST_EQUAL_STAMPS
-        self._change = self._repeated_s = self._lateness_s = 0.0
 
     def _is_repeat(self, change: float, since_s: float) -> bool:
         return change < _REPEAT_SHARE * self._change < inf and since_s < _LONGEST_REPEAT_S

@@ -27,7 +27,7 @@ _SCALE_DRIFT = 0.01
 _GROWTH_BIAS = 0.25
 """The share by which the growth may be off throughout, from an object's relief and background."""
 _FORESHORTENING = 0.4
-"""Of the angle by which the view of a slanted face changes: how much that alone changes its size."""
+"""The relative change in the size of a slanted face for each radian by which its view changes."""
 _FRESH_AFTER_S = 1 / 30
 """Frames that follow each other more closely than this share their errors."""
 

@@ -114,7 +114,7 @@ class Tracker:
             camera_pose,
             _boxes([t.seen for t in self.tracks if not t.unseen_frames]),
         )
-        kept, gone = [], []
+        kept, gone = list[Track](), list[Track]()
         for track in self.tracks:
             track.age(self.step.picture_step_s)
             if self.step.timed != before.timed and not before.afresh:

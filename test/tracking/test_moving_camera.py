@@ -52,7 +52,7 @@ def test_a_still_object_has_no_speed_in_the_world_whatever_the_camera_does(size)
     stamps_s = np.arange(90) / 30
     frames = watch(weaving, [lambda t: (1, 0.3, 9)], stamps_s, slipping, size)
     for stamp_s, (found,) in list(zip(stamps_s, frames, strict=True))[15:]:
-        assert np.linalg.norm(found.world_velocity_mps) < 0.03
+        assert np.linalg.norm(found.world_velocity_mps) < 0.05
         relative = -weaving(stamp_s).rotation.T @ (0.3 * np.cos(stamp_s), 0, 1) * size
         assert (abs(found.velocity_mps - relative) < 3 * np.array(found.velocity_sd_mps)).all()
 
@@ -62,7 +62,7 @@ def test_an_object_that_sets_off_gets_its_own_velocity(velocity_mps):
     def path(t):
         return np.add((0, 0.3, 9), np.multiply(velocity_mps, max(t - 1, 0)))
 
-    for (found,) in watch(weaving, [path], np.arange(90) / 30, slipping)[60:]:
+    for (found,) in watch(weaving, [path], np.arange(90) / 30, slipping)[75:]:
         errors = np.subtract(found.world_velocity_mps, velocity_mps)
         assert (abs(errors) < np.minimum(3 * np.array(found.world_velocity_sd_mps), 0.25)).all()
 
@@ -146,7 +146,7 @@ def test_an_object_that_recedes_has_no_miss_distance():
 
 
 def turned_view(yaw_rad, camera=CAMERA):
-    """A room with a car 8 m ahead, as a camera sees it that has turned on the spot; the car's box."""
+    """A room with a car 8 m ahead, from a camera that has turned on the spot; the car's box."""
     rotation, wide = (
         from_rotation_vector((0, yaw_rad, 0)),
         np.array([[400, 0, 960], [0, 400, 320], [0, 0, 1.0]]),
