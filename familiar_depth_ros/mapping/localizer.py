@@ -4,6 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from math import inf, sqrt
 
+import numpy as np
+
 from ..detection import Detection
 from ..errors import FamiliarDepthError
 from ..geometry.camera import Camera
@@ -21,6 +23,8 @@ from .pose_filter import PoseFilter
 from .residuals import in_parent_axes
 from .search import Found, search
 
+_MOST_ANGLE_SD_RAD = 0.3
+"""A pose that is less sure of its orientation has no Gaussian covariance, and is withheld."""
 _SEARCH_EVERY_S = 0.5
 """While the pose is known, and something steady is in view that the map lacks."""
 
@@ -169,8 +173,10 @@ class Localizer:
         """The fit, if it can stand without a prior."""
         if not found or found.is_ambiguous:
             return None
-        variance = found.fit.belief.covariance[:3, :3].trace()
-        return found.fit if variance <= self.settings.max_fix_sd_m**2 else None
+        sds = np.sqrt(found.fit.belief.covariance.diagonal().reshape(2, 3).sum(1))
+        return (
+            found.fit if (sds <= (self.settings.max_fix_sd_m, _MOST_ANGLE_SD_RAD)).all() else None
+        )
 
 
 def _fix(belief: Belief, matches: Iterable[Match], map_from_odom: Pose | None) -> Fix:
