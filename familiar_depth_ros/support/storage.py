@@ -190,6 +190,8 @@ def _view(data: Bytes, dtype: Any, shape: Any, offset: int) -> Any:
 
 def _encode(value: Any, data: _ArrayPacker) -> Any:
     if isinstance(value, np.ndarray):
+        if value.dtype == bool:  # Masks would else be a tenth of a model.
+            return {"bits": _encode(np.packbits(value), data), "shape": value.shape}
         return {"dtype": value.dtype.str, "shape": value.shape, "offset": data.add(value)}
     if isinstance(value, np.generic):
         return value.item()
@@ -208,6 +210,9 @@ def _decode(value: Any, hint: Any, data: Bytes) -> Any:
         (present,) = (argument for argument in arguments if argument is not NoneType)
         return None if value is None else _decode(value, present, data)
     if kind is np.ndarray or isinstance(kind, str):  # Python 3.10 leaves `tuple[Image, ...]` be.
+        if "bits" in value:
+            bits = np.unpackbits(_view(data, **value["bits"]))[: prod(value["shape"])]
+            return bits.view(bool).reshape(value["shape"])
         return _view(data, **value)
     if kind in (bool, int, float, str):
         if not isinstance(value, str if kind is str else int | float):
