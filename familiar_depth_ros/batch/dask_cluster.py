@@ -18,8 +18,8 @@ _CONNECT_TIMEOUT_S = 10
 _log = logging.getLogger(__name__)
 
 
-class _Delivery(WorkerPlugin):
-    """Unlike scattered data, a plugin stays on each worker and reaches those that join later."""
+class _MethodPlugin(WorkerPlugin):
+    """Installs the method on each worker. Unlike scattered data, it reaches late joiners too."""
 
     def __init__(self, key: str, pickled_method: bytes) -> None:
         self.key, self.pickled_method = key, pickled_method
@@ -41,7 +41,7 @@ def dask_executor(address: str, key: str, pickled_method: bytes) -> Iterator[Exe
     with client:
         try:
             try:
-                client.register_plugin(_Delivery(key, pickled_method), key)
+                client.register_plugin(_MethodPlugin(key, pickled_method), key)
             except Exception as error:
                 if is_interruption(error):
                     raise

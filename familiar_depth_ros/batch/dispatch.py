@@ -29,7 +29,7 @@ Finished = tuple[Result, Iterator[str]]
 
 
 def in_parts(job: Job) -> list[Job]:
-    """Untracked pictures are independent of each other, so workers can share them."""
+    """Split a job of untracked pictures, which are independent, so that workers can share it."""
     recording = job.recording
     if job.options.track or job.outputs or job.plot or job.with_sightings or recording.proposals:
         return [job]
@@ -59,8 +59,8 @@ class Dispatch:
         self._share_done = 0.0
 
     def here(self) -> Generator[Finished, None, None]:
-        """In this process. Rows are handed on as they are found."""
-        self._weigh(None)
+        """Run the jobs in this process. Rows are handed on as they are found."""
+        self._estimate_work(None)
         for index, job in enumerate(self._jobs):
             if index not in self._pending:
                 yield self._journal.load(index)
@@ -70,8 +70,8 @@ class Dispatch:
                 yield result, rows
 
     def on(self, executor: Executor) -> Generator[Finished, None, None]:
-        """All are submitted at once, so that a long recording keeps no worker waiting."""
-        self._weigh(executor)
+        """Run the jobs on an executor, all submitted at once so that no worker is left idle."""
+        self._estimate_work(executor)
         with closing(self._completed(executor)) as completed:
             for index in range(len(self._jobs)):
                 while index in self._pending:
@@ -112,12 +112,12 @@ class Dispatch:
         kept = []
         with closing(self._jobs[index].run(resolved(self._method), result)) as rows:
             for text in rows:
-                if text and self._journal.lasts:
+                if text and self._journal.is_resumable:
                     kept.append(text)
                 share = min(result.frames / (result.expected_frames or inf), 1)
                 self._show(share * self._pending[index], result.frames)
                 yield text
-        if self._journal.lasts:
+        if self._journal.is_resumable:
             self._journal.save(index, result, kept)
         self._finish(index)
 
@@ -136,8 +136,11 @@ class Dispatch:
         self._journal.save(index, result, [rows])
         self._finish(index)
 
-    def _weigh(self, executor: Executor | None) -> None:
-        """Counting the frames opens each recording once more, so it is done only for a bar."""
+    def _estimate_work(self, executor: Executor | None) -> None:
+        """Give each job its share of the progress bar, by its number of frames.
+
+        Counting them opens each recording once more, so it is done only if a bar is shown.
+        """
         jobs, counts = [self._jobs[index] for index in self._pending], [1] * len(self._pending)
         if self._progress is not silent and len(jobs) > 1 and not jobs[0].recording.pictures:
             self._progress("counting frames", 0)

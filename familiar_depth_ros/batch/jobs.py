@@ -91,7 +91,7 @@ class Job:
         # Photos that are named on their own may come from any camera.
         if self.named_rows or recording.tree or source.consecutive or method.needs_camera:
             use_nearest_calibration(source, in_tree=recording.tree is not None)
-        unmet = dict(proposals.boxes) if proposals else {}
+        unmatched = dict(proposals.boxes) if proposals else {}
         sightings = Sightings(_PLOT_SAMPLES if self.plot else 2 * MOST_SAMPLES)
         result.sightings = sightings.all
         track, warn = self.options.tracks(source), result.warnings.append
@@ -110,13 +110,15 @@ class Job:
                     crop = partial(crop_of, frame.image) if self.with_crops else None
                     sightings.add(frame.name, time, found, crop)
                 result.count(time, len(found))
-                unmet.pop(frame.name, None)
+                unmatched.pop(frame.name, None)
                 yield self._rows(frame.name, found, nan if time_s is None else time_s, tables)
             if result.failed and self.outputs:
                 raise MediaError(result.fault)  # So that no file is left.
-            if unmet and self.options.is_whole:
-                _report_unmet(source, list(unmet), result)
-                yield "".join(self._rows(name, boxes, nan, tables) for name, boxes in unmet.items())
+            if unmatched and self.options.is_whole:
+                _report_unmatched(source, list(unmatched), result)
+                yield "".join(
+                    self._rows(name, boxes, nan, tables) for name, boxes in unmatched.items()
+                )
         if not (result.frames or result.fault or self.options.is_whole):
             warn(f"{source.path} has no frame between the start and the end")
         if self.plot and result.frames:
@@ -127,7 +129,7 @@ class Job:
     def _moments(
         self, source: Source, proposals: Proposals | None, result: Result
     ) -> Generator[Moment, None, None]:
-        """The frames that matter. Images without a rate take their times from the proposals."""
+        """The frames that have to be searched. Images without a rate take their times from the proposals."""
         boxes, times_s = proposals or ({}, {})
         clocked, drawn = self.options.is_timed(source), bool(self._streams)
         if clocked or drawn or times_s.keys() != boxes.keys():
@@ -190,7 +192,7 @@ class Job:
         )
 
 
-def _report_unmet(source: Source, frames: Sequence[str], result: Result) -> None:
+def _report_unmatched(source: Source, frames: Sequence[str], result: Result) -> None:
     """Say that proposals name these frames, which the recording lacks."""
     if not (result.detections or result.fault):
         raise MediaError(f"{source.path} has no frame {frames[0]!r}, nor another with proposals")

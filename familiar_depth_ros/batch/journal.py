@@ -1,4 +1,4 @@
-"""The results of finished jobs on disk, where they wait their turn and outlast a kill.
+"""Finished jobs' results on disk, from where they are written in order, also after a kill.
 
 A job's file has a line of JSON with its keys, one with its result, and then its rows. The keys are
 digests of how the recording was searched, of the state of its files, and of that of its outputs.
@@ -33,14 +33,14 @@ class Journal:
     """A folder that is made when the first result is saved.
 
     Attributes:
-        lasts: Whether a later run can use it, which takes the method's `fingerprint`.
+        is_resumable: Whether a later run can use it, which needs the method's `fingerprint`.
     """
 
     def __init__(self, folder: Path, jobs: Sequence[Job], fingerprint: str = "") -> None:
-        self._folder, self._jobs, self.lasts = folder, jobs, bool(fingerprint)
+        self._folder, self._jobs, self.is_resumable = folder, jobs, bool(fingerprint)
         # Taken before the search, so that a recording which grows meanwhile is searched again.
-        method = f"{_version()} {fingerprint}" if self.lasts else ""
-        self._keys = [_keys(job, method) if self.lasts else [] for job in jobs]
+        method = f"{_version()} {fingerprint}" if self.is_resumable else ""
+        self._keys = [_keys(job, method) if self.is_resumable else [] for job in jobs]
 
     def save(self, index: int, result: Result, rows: Iterable[str]) -> None:
         keys = [] if result.failed else self._with_outputs(index)  # What failed is tried again.
@@ -83,7 +83,7 @@ class Journal:
         return keys and [*keys, _digest([_states(_files_of(Path(name))) for name in outputs])]
 
     def _path(self, index: int) -> Path:
-        name = _digest(self._jobs[index].recording.name) if self.lasts else index
+        name = _digest(self._jobs[index].recording.name) if self.is_resumable else index
         return self._folder / f"{name}{_SUFFIX}"
 
     def _lines(self, index: int) -> Generator[str, None, None]:
@@ -97,7 +97,7 @@ class Journal:
 def _keys(job: Job, method: str) -> list[str]:
     """Empty if the recording's files cannot be looked at."""
     recording, camera, boxes = job.recording, job.options.camera, job.recording.proposals
-    wishes = {name: v for name, v in vars(job).items() if name not in ("recording", "folder")}
+    request = {name: v for name, v in vars(job).items() if name not in ("recording", "folder")}
     try:
         files = [*recording.files(), *([boxes] if isinstance(boxes, Path) else [])]
         files += [Path(recording.fill(str(path))) for path in [job.options.odometry] if path]
@@ -109,7 +109,7 @@ def _keys(job: Job, method: str) -> list[str]:
         lens = calibration.read_bytes() if calibration and calibration.is_file() else None
     except (OSError, MediaError):
         return []
-    return [_digest(method, wishes), _digest(states, lens, boxes)]
+    return [_digest(method, request), _digest(states, lens, boxes)]
 
 
 def _open(path: Path, mode: str) -> TextIO:

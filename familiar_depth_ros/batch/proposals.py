@@ -47,7 +47,7 @@ def with_proposals(
 
 
 def proposals_of(recording: Recording, topic: str | None, images: Source) -> Proposals | None:
-    """A recording's own table, or its bag's `topic`, is read only when its turn comes."""
+    """A recording's boxes. Its own table, or its bag's `topic`, is read only now."""
     if not isinstance(path := recording.proposals, Path):
         return path
     if is_bag(path):

@@ -84,5 +84,5 @@ class Result:
 
 
 def one_line(error: BaseException) -> str:
-    """The words for an error that was not foreseen."""
+    """An unexpected error as one line, with its type."""
     return " ".join(f"{type(error).__name__}: {error}".split())

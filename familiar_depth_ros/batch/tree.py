@@ -119,7 +119,7 @@ def _walk(path: Path, links: deque[Path], seen: set[str]) -> Iterator[Path]:
     try:
         entries = list_folder(path)
     except MediaError:
-        yield path  # Its turn will come to fail, and to be named.
+        yield path  # Opening it will fail, with a message that names it.
         return
     if _is_whole_bag(path):
         yield path

@@ -8,11 +8,14 @@ import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from threading import Timer
 
 from ..errors import FamiliarDepthError, SettingError
 from ..support.libraries import configure_libraries
 from ..support.signals import exit_on
 from .parser import PROGRAM, build_parser
+
+_EXIT_GRACE_S = 0.5
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -31,6 +34,13 @@ def main(argv: Sequence[str] | None = None) -> int:
                 status = command.run(arguments)
             sys.stdout.flush()
             return status or 0
+    except SystemExit as ending:
+        if argv is None and isinstance(ending.code, int) and ending.code > 128:
+            # After a signal all is tidied up, but Python would wait for a thread that compiles.
+            deadline = Timer(_EXIT_GRACE_S, os._exit, [ending.code])
+            deadline.daemon = True
+            deadline.start()
+        raise
     except BrokenPipeError:
         # The reader, such as `head`, has had enough; keep Python's last flush from complaining.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

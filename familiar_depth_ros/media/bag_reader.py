@@ -179,7 +179,7 @@ class _Part:
             self.fault = _cause(error)
 
     def records(self, topics: Collection[str], from_ns: int) -> Iterator[Record]:
-        """By the index as far as that works, and then by salvage."""
+        """The topics' messages, read by the index as far as that works, and then from the front."""
         if self.reader is not None:
             try:
                 if connections := [c for c in self.reader.connections if c.topic in topics]:

@@ -65,7 +65,7 @@ class Bag(Source):
 
     @cached_property
     def has_calibration(self) -> bool:
-        """Also if it proves unusable: that is for its user to hear, not for another to hide."""
+        """True also for an unusable one, which is then reported, and not replaced by another."""
         if (info := self._first_info) is None:
             return False
         try:

@@ -76,7 +76,7 @@ OnFault = Callable[[MediaError], None]
 
 
 def ignore_fault(error: MediaError) -> None:
-    """For a look ahead. The pass that reads the frames meets the same fault."""
+    """An `OnFault` for a first look at an input. The real pass reports the same faults."""
 
 
 @dataclass(eq=False)

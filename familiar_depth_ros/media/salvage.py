@@ -38,7 +38,11 @@ Salvaged = Iterator[tuple[str, Record]]
 
 
 def salvage_mcap(path: Path) -> Salvaged:
-    """See https://mcap.dev/spec."""
+    """See https://mcap.dev/spec.
+
+    The mcap library's `StreamReader` would drop the whole chunk that the cut goes through, and with
+    it the last frames before a power loss.
+    """
     types: dict[int, str] = {}
     channels: dict[int, tuple[str, str]] = {}
     with path.open("rb") as file:

@@ -58,7 +58,7 @@ def _open(path: Path, topic: str | None, info_topic: str | None) -> Source:
 
 
 def _is_recording(folder: Path) -> bool:
-    """Settles a folder that holds both images and a bag's files."""
+    """Whether a folder that holds images is a bag all the same."""
     return (folder / BAG_METADATA).exists() and is_bag(folder)
 
 

@@ -49,7 +49,10 @@ def flush(path: Path) -> None:
 
 @contextmanager
 def _claimed(path: Path) -> Iterator[Path]:
-    """Hold an empty file at `path` alone, and remove it afterwards unless it was renamed."""
+    """Lock an empty file at `path`, and remove it afterwards unless it was renamed.
+
+    The filelock library never removes its files, which would pile up beside users' outputs.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     while True:
         descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666)

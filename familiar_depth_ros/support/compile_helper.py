@@ -36,7 +36,3 @@ def _read(lines: "SimpleQueue[str]") -> None:
     for line in sys.stdin:
         lines.put(line)
     os._exit(0)
-
-
-if __name__ == "__main__":
-    main()

@@ -1,4 +1,4 @@
-"""Linear algebra on a few unknowns, for kernels. It is done before LAPACK has been called."""
+"""Linear algebra on a few unknowns, for kernels. At this size a call to LAPACK costs more."""
 
 import numpy as np
 

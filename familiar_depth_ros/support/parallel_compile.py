@@ -78,13 +78,17 @@ class Helpers:
 
     def _supply(self, seat: Path, options: tuple[str, ...]) -> None:
         """Keep one helper busy. If it fails, its kernels are compiled when they are called."""
-        command = sys.executable, "-m", f"{__package__}.compile_helper", *options
-        variables = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
+        # It imports from where we do, and nothing from the working folder.
+        program = (
+            f"import sys; sys.path[:] = {[*map(str, sys.path)]!a}\n"
+            f"from {__package__}.compile_helper import main; main()"
+        )
+        command = sys.executable, "-c", program, *options
         pipes: Any = {"stdin": PIPE, "stdout": PIPE, "stderr": DEVNULL, "bufsize": 0}
         # Nodes that start together share the seats, or they would start a helper each per core.
         with suppress(OSError, Empty), locked(seat):
             kernel = self._waiting.get_nowait()
-            with Popen(command, env=variables, **pipes) as helper:
+            with Popen(command, **pipes) as helper:
                 assert helper.stdin and helper.stdout
                 while True:
                     helper.stdin.write(json.dumps(kernel).encode() + b"\n")
@@ -97,10 +101,10 @@ class Helpers:
         with self._lock:
             was_done = self._foreseen <= self._ready
             self._ready.add(name)
-            for progress in () if was_done else compiling:
-                progress(
-                    "compiling, once only", len(self._foreseen & self._ready) / len(self._foreseen)
-                )
+            if not was_done:
+                share = len(self._foreseen & self._ready) / len(self._foreseen)
+                for progress in compiling:
+                    progress("compiling, once only", share)
 
 
 HELPERS = Helpers()

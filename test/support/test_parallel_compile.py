@@ -16,6 +16,7 @@ from familiar_depth_ros.support.kernel_list import _example, describe_type
 # `invert` is called first. The list says that `product` always follows, and `_blur` only at times.
 PROGRAM = """
 import sys, threading
+sys.path.remove("")
 import numpy as np
 from familiar_depth_ros.support import kernel_list, linear, parallel_compile, progress
 kernel_list.LIST_FILE = kernel_list.Path("list.json")
@@ -55,6 +56,7 @@ def test_a_helper_compiles_what_is_sure_to_be_called_and_bears_a_stale_entry(tmp
         [f"{package}.features.scale_space._blur", ["a"], [matrix]],
     ]
     (tmp_path / "list.json").write_text(json.dumps(listed))
+    (tmp_path / "queue.py").write_text("raise SystemExit")  # A user's file, and not Python's.
     variables = {FOLDER_VARIABLE: f"{tmp_path}/none", "NUMBA_CACHE_DIR": f"{tmp_path}/cache"}
     printed = subprocess.check_output(
         [sys.executable, "-c", PROGRAM], cwd=tmp_path, env=os.environ | variables, text=True
