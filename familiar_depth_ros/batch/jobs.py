@@ -129,7 +129,7 @@ class Job:
     def _moments(
         self, source: Source, proposals: Proposals | None, result: Result
     ) -> Generator[Moment, None, None]:
-        """The frames that have to be searched. Images without a rate take their times from the proposals."""
+        """The frames to search. Images without a rate take their times from the proposals."""
         boxes, times_s = proposals or ({}, {})
         clocked, drawn = self.options.is_timed(source), bool(self._streams)
         if clocked or drawn or times_s.keys() != boxes.keys():

@@ -180,7 +180,7 @@ def test_an_interruption_is_quiet_and_leaves_no_file(
 ):
     for index in range(3000):
         (frames / f"link{index}.jpg").symlink_to("0000.jpg")
-    (tmp_path / "again").symlink_to(frames)
+    shutil.copytree(frames, tmp_path / "again", symlinks=True)
     out = tmp_path / "out"
     arguments = [frames, tmp_path / "again", "--jobs", str(jobs), "-o", out / "{input}.avi"]
     with subprocess.Popen(
@@ -194,3 +194,14 @@ def test_an_interruption_is_quiet_and_leaves_no_file(
         assert process.communicate(timeout=60) == (None, b"")
     assert process.returncode == 128 + number
     assert not any(out.iterdir())
+
+
+def test_an_interruption_does_not_wait_for_a_thread_that_compiles():
+    program = (
+        "import signal, threading\n"
+        "from familiar_depth_ros.cli import main\n"
+        "threading.Thread(target=threading.Event().wait).start()\n"
+        "main.build_parser = lambda: signal.raise_signal(signal.SIGINT)\n"
+        "main.main()"
+    )
+    assert subprocess.run([sys.executable, "-c", program], timeout=120).returncode == 130
