@@ -102,7 +102,7 @@ class Estimate:
         self._orientation, self._world, self._since_s = OrientationFilter(), None, viewpoint.time_s
         self._best_variance = self._best_penalty = inf
         self._rates = np.zeros(3)
-        self._variance, self._disagreement, self._closing_rate = seen.variance, 0.0, 0.0
+        self._variance, self._disagreement = seen.variance, 0.0
 
     def _filter(self, seen: Measurement, viewpoint: Viewpoint, step: Step) -> None:
         """Predict both filters, and give them the same measurements."""
@@ -111,11 +111,11 @@ class Estimate:
         is_posed, sharing = seen.posed_name is not None, max(_FRESH_AFTER_S / step.period_s, 1.0)
         jitter = (_POSE_JITTER if is_posed else BOX_JITTER) ** 2 * sharing
         ray_variances = jitter * seen.size[0] ** 2, jitter * seen.size[1] ** 2
+        sideways = hypot(*self._rates[:2], *viewpoint.seen_turn_rad_s[:2]) if is_posed else 0.0
+        slip = (_FORESHORTENING * sideways) ** 2 * elapsed_s
         if seen.growth:
-            drift = (_SCALE_DRIFT**2 + (_GROWTH_BIAS * self._closing_rate) ** 2) * elapsed_s
-            sideways = hypot(*self._rates[:2], *viewpoint.seen_turn_rad_s[:2]) * is_posed
-            slip = (_FORESHORTENING * sideways) ** 2 * elapsed_s
-            self._loosen(drift + slip, seen.growth.drift_variance + slip)
+            drift = (_SCALE_DRIFT**2 + (_GROWTH_BIAS * self._rates[2]) ** 2) * elapsed_s
+            self._loosen(drift, seen.growth.drift_variance + slip)
         elif not is_posed and seen.is_cut and viewpoint.time_s - self._since_s < _ENTERING_S:
             self._loosen(1.0)
         for each in filters:
@@ -126,6 +126,7 @@ class Estimate:
         frames = ERROR_LASTS_S / min(max(elapsed_s, step.period_s), ERROR_LASTS_S)
         if is_posed:
             fresh, lasting = self._pose_noise(seen, elapsed_s)
+            self._loosen(slip if lasting else 0.0)  # A depth that the pixels carry slips with them.
         else:
             fresh, lasting = self._box_noise(seen)
         for each in filters:
@@ -133,7 +134,6 @@ class Estimate:
 
         self._correction, self._variance = self._relative.log_depth - seen.log_depth, seen.variance
         self._rates, self._rate_covariance, unsettled = self._relative.moments()
-        self._closing_rate = float(self._rates[2])
         if not is_posed:
             difference = self._correction * seen.whole
             self._disagreement += min(elapsed_s / ERROR_LASTS_S, 1) * (

@@ -17,7 +17,7 @@ from .motion_filter import UNKNOWN_VARIANCE
 from .patches import IntegralImage
 from .track import Keyframe, Track
 
-_KEYFRAME_S, _KEYFRAME_CORRELATION, _KEYFRAME_GROWTH = 0.25, 0.95, 0.03
+_KEYFRAME_S, _KEYFRAME_CORRELATION, _KEYFRAME_GROWTH = 0.25, 0.95, 0.1
 """A keyframe is replaced once it is so old, so unlike the object, or so much smaller or larger."""
 _BLUR_SD_PX = 0.085
 """Of a patch's height. A change of sharpness moves its edges, unseen in the residuals."""

@@ -13,22 +13,26 @@ import cv2
 import numpy as np
 
 from ..geometry.camera import Camera
-from ..support.arrays import Floats
+from ..support.arrays import Floats, Ints
 from ..support.compiled import kernel
 
-_STRIDE = 2
+_STRIDE = 3
 """In cells. The thumbnails are blurred, so the cells in between would add little."""
 _BLUR_CELLS = 1.0
+_FEWEST_CELLS = 8
 _MAX_STEPS = 8
-_SETTLED_CELLS = 0.02
+_SETTLED_CELLS = 0.05
 _NOISE = 0.15
 """In grey levels: what a sensor and a codec leave in a blurred cell."""
+_UNCHANGED = 1.5
+"""In grey levels. If no cell has changed by more, the camera rests and the fit is spared."""
 _PARALLAX_SHARE = 0.5
 """By so much a point's inverse depth may differ from the mean."""
-_INDEPENDENT_SHARE = 0.25
+_INDEPENDENT_SHARE = 0.5
 """Neighbouring residuals are alike, so that only this share of them counts as evidence."""
-_PRIOR_SDS_PER_S = np.array([1.0, 1.0, 1.0, 0.03, 0.03, 1.0])
-"""Of the rotation in radians, and of the translation in the scene's depths."""
+_PRIOR_SDS_PER_S = np.array([1.0, 1.0, 1.0, 0.015, 0.015, 1.0])
+"""Of the rotation in radians, and of the translation in the scene's depths. With more room for a
+step sideways, the parallax of driving straight ahead is taken for a turn."""
 _PHOTOMETRY_SDS = np.array([20.0, 0.2])
 """Of the change in brightness, in grey levels, and in contrast."""
 _MOST_UNEXPLAINED = 0.2
@@ -52,25 +56,28 @@ def image_rotation(
     shift_px: Floats,
     duration_s: float,
 ) -> Rotation | None:
-    """None if the background does not show it.
+    """None if the background shows none.
 
     Args:
         before, after: Thumbnails of the two frames, whose cells are `cell_px` wide.
         boxes: (n, 4): objects that may move by themselves, which are left out.
         shift_px: (2,): roughly how far the picture has moved.
     """
+    if min(before.shape) < _FEWEST_CELLS or cv2.norm(before, after, cv2.NORM_INF) < _UNCHANGED:
+        return None
     cells, flows = _flow_model(camera, before.shape, cell_px)
-    points_px = (cells[:, None] + 0.5) * cell_px
-    margin_px = 2 * _BLUR_CELLS * cell_px + abs(shift_px)
-    covered = (points_px > boxes[:, :2] - margin_px) & (points_px < boxes[:, 2:] + margin_px)
-    used = np.flatnonzero(~covered.all(2).any(1))
+    is_background = np.ones(before.shape, bool)
+    margin = np.tile(2 * _BLUR_CELLS + abs(shift_px) / cell_px, 2) * (-1, -1, 1, 1)
+    for x0, y0, x1, y1 in np.maximum(boxes / cell_px + margin + 0.5, 0).astype(int).tolist():
+        is_background[y0:y1, x0:x1] = False
+    used = np.flatnonzero(is_background[cells[:, 1], cells[:, 0]])
     images = _with_gradients(before), _with_gradients(after)
     prior = np.concatenate([_PRIOR_SDS_PER_S * duration_s, _PHOTOMETRY_SDS]) ** -2.0
     motion = np.zeros(8)
     motion[:2] = -shift_px[1] / camera.fy_px, shift_px[0] / camera.fx_px
     for _ in range(_MAX_STEPS):
         system, unexplained = _normal_equations(*images, cells, flows, used, motion)
-        covariance = np.linalg.inv(system[:8, :8] + np.diag(prior))
+        _, covariance = cv2.invert(system[:8, :8] + np.diag(prior), flags=cv2.DECOMP_CHOLESKY)
         step = covariance @ (system[:8, 8] + prior * motion)
         motion -= step
         if abs(step[:6]).max() * camera.fx_px < _SETTLED_CELLS * cell_px:
@@ -81,10 +88,10 @@ def image_rotation(
 
 
 @lru_cache(maxsize=4)
-def _flow_model(camera: Camera, shape: tuple[int, ...], cell_px: float) -> tuple[Floats, Floats]:
+def _flow_model(camera: Camera, shape: tuple[int, ...], cell_px: float) -> tuple[Ints, Floats]:
     """The sampled cells (n, 2), and their flows (n, 2, 6) in cells for each unit of motion."""
     rows, columns = np.mgrid[2 : shape[0] - 2 : _STRIDE, 2 : shape[1] - 2 : _STRIDE]
-    cells = np.stack([columns.ravel(), rows.ravel()], 1).astype(float)
+    cells = np.stack([columns.ravel(), rows.ravel()], 1)
     rays = camera.rays((cells + 0.5) * cell_px)
     (x, y), one, zero = rays.T, np.ones(len(rays)), np.zeros(len(rays))
     of_rays = [[-x * y, 1 + x * x, -y, one, zero, x], [-1 - y * y, x * y, x, zero, one, y]]
@@ -103,7 +110,7 @@ def _with_gradients(thumbnail: Floats) -> Floats:
 
 @kernel
 def _normal_equations(
-    before: Floats, after: Floats, cells: Floats, flows: Floats, used: Floats, motion: Floats
+    before: Floats, after: Floats, cells: Ints, flows: Floats, used: Ints, motion: Floats
 ) -> tuple[Floats, float]:
     """(9, 9): [J r]ᵀ W [J r] under Cauchy weights; and the mean residual over the contrast.
 

@@ -44,8 +44,8 @@ class ImmFilter:
 
     def add_noise(self, direction: Floats, variance: float) -> None:
         """Let the state have moved by a random multiple of the (n,) `direction`."""
-        for covariance in self.covariances if variance else ():
-            add_outer(covariance, direction, variance)
+        if variance:
+            _add_to_each(self.covariances, direction, variance)
 
     def measure(
         self, rows: Floats, value: float, variance: float, gate: float, jump: Floats
@@ -57,7 +57,7 @@ class ImmFilter:
         product with a row is 1; or, if `jump` is 0, the measurement is taken to be wild.
         """
         weights = self.weights if self.is_weighing else self.weights.copy()
-        _measure(self.means, self.covariances, weights, rows, value, variance, gate, jump)
+        measure(self.means, self.covariances, weights, rows, value, variance, gate, jump)
 
     def moments(self, first: int = 0) -> tuple[Floats, Floats]:
         """The mean (n,) and the covariance (n, n) over the models from the index `first` on."""
@@ -71,6 +71,12 @@ def add_outer(covariance: Floats, direction: Floats, variance: float) -> None:
     for i in range(len(direction)):
         for j in range(len(direction)):
             covariance[i, j] += variance * (direction[i] * direction[j])
+
+
+@kernel
+def _add_to_each(covariances: Floats, direction: Floats, variance: float) -> None:
+    for model in range(len(covariances)):
+        add_outer(covariances[model], direction, variance)
 
 
 @kernel
@@ -126,7 +132,7 @@ def _mix(
 
 
 @kernel
-def _measure(
+def measure(
     means: Floats,
     covariances: Floats,
     weights: Floats,
@@ -135,9 +141,10 @@ def _measure(
     variance: float,
     gate: float,
     jump: Floats,
-) -> None:
+) -> bool:
+    """As `ImmFilter.measure`. Returns whether the value is within the gate of any model."""
     count, size = means.shape
-    cross, total = np.empty(size), 0.0
+    cross, total, is_expected = np.empty(size), 0.0, False
     for model in range(count):
         mean, covariance, row = means[model], covariances[model], rows[model]
         error, spread = value, variance
@@ -150,7 +157,7 @@ def _measure(
             spread
         )
         excess = max(error * error / gate - spread, 0.0)
-        spread += excess
+        spread, is_expected = spread + excess, is_expected or not excess
         add_outer(covariance, jump, excess)
         for i in range(size):
             cross[i] += excess * jump[i]
@@ -160,3 +167,4 @@ def _measure(
         total += weights[model]
     for model in range(count):
         weights[model] /= total
+    return is_expected

@@ -55,7 +55,7 @@ class Dynamics(NamedTuple):
     in_world: bool
 
 
-RELATIVE = Dynamics((0.04, 0.5), 0.05, (0.9, 0.1), 1.0, in_world=False)
+RELATIVE = Dynamics((0.06, 0.5), 0.05, (0.9, 0.1), 1.0, in_world=False)
 """Steady, as a car or a docking robot is, or manoeuvring, as a hand-held camera does."""
 IN_WORLD = Dynamics((0.0, 0.03, 0.5), 0.0, (0.4, 0.5, 0.1), 1.0, in_world=True)
 """Still, steady or manoeuvring. A larger share of the first would hide slow objects."""
@@ -85,7 +85,8 @@ class MotionFilter:
     @property
     def log_depth(self) -> float:
         """At the moment when the picture was taken, whatever its stamp says."""
-        return float(self._filter.weights @ (self._rows[_DEPTH] * self._filter.means).sum(1))
+        models = zip(self._filter.weights.tolist(), self._filter.means.tolist(), strict=True)
+        return sum(weight * (x[_DEPTH] + x[_VZ] * x[_STAMP]) for weight, x in models)
 
     @property
     def stillness(self) -> float:

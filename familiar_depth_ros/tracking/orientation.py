@@ -6,6 +6,7 @@ a robot that turns on the spot.
 
 from math import isfinite
 
+import cv2
 import numpy as np
 
 from ..detection import Detection, Quaternion
@@ -13,7 +14,7 @@ from ..geometry.rotations import from_quaternion, from_rotation_vector, to_quate
 from ..support.arrays import Floats
 from ..support.compiled import kernel
 from .camera_motion import Viewpoint
-from .kalman import ImmFilter
+from .kalman import ImmFilter, measure
 
 FRESH_SHARE = 0.1
 """Of a frame's variance, the part that is independent of the last frame's."""
@@ -23,7 +24,6 @@ _FIRST_VARIANCES = [100.0] * 3 + [1.0] * 3
 _LEAST_VARIANCE = 1e-12
 _JUMP_GATE = 9.0
 """Squared deviations. Beyond it another of the poses that fit has taken over."""
-_NOWHERE = np.zeros(6)
 
 
 class OrientationFilter:
@@ -38,42 +38,55 @@ class OrientationFilter:
         if not (isfinite(found.angle_sd_rad) and 0 < sum(map(abs, found.orientation)) < np.inf):
             self._last = None
             return found.orientation
-        camera_axes = viewpoint.rotation
-        seen = camera_axes @ from_quaternion(found.orientation)
-        variances, axes = np.linalg.eigh(found.covariance[3:, 3:])
-        variances = np.maximum(FRESH_SHARE * variances, _LEAST_VARIANCE)
-        rows = np.zeros((3, len(_SHARES), 6))
-        rows[..., :3] = (camera_axes @ axes).T[:, None]
-        rotation, imm = self._predicted(viewpoint) or (seen, _new_filter())
-        turns, (mean, covariance) = rows[:, 0, :3] @ turn_between(rotation, seen), imm.moments()
-        spreads = (rows[:, 0] @ covariance * rows[:, 0]).sum(1) + variances
-        if ((turns - rows[:, 0] @ mean) ** 2 > _JUMP_GATE * spreads).any():
-            rotation, imm, turns = seen, _new_filter(), np.zeros(3)
-        for row, turn, variance in zip(rows, turns.tolist(), variances.tolist(), strict=True):
-            imm.measure(row, turn, variance, _JUMP_GATE, _NOWHERE)
-        turn = imm.weights @ imm.means[:, :3]
-        imm.means[:, :3] -= turn
-        rotation = from_rotation_vector(turn) @ rotation
-        self._last = rotation, viewpoint, imm
-        return to_quaternion(camera_axes.T @ rotation)
-
-    def _predicted(self, viewpoint: Viewpoint) -> tuple[Floats, ImmFilter] | None:
-        if self._last is None:
-            return None
-        rotation, before, imm = self._last
+        seen = viewpoint.rotation @ from_quaternion(found.orientation)
+        _, variances, axes = cv2.eigen(found.covariance[3:, 3:].copy())
+        measurement = axes @ viewpoint.rotation.T, variances.ravel()
+        rotation, before, imm = self._last or (seen, viewpoint, _new_filter())
         duration_s = viewpoint.time_s - before.time_s
         imm.mix(duration_s)
-        _predict(
-            imm.means,
-            imm.covariances,
-            duration_s,
-            viewpoint.rotation_variance - before.rotation_variance,
-        )
-        return rotation, imm
+        camera_variance = viewpoint.rotation_variance - before.rotation_variance
+        _predict(imm.means, imm.covariances, duration_s, camera_variance)
+        turn = turn_between(rotation, seen)
+        if not _correct(imm.means, imm.covariances, imm.weights, turn, *measurement):
+            rotation, imm, turn = seen, _new_filter(), np.zeros(3)
+            _correct(imm.means, imm.covariances, imm.weights, turn, *measurement)
+        rotation = from_rotation_vector(turn) @ rotation
+        self._last = rotation, viewpoint, imm
+        return to_quaternion(viewpoint.rotation.T @ rotation)
 
 
 def _new_filter() -> ImmFilter:
     return ImmFilter(_FIRST_VARIANCES, _SHARES, _LASTS_S)
+
+
+@kernel
+def _correct(
+    means: Floats,
+    covariances: Floats,
+    weights: Floats,
+    turn: Floats,
+    axes: Floats,
+    variances: Floats,
+) -> bool:
+    """Take in a measured `turn`, whose errors about the (3, 3) `axes` are independent, and replace
+    it by the filtered one, which becomes the state's new 0. False if it is a jump."""
+    rows, nowhere = np.zeros((len(means), 6)), np.zeros(6)
+    for axis in range(3):
+        value = 0.0
+        for i in range(3):
+            value += axes[axis, i] * turn[i]
+            for model in range(len(means)):
+                rows[model, i] = axes[axis, i]
+        variance = max(FRESH_SHARE * variances[axis], _LEAST_VARIANCE)
+        if not measure(means, covariances, weights, rows, value, variance, _JUMP_GATE, nowhere):
+            return False
+    for i in range(3):
+        turn[i] = 0.0
+        for model in range(len(means)):
+            turn[i] += weights[model] * means[model, i]
+        for model in range(len(means)):
+            means[model, i] -= turn[i]
+    return True
 
 
 @kernel

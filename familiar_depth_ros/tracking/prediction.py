@@ -5,6 +5,7 @@ motion, then by its own steady drift, and then aligned with the pixels around th
 """
 
 from collections.abc import Sequence
+from math import inf
 
 import numpy as np
 
@@ -56,9 +57,27 @@ def predict_boxes(
         and (track.is_rigid or track.unseen_s < _SOUGHT_S or track.unseen_frames == 1)
     ]
     _align(sought, frame, np.array([track.box for track in sought]))
-    if now.pose and not scene.is_cut:  # Odometry may jump, but the picture does not.
-        missed = [t for t in sought if t.unseen_frames == 1 and t.correlation <= _FOUND_CORRELATION]
-        _align(missed, frame, np.array([t.seen.box.shifted(*scene.shift_px) for t in missed]))
+    if not scene.is_cut:
+        _retry_by_picture(sought, frame, scene)
+
+
+def _retry_by_picture(tracks: Sequence[Track], frame: IntegralImage, scene: CameraMotion) -> None:
+    """Odometry may jump, and a calibration may arrive late, but the picture does neither. So what
+    they have sent to the wrong place is sought again where the whole picture has gone."""
+    now = scene.viewpoint
+    missed = [
+        track
+        for track in tracks
+        if track.unseen_frames == 1
+        and track.growth_sd == inf
+        and (now.pose or now.camera != track.viewpoint.camera)
+    ]
+    boxes = [track.seen.box.shifted(*scene.shift_px) for track in missed]
+    _align(missed, frame, np.array(boxes))
+    for track, box in zip(missed, boxes, strict=True):
+        if track.growth_sd < inf:
+            track.carried = np.array([*box.centre, box.width, box.height])
+            track.roll_rad, track.height_px = 0.0, box.height
 
 
 def _carried(tracks: Sequence[Track], now: Viewpoint, still_from: int) -> tuple[Floats, Floats]:

@@ -216,3 +216,13 @@ def test_a_jump_between_poses_that_fit_is_never_smeared(jump_rad):
         assert (
             np.linalg.norm(turn_between(rotation, result.pose.rotation)) < result.angle_sd_rad / 2
         )
+
+
+def test_a_calibration_that_arrives_late_costs_no_id():
+    tracker, box = Tracker(), Box(380, 60, 440, 110)
+    for index in range(6):
+        camera = replace(CAMERA, fx_px=300, fy_px=300) if index > 2 else None
+        found = Detection("car", 0.9, box)
+        (found,) = tracker.update([found], camera, picture(box, seed=index), index / 10)
+        assert found.id == "1"
+        assert isnan(found.ttc_s)
