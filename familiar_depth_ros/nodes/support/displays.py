@@ -25,7 +25,11 @@ _NAMESPACES = ("boxes", "labels")
 _UNKNOWN_SIZE_IN_DEPTHS = 0.05
 _THINNEST_IN_DEPTHS = 0.01
 _THINNEST_FACE_M = 0.002
-_TEXT_IN_DEPTHS = 0.03
+# RViz opens this far behind the camera. Labels grow with the distance from there, so that each
+# line is about 19 px high, and rise no further above the optical axis than its window shows.
+_VIEWPOINT_BEHIND_M = 0.6
+_TEXT_IN_DISTANCES = 0.03
+_HIGHEST_LABEL_IN_DISTANCES = 0.2
 _FURTHEST_M = 1e6
 
 
@@ -140,15 +144,19 @@ def _box(solid: Solid) -> Marker:
 def _label(solid: Solid) -> Marker:
     found = solid.detection
     x, y, z = found.position_m
-    text_m = _TEXT_IN_DEPTHS * z
-    lines = title_of(found), depth_of(found).replace("±", "+/-"), motion_of(found)
+    distance_m = z + _VIEWPOINT_BEHIND_M
+    text_m = _TEXT_IN_DISTANCES * distance_m
+    parts = title_of(found), depth_of(found).replace("±", "+/-"), motion_of(found)
+    lines = [_ascii(part) for part in parts if part]
+    above_m = y - solid.size_m[1] / 2 - 0.6 * len(lines) * text_m
+    place_m = x, max(above_m, -_HIGHEST_LABEL_IN_DISTANCES * distance_m), z
     return Marker(
         type=Marker.TEXT_VIEW_FACING,
-        pose=pose_message(Pose((x, y - solid.size_m[1] / 2 - 1.5 * text_m, z))),
+        pose=pose_message(Pose(place_m)),
         # RViz reads the width of a space from x.
         scale=vector_message((0.3 * text_m, 0.0, text_m)),
         color=_colour(found, alpha=1.0),
-        text="\n".join(_ascii(line) for line in lines if line),
+        text="\n".join(lines),
     )
 
 
