@@ -24,6 +24,10 @@
   <exec_depend>launch_xml</exec_depend>
   <exec_depend>ros2bag</exec_depend>
   <exec_depend>ros2launch</exec_depend>
+  <exec_depend>rosbag2_interfaces</exec_depend>
+  <exec_depend>rosbag2_py</exec_depend>
+  <!-- The package writes MCAP, which Humble does not install by default. -->
+  <exec_depend>rosbag2_storage_mcap</exec_depend>
   <exec_depend>rviz2</exec_depend>
 
   <!-- Without it, apt's NumPy uses the slow reference BLAS. -->

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 from setuptools import find_packages, setup
 
 NAME = "familiar_depth_ros"
-NODES = ("detector", "player", "ranging", "rescoring", "training", "visualizer")
+NODES = ("detector", "player", "ranging", "replay", "rescoring", "training", "visualizer")
 manifest = ElementTree.parse("package.xml")
 
 

@@ -250,3 +250,37 @@
     frame_id: ""
     # Configure and activate at start, without a lifecycle call.
     autostart: true
+
+/**/replayer:
+  ros__parameters:
+    # The ROS 2 bag.
+    # bag: ""
+    # How many times faster than recorded. (0.001 to 1000)
+    # rate: 1.0
+    # The wait before it plays, once the nodes listen. (0 to 3600)
+    # delay_s: 2.0
+    # Start again at the end, instead of exiting.
+    # loop: false
+    # A recorded target's frame, which is left out of `/tf`.
+    target_frame: "target"
+    # `compressed` subscribes to `<image>/compressed`. An `image` that is remapped to a compressed
+    # topic needs no setting. (raw, compressed)
+    image_transport: "raw"
+    # `raw` images use the calibration's K and D, `rectified` ones its P. `auto` takes a topic with
+    # `rect` in its name for rectified. (auto, raw, rectified)
+    image_kind: "auto"
+    # A calibration file to use in place of `camera_info`.
+    # calibration: ""
+    # Shift positions by the stereo baseline in the calibration's P, for a driver that stamps the
+    # second camera's images with the first one's frame.
+    apply_baseline: false
+    # Of the image subscription; `auto` matches the publisher's. (auto, reliable, best_effort)
+    reliability: "auto"
+    # An input that is silent this long is reported. (0.1 to 3600)
+    silence_s: 3.0
+    # Memory for frames that wait for their turn or their partner. (1 to 65536)
+    buffer_mb: 256
+    # For bags: let frames wait, up to `buffer_mb`, instead of skipping to the newest.
+    # every_frame: true
+    # Configure and activate at start, without a lifecycle call.
+    autostart: true

@@ -8,9 +8,11 @@
 docking_server:
   ros__parameters:
     controller_frequency: 50.0
+    dock_prestaging_tolerance: 0.25  # from further off, it drives to the staging pose first
     dock_plugins: [familiar_dock]
     familiar_dock:
-      plugin: opennav_docking::SimpleNonChargingDock  # or SimpleChargingDock
+      plugin: opennav_docking::SimpleNonChargingDock  # Humble has only SimpleChargingDock
+      use_battery_status: false  # read by SimpleChargingDock; true if the robot reports charging
       use_external_detection_pose: true
       external_detection_timeout: 1.0
       # Nav2 drives along the dock's x, and a face's z points into it. The plugin's defaults
@@ -22,10 +24,12 @@ docking_server:
       external_detection_translation_x: -0.38
       external_detection_translation_y: 0.0
       docking_threshold: 0.02
-      staging_x_offset: -0.7
+      # From the goal's dock_pose, which is the face: 1.1 m in which to steer onto the dock's axis.
+      staging_x_offset: -1.5
       filter_coef: 0.0  # the detector filters; a second filter would only lag
     controller:
-      k_phi: 3.0
-      k_delta: 4.0  # twice Nav2's, so that the heading has settled at the dock
+      # Above Nav2's 3 and 2, so that the heading settles early. More turns the face out of view.
+      k_phi: 4.0
+      k_delta: 6.0
       v_linear_min: 0.15
       v_linear_max: 0.15

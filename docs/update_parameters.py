@@ -18,8 +18,10 @@ DEFAULTS_HEAD = """\
 # change. Those that the launch files set are commented out, since a value here would come first.
 """
 SET_BY_LAUNCH = {
+    "bag",
     "calibration",
     "class_ids",
+    "delay_s",
     "demo",
     "every_frame",
     "fixed_frame",
@@ -28,6 +30,7 @@ SET_BY_LAUNCH = {
     "network_fit",
     "network_height_px",
     "network_width_px",
+    "rate",
     "rate_hz",
     "sizes",
     "target",

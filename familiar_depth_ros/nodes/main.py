@@ -13,7 +13,7 @@ from ..support.libraries import configure_libraries
 if TYPE_CHECKING:
     from .support.managed import ManagedNode
 
-NODES = ("detector", "rescorer", "ranger", "trainer", "visualizer", "player")
+NODES = ("detector", "rescorer", "ranger", "trainer", "visualizer", "player", "replayer")
 
 
 def detector() -> NoReturn:
@@ -26,6 +26,10 @@ def player() -> NoReturn:
 
 def ranging() -> NoReturn:
     run("ranger")
+
+
+def replay() -> NoReturn:
+    run("replayer")
 
 
 def rescoring() -> NoReturn:
@@ -60,7 +64,7 @@ def run(name: str) -> NoReturn:
     from .settings import LifecycleSettings
     from .support.messages import make_room_for_images
 
-    if name in ("player", "visualizer"):
+    if name in ("player", "replayer", "visualizer"):
         make_room_for_images()
     try:
         make_node = node_class(name)

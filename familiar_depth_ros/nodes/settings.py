@@ -138,3 +138,14 @@ class PlayerSettings(Settings):
         "now", "Stamp frames with the node's clock, or as recorded.", choices=("now", "recorded")
     )
     frame_id: str = setting("", "Replaces the input's frame, which is `camera` outside a bag.")
+
+
+@dataclass(frozen=True)
+class ReplaySettings(Settings):
+    """Of the replayer."""
+
+    bag: str = setting("", "The ROS 2 bag.")
+    rate: float = setting(1.0, "How many times faster than recorded.", (0.001, 1000.0))
+    delay_s: float = setting(2.0, "The wait before it plays, once the nodes listen.", (0.0, 3600.0))
+    loop: bool = setting(False, "Start again at the end, instead of exiting.")
+    target_frame: str = setting("target", "A recorded target's frame, which is left out of `/tf`.")

@@ -8,7 +8,7 @@ from cmath import phase, rect
 from math import atan, degrees, radians, sin
 from pathlib import Path
 
-import numpy as np
+import pytest
 import yaml
 from geometry_msgs.msg import PoseStamped
 from rig import CameraDriver, header_at, with_stamp
@@ -23,6 +23,7 @@ DOCK, GAINS = SERVER["familiar_dock"], SERVER["controller"]
 ITEMS = [on_table("space_book", 0, 1.55), on_table("cat_food", -0.4, 1.5)]
 FACE = complex(1.55, 0)
 STAND_OFF_M = 0.4
+FASTEST_TURN_RADPS = 0.75  # Nav2's default
 STEP_S, STEPS_A_FRAME = 1 / SERVER["controller_frequency"], 10
 BASE_FROM_OPTICAL = Rotation.from_quat([-0.5, 0.5, -0.5, 0.5])
 
@@ -30,12 +31,16 @@ BASE_FROM_OPTICAL = Rotation.from_quat([-0.5, 0.5, -0.5, 0.5])
 class Robot:
     """A differential drive, which believes that it drives 4 % and turns 6 % less than it does."""
 
-    def __init__(self, rig, place, heading):
-        self.place, self.heading = place, heading
-        self.odometry_place, self.odometry_heading = place, heading
+    def __init__(self, rig):
         self.rig, self.steps, self.dock = rig, 0, None
         self.poses = rig.listen(PoseStamped, "target_pose")
         self.camera = CameraDriver(rig).ready(demo_camera())
+
+    def stage(self, error, heading):
+        """As `getStagingPose`: blind, from the goal's `dock_pose`, and with navigation's error."""
+        self.odometry_place, self.odometry_heading = FACE + DOCK["staging_x_offset"], 0.0
+        self.place, self.heading = self.odometry_place + error, heading
+        self.steps += 1000
 
     def drive(self, speed_mps, turn_radps):
         self.place += rect(1.04 * speed_mps * STEP_S, self.heading)
@@ -60,19 +65,6 @@ class Robot:
         offset = complex(*(DOCK[f"external_detection_translation_{axis}"] for axis in "xy"))
         self.dock = place + offset * rect(1, heading), heading
 
-    def turn_to(self, heading):
-        while abs(left := wrapped(heading - self.odometry_heading)) > 1e-6:
-            self.drive(0, np.clip(left / STEP_S, -0.75, 0.75))
-
-    def stage(self):
-        """Nav2's navigation stands for this: blind, to a place in front of the dock."""
-        place, heading = self.dock
-        way = place + rect(DOCK["staging_x_offset"], heading) - self.odometry_place
-        self.turn_to(phase(way))
-        for _ in range(round(abs(way) / 0.3 / STEP_S)):
-            self.drive(0.3, 0)
-        self.turn_to(heading)
-
     def approach(self):
         """As `DockingServer::approachDock`, by the control law of Park and Kuipers (2011)."""
         for step in range(round(30 / STEP_S)):
@@ -86,7 +78,9 @@ class Robot:
             k_phi, k_delta, speed_mps = GAINS["k_phi"], GAINS["k_delta"], GAINS["v_linear_max"]
             steering = k_delta * (delta - atan(-k_phi * phi))
             steering += (1 + k_phi / (1 + (k_phi * phi) ** 2)) * sin(delta)
-            self.drive(speed_mps, -speed_mps * steering / abs(sight))
+            turn_radps = -speed_mps * steering / abs(sight)
+            slowing = min(1, FASTEST_TURN_RADPS / max(abs(turn_radps), 1e-9))
+            self.drive(slowing * speed_mps, slowing * turn_radps)
         raise AssertionError("the approach timed out")
 
 
@@ -94,15 +88,17 @@ def wrapped(angle):
     return phase(rect(1, angle))
 
 
-def test_from_forty_degrees_aside_it_stops_within_a_centimetre_and_two_degrees(
-    rig, demo_model_path
-):
+@pytest.fixture(scope="module")
+def robot(shared_rig, demo_model_path):
     settings = CONFIG["/**/detector"]["ros__parameters"]
-    rig.start("detector", model=demo_model_path, target="space_book", **settings)
-    robot = Robot(rig, FACE - rect(1.5, radians(40)), radians(40))
-    robot.look()
-    robot.stage()
-    assert abs(robot.place.imag) > 0.02, "odometry alone must not be enough"
+    shared_rig.start("detector", model=demo_model_path, target="space_book", **settings)
+    return Robot(shared_rig)
+
+
+@pytest.mark.parametrize(("error", "heading_deg"), [(0.25j, 0), (0.2 - 0.15j, 10)])
+def test_staged_25_cm_off_it_stops_within_a_centimetre_and_two_degrees(robot, error, heading_deg):
+    assert abs(error) == pytest.approx(SERVER["dock_prestaging_tolerance"])
+    robot.stage(error, radians(heading_deg))
     robot.approach()
     miss_m, askew_deg = abs(FACE - STAND_OFF_M - robot.place), degrees(robot.heading)
     print(f"stopped {1000 * miss_m:.1f} mm and {askew_deg:.2f}° from the goal")

@@ -12,6 +12,7 @@ import yaml
 from familiar_depth_ros.nodes import main
 from familiar_depth_ros.nodes.support.frames import VIEW_FRAME
 from familiar_depth_ros.nodes.support.messages import message_class
+from familiar_depth_ros.nodes.support.playback import OUTPUTS
 
 ROOT = Path(__file__).parents[2]
 PAGE = (ROOT / "docs" / "nodes.md").read_text(encoding="utf-8")
@@ -120,7 +121,18 @@ def test_launch_files_use_only_what_exists(path):
         names = {each.get("name") for each in element.findall("param[@name]")}
         assert names <= {"use_sim_time", *settings_of(node)}
         topics = {name for owner, _, name, _ in ENDPOINTS if owner == node}
+        if node == "replayer":  # It must know the names of the outputs that it moves aside.
+            topics |= set(OUTPUTS)
         assert {each.get("from") for each in element.findall("remap")} <= topics
+
+
+def test_a_replay_knows_every_output_of_its_nodes():
+    published = {
+        name
+        for node, role, name, _ in ENDPOINTS
+        if node in ("detector", "rescorer", "visualizer") and role == "publishes"
+    }
+    assert set(OUTPUTS) == published - {"/tf", "/tf_static"}
 
 
 def test_rviz_shows_the_visualizers_topics_with_stock_displays():

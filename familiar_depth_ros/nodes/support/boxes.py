@@ -47,6 +47,10 @@ class LabelsInput:
         """Subscribe or unsubscribe."""
         self._input.update(wanted, depth=1)
 
+    @property
+    def names(self) -> list[str]:
+        return list(self._labels.values())
+
     def pass_to(self, reader: TakesLabels) -> None:
         """Give the reader the latest labels, unless it has them already."""
         labels = self._labels

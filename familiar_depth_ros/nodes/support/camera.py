@@ -17,7 +17,7 @@ from .managed import ManagedNode
 from .messages import decode
 from .pairing import Pairing
 
-_IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
+IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
 _MESSAGE_OVERHEAD_BYTES = 4096
 # A detector that stamps its boxes when it publishes them is taken to need this long at most.
 _LATEST_BOXES_S = 0.1
@@ -28,18 +28,22 @@ class CameraInput:
 
     def __init__(self, node: ManagedNode, on_image: Callable[[Any], None]) -> None:
         self.calibration = Calibration(node)
-        self.images = Input(node, "image", _IMAGE_TYPES, on_image)
+        self.images = Input(node, "image", IMAGE_TYPES, on_image)
         self._node = node
 
     def update(self, wanted: bool, calibration_wanted: bool = False) -> None:
         """Subscribe or unsubscribe, and report a silent camera."""
-        settings = self._node.settings[CameraSettings]
         self.calibration.update(wanted or calibration_wanted)
+        self.subscribe_to_images(wanted)
+        self.images.report_silence()
+
+    def subscribe_to_images(self, wanted: bool) -> None:
+        """Subscribe or unsubscribe, on the topic of the chosen `image_transport`."""
+        settings = self._node.settings[CameraSettings]
         topic = self._node.resolve_topic_name("image")
         appended = settings.image_transport == "compressed" and not topic.endswith("/compressed")
         self.images.topic = f"{topic}/compressed" if appended else "image"
         self.images.update(wanted, self.queue_depth, settings.reliability)
-        self.images.report_silence()
 
     @property
     def queue_depth(self) -> int:

@@ -20,9 +20,14 @@ def prefix_of(namespace: str) -> str:
     return f"{namespace.strip('/')}/".lstrip("/")
 
 
+def frame_stem(text: str) -> str:
+    """With an underscore for each character that does not belong in a frame's name."""
+    return re.sub(r"\W", "_", text)
+
+
 def frame_name(detection: Detection) -> str:
     """`<name>_<id>`."""
-    return re.sub(r"\W", "_", f"{detection.name}_{detection.id}")
+    return frame_stem(f"{detection.name}_{detection.id}")
 
 
 def by_frame_name(detections: Iterable[Detection]) -> dict[str, Detection]:

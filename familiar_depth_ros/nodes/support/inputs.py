@@ -110,7 +110,7 @@ class Input:
             return "its publisher has gone, or the network to it is down"
         if not self.publishers:
             return f"it has no publisher. {self._other_topics()}"
-        names = ", ".join(sorted({_node_name(each) for each in self.publishers}))
+        names = ", ".join(sorted({node_name(each) for each in self.publishers}))
         usable = self._usable_publishers()
         if not usable:
             return f"{names} publishes {self.publishers[0].topic_type}, not {self._types[0]}"
@@ -134,7 +134,8 @@ class Input:
         return f"Remap it, perhaps to {' or '.join(others[:_MOST_TOPICS_SUGGESTED])}"
 
 
-def _node_name(endpoint: _Endpoint) -> str:
+def node_name(endpoint: _Endpoint) -> str:
+    """The full name of a publisher's or a subscriber's node."""
     return f"{endpoint.node_namespace.rstrip('/')}/{endpoint.node_name}"
 
 
