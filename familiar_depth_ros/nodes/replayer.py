@@ -97,7 +97,7 @@ class ReplayerNode(ManagedNode):
         topics = playback.read_topics(bag)
         self._frames = playback.count_frames(topics, image)
         qos = Path(self._resources.enter_context(tempfile.TemporaryDirectory()), "qos.yaml")
-        playback.write_reliable_qos(qos, image)
+        playback.write_reliable_qos(qos, topics, image)
         if old := playback.old_outputs(topics, self.resolve_topic_name):
             self.get_logger().info(f"the bag's old outputs are played under {playback.RECORDED}")
         return [
@@ -113,11 +113,11 @@ class ReplayerNode(ManagedNode):
     def _nodes_are_listening(self) -> bool:
         """Each subscribes to the images only when it has loaded its model and compiled."""
         images = self._camera.images
-        kinds = {each.topic_type for each in images.publishers}
+        offers = {(each.topic_type, each.qos_profile.durability) for each in images.publishers}
         listening = {
             node_name(each)
             for each in self.get_subscriptions_info_by_topic(images.topic)
-            if each.topic_type in kinds
+            if (each.topic_type, each.qos_profile.durability) in offers
         }
         answering = set(map(node_name, self._answers.publishers))
         return bool(answering) and listening >= {*answering, self.resolve_topic_name("detector")}

@@ -21,7 +21,7 @@ from .managed import ManagedNode
 if TYPE_CHECKING:
     from ...model import Model  # Brings Numba, which the visualizer can do without.
 
-_INFO_TYPES = ("sensor_msgs/msg/CameraInfo",)
+INFO_TYPES = ("sensor_msgs/msg/CameraInfo",)
 _FIRST_INFO_WAIT_S = 0.5
 _STREAM_GAP_S = 0.5
 _LOG_GAP_S = 10.0  # A zoom lens changes its calibration with every frame.
@@ -44,8 +44,8 @@ class Calibration:
         # A reliable subscription stalls for seconds when a large image has crowded out one message,
         # but only it is sure of a calibration that is published once. So there is one of each kind,
         # and the reliable one rests while calibrations stream in.
-        self._input = Input(node, "camera_info", _INFO_TYPES, self._on_streamed)
-        self._reliable = Input(node, "camera_info", _INFO_TYPES, self._on_info)
+        self._input = Input(node, "camera_info", INFO_TYPES, self._on_streamed)
+        self._reliable = Input(node, "camera_info", INFO_TYPES, self._on_info)
         self._streamed_s = self._logged_s = -inf
         self._logged: Camera | None = None
         self._first_info = threading.Event()

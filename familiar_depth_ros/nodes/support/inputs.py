@@ -63,7 +63,9 @@ class Input:
             self._heard_s = time.monotonic()  # A newcomer gets its time to begin.
         self.publishers = publishers
         form = self._fitting_form(depth, reliability) if wanted else None
-        if form == self._form:
+        # A publisher that has just ended may have left messages in the queue.
+        is_orphaned = form and self._form and not publishers and form[0] == self._form[0]
+        if form == self._form or is_orphaned:
             return
         if self._subscription is not None:
             self._node.destroy_subscription(self._subscription)

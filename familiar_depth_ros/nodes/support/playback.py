@@ -10,6 +10,7 @@ from typing import NamedTuple
 import yaml
 
 from ...errors import MediaError
+from .calibration import INFO_TYPES
 from .camera import IMAGE_TYPES
 from .frames import frame_stem
 
@@ -32,6 +33,8 @@ OUTPUTS = (
 
 # So few frames fit into the detector's `buffer_mb` even from a 4K camera.
 _MOST_PENDING = 5
+# The player goes on for a moment before it pauses.
+_KEPT_FRAMES = 100
 # A frame that the detector cannot decode is never answered.
 _LONGEST_WAIT_S = 10.0
 
@@ -83,10 +86,16 @@ def is_object_frame(frame: str, prefix: str, names: Iterable[str], target_frame:
     return bool(re.fullmatch(pattern, frame))
 
 
-def write_reliable_qos(path: Path, image: str) -> None:
-    """A best-effort camera would be played as best effort, which loses large frames."""
-    qos = {"history": "keep_last", "depth": 100, "reliability": "reliable"}
-    path.write_text(yaml.safe_dump({image: qos}), encoding="utf-8")
+def write_reliable_qos(path: Path, topics: Mapping[str, RecordedTopic], image: str) -> None:
+    """Write QoS overrides that make the camera's topics reliable and latched.
+
+    A best-effort camera would be played as best effort, which loses large frames. Latching serves
+    a node that the player discovers only after it has begun.
+    """
+    qos = {"history": "keep_last", "reliability": "reliable", "durability": "transient_local"}
+    names = [image, *(name for name, topic in topics.items() if topic.type in INFO_TYPES)]
+    overrides = {name: {**qos, "depth": _KEPT_FRAMES} for name in names}
+    path.write_text(yaml.safe_dump(overrides), encoding="utf-8")
 
 
 class Tally:
