@@ -1,4 +1,6 @@
 import signal
+import subprocess
+import sys
 import time
 
 import pytest
@@ -29,3 +31,23 @@ def test_a_signal_ends_the_work_whatever_becomes_of_its_exception(work, capfd):
         work()
     assert capfd.readouterr().err == ""
     assert signal.getsignal(signal.SIGTERM) == handler
+
+
+INTERRUPTED_WHILE_A_THREAD_WORKS = """
+import signal, sys, threading
+from familiar_depth_ros.cli import main, train
+from familiar_depth_ros.support.parallel import Future
+
+def run(_):
+    Future(threading.Event().wait)
+    signal.raise_signal(signal.SIGINT)
+
+train.run = run
+sys.argv[1:] = "train", "templates", "-o", "model.npz"
+main.main()
+"""
+
+
+def test_ctrl_c_does_not_wait_for_a_thread_that_is_compiling():
+    done = subprocess.run([sys.executable, "-c", INTERRUPTED_WHILE_A_THREAD_WORKS], timeout=120)
+    assert done.returncode == 130
