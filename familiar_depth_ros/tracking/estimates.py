@@ -19,7 +19,7 @@ from .camera_motion import ODOMETRY_SHARE, Viewpoint
 from .clock import Step
 from .collision import miss_distance_m, time_to_collision_s
 from .measurements import BOX_JITTER, Measurement, covariance_along_ray
-from .motion_filter import ERROR_LASTS_S, IN_WORLD, RELATIVE, MotionFilter
+from .motion_filter import ERROR_LASTS_S, IN_WORLD, RELATIVE, UNKNOWN_VARIANCE, MotionFilter
 from .orientation import FRESH_SHARE, OrientationFilter
 
 _SCALE_DRIFT = 0.01
@@ -46,6 +46,7 @@ _MOST_CORRECTION = 10.0
 _ENTERING_S = 1.0
 """For so long a new box at the image's edge may grow because more of its object comes into view."""
 _LONGEST_POSE_GAP_S = 1.0
+"""Late TF costs a frame or two. After a longer gap the fixed frame's filter begins again."""
 _SIDESTEP_SHARE = 0.4
 """Of a turn that only the picture has shown, so much may have been a step sideways."""
 
@@ -111,18 +112,20 @@ class Estimate:
         is_posed, sharing = seen.posed_name is not None, max(_FRESH_AFTER_S / step.period_s, 1.0)
         jitter = (_POSE_JITTER if is_posed else BOX_JITTER) ** 2 * sharing
         ray_variances = jitter * seen.size[0] ** 2, jitter * seen.size[1] ** 2
+        # While the view of a face changes, its growth slips away from its approach.
         sideways = hypot(*self._rates[:2], *viewpoint.seen_turn_rad_s[:2]) if is_posed else 0.0
         slip = (_FORESHORTENING * sideways) ** 2 * elapsed_s
         if seen.growth:
             drift = (_SCALE_DRIFT**2 + (_GROWTH_BIAS * self._rates[2]) ** 2) * elapsed_s
             self._loosen(drift, seen.growth.drift_variance + slip)
         elif not is_posed and seen.is_cut and viewpoint.time_s - self._since_s < _ENTERING_S:
-            self._loosen(1.0)
+            self._loosen(UNKNOWN_VARIANCE)
         for each in filters:
             each.predict(viewpoint, step, self._variance)
             each.measure_ray(seen.ray, ray_variances)
             if seen.growth:
                 each.measure_growth(seen.growth.log_growth, seen.growth.variance)
+        # So many frames share one lasting error, and together count as one.
         frames = ERROR_LASTS_S / min(max(elapsed_s, step.period_s), ERROR_LASTS_S)
         if is_posed:
             fresh, lasting = self._pose_noise(seen, elapsed_s)
@@ -136,12 +139,9 @@ class Estimate:
         self._rates, self._rate_covariance, unsettled = self._relative.moments()
         if not is_posed:
             difference = self._correction * seen.whole
-            self._disagreement += min(elapsed_s / ERROR_LASTS_S, 1) * (
-                difference - self._disagreement
-            )
-            self._variance = max(
-                self._best_variance + self._disagreement**2, min(unsettled, seen.variance)
-            )
+            share, unsettled = min(elapsed_s / ERROR_LASTS_S, 1), min(unsettled, seen.variance)
+            self._disagreement += share * (difference - self._disagreement)
+            self._variance = max(self._best_variance + self._disagreement**2, unsettled)
 
     def _world_filter(self, seen: Measurement, viewpoint: Viewpoint) -> list[MotionFilter]:
         """The one in the fixed frame, if this frame can feed it. It waits through a short gap."""
@@ -166,7 +166,7 @@ class Estimate:
         usual = min(self._best_variance, seen.variance)
         excess = seen.variance - usual
         self._best_variance = usual + min(elapsed_s / _USUAL_LASTS_S, 1) * excess
-        is_carried = bool(seen.growth and seen.growth.drift_variance < 1)
+        is_carried = bool(seen.growth and seen.growth.drift_variance < UNKNOWN_VARIANCE)
         return FRESH_SHARE * seen.variance, max(excess - _SCALE_DRIFT**2, 0.0) * is_carried
 
     def _box_noise(self, seen: Measurement) -> tuple[float, float]:
@@ -176,10 +176,8 @@ class Estimate:
             if isfinite(self._best_penalty):  # The old scale was worse than it seemed.
                 self._loosen(_POOR_FRAME_FACTOR * (self._best_penalty - penalty))
             self._best_penalty, self._best_variance = penalty, seen.variance
-        noise, excess = (
-            max(FRESH_SHARE * self._best_penalty, BOX_JITTER**2),
-            penalty - self._best_penalty,
-        )
+        noise = max(FRESH_SHARE * self._best_penalty, BOX_JITTER**2)
+        excess = penalty - self._best_penalty
         if not seen.growth:
             return noise + excess, 0.0
         hidden = max(seen.log_depth - self._relative.log_depth - _HIDDEN_FROM, 0.0)
@@ -211,14 +209,18 @@ class Estimate:
             "ttc_s": time_to_collision_s(1.0, rates[2], sqrt(max(variances[2], 0.0))),
             "miss_m": miss_distance_m(position_m, (vx, vy, vz), (sx, sy, sz)),
         }
-        world, pose = self._world, viewpoint.pose
-        if world and pose and viewpoint.time_s > self._world_since_s and isfinite(vx + vy + vz):
-            own, covariance, _ = world.moments()
-            passing = pose.rotation @ self._rates
-            spread = (pose.rotation @ covariance * pose.rotation).sum(
-                1
-            ) + self._variance * passing**2
-            spread += ODOMETRY_SHARE**2 * (passing @ passing + viewpoint.turn_rate_rad_s**2)
-            fields["world_velocity_mps"] = tuple((depth_m * pose.rotation @ own).tolist())
-            fields["world_velocity_sd_mps"] = tuple((depth_m * np.sqrt(spread)).tolist())
-        return fields
+        return fields | self._world_speeds(depth_m, viewpoint) if isfinite(vx + vy + vz) else fields
+
+    def _world_speeds(self, depth_m: float, viewpoint: Viewpoint) -> dict[str, Any]:
+        """The errors of scale and of the odometry grow with the motion relative to the camera."""
+        if not (self._world and viewpoint.pose and viewpoint.time_s > self._world_since_s):
+            return {}
+        rates, covariance, _ = self._world.moments()
+        rotation = viewpoint.pose.rotation
+        relative = rotation @ self._rates
+        variances = (rotation @ covariance * rotation).sum(1) + self._variance * relative**2
+        variances += ODOMETRY_SHARE**2 * (relative @ relative + viewpoint.turn_rate_rad_s**2)
+        return {
+            "world_velocity_mps": tuple((depth_m * rotation @ rates).tolist()),
+            "world_velocity_sd_mps": tuple((depth_m * np.sqrt(variances)).tolist()),
+        }

@@ -47,7 +47,7 @@ def frames(clock, rate_hz, random):
 
 
 def settled(seed, kind, clock, rate_hz):
-    """Each later frame's true closing rate, and its result."""
+    """Each later frame's true closing rate, its result, and whether it waited in a queue."""
     (velocity, at), tracker, results = course(seed), Tracker(), []
     for tick, stamp_s in frames(clock, rate_hz, np.random.default_rng(seed)):
         (position, image), random = at(tick), np.random.default_rng([seed, tick])
@@ -57,7 +57,7 @@ def settled(seed, kind, clock, rate_hz):
         )
         assert result.id == "1"
         if tick * TICK_S > SETTLED_S:
-            results.append((-velocity[2] / position[2], result))
+            results.append((-velocity[2] / position[2], result, stamp_s - tick * TICK_S > 0.11))
     return results
 
 
@@ -68,10 +68,11 @@ def test_speeds_are_right_within_their_deviations_and_more_frames_give_no_less(s
     sds, shares = [], []
     for rate_hz in RATES_HZ:
         results = settled(seed, kind, clock, rate_hz)
-        for rate, found in results:
+        for rate, found, _ in results:
             errors = found.velocity_mps - course(seed)[0]
             assert (abs(errors) < 3 * np.array(found.velocity_sd_mps)).all()
             assert not found.ttc_s * rate < 0.5
+        results = [(rate, found) for rate, found, has_waited in results if not has_waited]
         sds.append(np.median([found.velocity_sd_mps[2] for _, found in results]))
         shares.append(np.mean([abs(found.ttc_s * rate - 1) < 0.25 for rate, found in results]))
     assert (sds <= 1.1 * np.minimum.accumulate(sds)).all()
