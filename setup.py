@@ -6,7 +6,16 @@ from xml.etree import ElementTree
 from setuptools import find_packages, setup
 
 NAME = "familiar_depth_ros"
-NODES = ("detector", "player", "ranging", "replay", "rescoring", "training", "visualizer")
+NODES = (
+    "detector",
+    "mapping",
+    "player",
+    "ranging",
+    "replay",
+    "rescoring",
+    "training",
+    "visualizer",
+)
 manifest = ElementTree.parse("package.xml")
 
 

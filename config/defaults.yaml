@@ -164,6 +164,58 @@
     # Configure and activate at start, without a lifecycle call.
     autostart: true
 
+/**/mapper:
+  ros__parameters:
+    # The map's file, continued if it exists.
+    # map: "~/.ros/familiar_depth/map.yaml"
+    # Add what is seen to the map; `false` only localises.
+    # update_map: true
+    # The frame of a new map.
+    map_frame: "map"
+    # The frame that `pose` is of; empty for the camera's.
+    base_frame: "base_link"
+    # Publish no `pose` that odometry alone has carried, as a filter needs.
+    pose_only_in_sight: false
+    # Publish the transform from the map to `fixed_frame`, if no other node does.
+    # publish_map_to_odom: false
+    # The topics of further cameras' detections, with commas.
+    more_detections: ""
+    # Those of their calibrations.
+    more_camera_infos: ""
+    # Deviation of the odometry's position after 1 m; twice that after 4 m. (0.0001 to 1)
+    odometry_drift_m: 0.01
+    # Deviation of its orientation after 1 m or a turn of 1 rad, likewise. (0.001 to 45)
+    odometry_drift_deg: 0.5
+    # The robot drives on a level floor: height, roll and pitch hardly drift.
+    level_ground: false
+    # A position from objects alone that is less certain is withheld. (0.001 to 1000)
+    max_fix_sd_m: 0.2
+    # The model file.
+    # model: "~/.ros/familiar_depth/model.npz"
+    # A TF frame that stands still, such as `odom`, for a camera that moves.
+    # fixed_frame: "odom"
+    # How long a frame waits for the transform at its stamp. (0 to 10)
+    tf_timeout_s: 0.5
+    # `compressed` subscribes to `<image>/compressed`. An `image` that is remapped to a compressed
+    # topic needs no setting. (raw, compressed)
+    image_transport: "raw"
+    # `raw` images use the calibration's K and D, `rectified` ones its P. `auto` takes a topic with
+    # `rect` in its name for rectified. (auto, raw, rectified)
+    image_kind: "auto"
+    # A calibration file to use in place of `camera_info`.
+    # calibration: ""
+    # Shift positions by the stereo baseline in the calibration's P, for a driver that stamps the
+    # second camera's images with the first one's frame.
+    apply_baseline: false
+    # Of the image subscription; `auto` matches the publisher's. (auto, reliable, best_effort)
+    reliability: "auto"
+    # An input that is silent this long is reported. (0.1 to 3600)
+    silence_s: 3.0
+    # Memory for frames that wait for their turn or their partner. (1 to 65536)
+    buffer_mb: 256
+    # Configure and activate at start, without a lifecycle call.
+    autostart: true
+
 /**/trainer:
   ros__parameters:
     # The model file.
@@ -232,7 +284,7 @@
   ros__parameters:
     # An image, a folder of images, a video or a bag.
     input: ""
-    # Play the rendered demo scene in place of `input`.
+    # Play the rendered demo scene, and its TF, in place of `input`.
     # demo: false
     # A calibration file; a bag's own is used without one.
     # calibration: ""

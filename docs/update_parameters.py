@@ -26,16 +26,19 @@ SET_BY_LAUNCH = {
     "every_frame",
     "fixed_frame",
     "loop",
+    "map",
     "model",
     "network_fit",
     "network_height_px",
     "network_width_px",
+    "publish_map_to_odom",
     "rate",
     "rate_hz",
     "sizes",
     "target",
     "templates",
     "train_on_start",
+    "update_map",
 }
 
 

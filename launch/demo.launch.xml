@@ -4,6 +4,8 @@
   <!-- The group keeps the defaults from reaching whatever is included next. -->
   <group>
     <arg name="model" default="~/.ros/familiar_depth/demo.npz" description="Where the demo's model is written."/>
+    <arg name="map" default="~/.ros/familiar_depth/demo_map.yaml" description="Where the demo's map is kept."/>
+    <arg name="fixed_frame" default="odom" description="The frame in which the demo's camera moves."/>
     <arg name="rviz" default="true" description="Start RViz."/>
     <arg name="image" default="image" description="The camera's image topic, raw or compressed."/>
     <arg name="camera_info" description="Its calibration's topic; by default the one beside the image."
@@ -27,6 +29,12 @@
     <set_remap from="image" to="$(var image)"/>
     <set_remap from="camera_info" to="$(var camera_info)"/>
     <let name="params_file" value="$(eval &quot;__import__('os').path.expanduser(r'''$(var params_file)''')&quot;)"/>
+
+    <node pkg="familiar_depth_ros" exec="mapping_node" output="screen">
+      <param name="map" value="$(var map)" type="str"/>
+      <param name="model" value="$(var model)" type="str"/>
+      <param name="base_frame" value="camera"/>
+    </node>
 
     <node pkg="familiar_depth_ros" exec="player_node" output="screen">
       <param name="demo" value="true"/>

@@ -45,6 +45,7 @@ CASES = [
     Case("components.py {set} --features 1000", "| 1,000 | ", ("faiss", "sklearn")),
     Case("compose_set.py {set}/photos {out}/composed --objects 2 --frames 2", ""),
     Case("fit_evidence.py {set} {set}", "Left out"),
+    Case("mapping.py --objects 10 20 --laps 1.2", "| 20 | "),
     Case("markers.py {set}", "| package |", ("pupil_apriltags",)),
     Case("node_speed.py {set} --seconds 1 --rate-hz 5", "95th percentile, % of that"),
     Case("node_teaching.py --runs 1", "| 1 |"),

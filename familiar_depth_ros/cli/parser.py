@@ -48,3 +48,4 @@ def _demo(parser: ArgumentParser) -> None:
         metavar="OUT",
         help="the annotated animation (default: out/demo.gif)",
     )
+    parser.add_argument("--plot", type=Path, help="also map the scene, and draw that from above")

@@ -7,10 +7,12 @@ import numpy as np
 import yaml
 
 from ..geometry.camera import Camera
+from ..media.frames import DEFAULT_RATE_HZ
 from ..media.images import write_image
+from ..media.trajectories import write_trajectory
 from ..support.arrays import Image
 from .rendering import Pose
-from .scene import FRAME_COUNT, SIZE_PX, demo_camera, demo_shots, placed, render
+from .scene import FRAME_COUNT, SIZE_PX, demo_camera, demo_camera_pose, demo_shots, placed, render
 
 _TRUTH_COLUMNS = (
     "image",
@@ -105,11 +107,16 @@ def write_templates(folder: Path) -> Path:
 
 
 def write_set(folder: Path, count: int = FRAME_COUNT, size_px: tuple[int, int] = SIZE_PX) -> Path:
-    """Write `templates/`, `frames/`, `camera.yaml`, `truth.csv` and `set.yaml`; return `folder`."""
+    """Write `templates/`, `frames/`, `camera.yaml`, `truth.csv` and `set.yaml`; return `folder`.
+
+    `odometry.txt` has the camera's true path, at the rate that a folder of images has by default.
+    """
     write_templates(folder / "templates")
     (folder / "frames").mkdir(exist_ok=True)
     (folder / "set.yaml").write_text("video: true\n", encoding="utf-8")
     (folder / "camera.yaml").write_text(_calibration(demo_camera(size_px)), encoding="utf-8")
+    path = ((index / DEFAULT_RATE_HZ, demo_camera_pose(index)) for index in range(count))
+    write_trajectory(folder / "odometry.txt", path)
     with (folder / "truth.csv").open("w", newline="", encoding="utf-8") as file:
         table = csv.writer(file)
         table.writerow(_TRUTH_COLUMNS)

@@ -8,7 +8,9 @@ import numpy as np
 from ..detection import Detection
 from ..geometry.boxes import Box
 from ..geometry.camera import Camera
+from ..geometry.pose import Pose as RigidPose
 from ..geometry.rotations import to_quaternion
+from ..geometry.transforms import OPTICAL_IN_BODY
 from ..support.arrays import Image
 from .props import Prop, demo_props
 from .rendering import Point, Pose, draw, expose
@@ -17,6 +19,8 @@ from .room import TABLE_Y_M, room_panels, shadow
 SIZE_PX = (640, 480)
 FRAME_COUNT = 90
 """After so many frames the camera is back where it began."""
+TOUR_COUNT = FRAME_COUNT + 45
+"""By then it has also looked away from all objects, and come back."""
 
 _FOCAL_IN_WIDTHS = 525 / 640
 _EXPOSURE_IN_FRAMES = 0.5
@@ -100,7 +104,7 @@ def demo_items() -> list[Item]:
 
 
 def demo_shot(index: int, size_px: tuple[int, int] = SIZE_PX) -> Shot:
-    """One frame of the demo, in which the camera circles in front of all four objects."""
+    """One frame of the demo, in which the camera circles before four objects and looks away."""
     camera, items = demo_camera(size_px), demo_items()
     opening, closing = (
         np.array(_position(items[0], _viewpoint(index + side * _EXPOSURE_IN_FRAMES / 2)))
@@ -110,12 +114,22 @@ def demo_shot(index: int, size_px: tuple[int, int] = SIZE_PX) -> Shot:
     return render(items, camera, _viewpoint(index), motion_px=(dx, dy), seed=index)
 
 
+def demo_camera_pose(index: int) -> RigidPose:
+    """That frame's camera in an upright frame on the table, with x ahead and z up."""
+    viewpoint = _viewpoint(index)
+    in_room = RigidPose(viewpoint.position_m, to_quaternion(viewpoint.rotation))
+    return RigidPose((0, 0, TABLE_Y_M)) @ OPTICAL_IN_BODY @ in_room
+
+
 def demo_shots(count: int = FRAME_COUNT, size_px: tuple[int, int] = SIZE_PX) -> Iterator[Shot]:
     """The demo's first `count` frames."""
     return (demo_shot(index, size_px) for index in range(count))
 
 
 def _viewpoint(frame: float) -> Pose:
+    if frame > FRAME_COUNT:
+        away = np.sin(np.pi * (frame - FRAME_COUNT) / (TOUR_COUNT - FRAME_COUNT)) ** 2
+        return Pose((-0.25 * away, -0.02 - 0.1 * away, 0.06), pitch_deg=-8 + 27 * away)
     phase = 2 * np.pi * frame / FRAME_COUNT
     sway, retreat = np.sin(phase), (1 - np.cos(phase)) / 2
     return Pose(

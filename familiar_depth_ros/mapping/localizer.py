@@ -1,7 +1,7 @@
 """The camera's pose in a map of objects."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf, sqrt
 
 import numpy as np
@@ -20,7 +20,7 @@ from .object_map import ObjectMap
 from .observations import Observation, observe
 from .odometry import Odometer, Reading
 from .pose_filter import PoseFilter
-from .residuals import in_parent_axes
+from .residuals import adjoint, in_parent_axes, propagated
 from .search import Found, search
 
 _MOST_ANGLE_SD_RAD = 0.3
@@ -49,6 +49,13 @@ class Fix:
     def position_sd_m(self) -> float:
         """The root of the trace of the position's covariance."""
         return sqrt(self.covariance[:3, :3].trace())
+
+    def moved(self, frame: Pose) -> "Fix":
+        """That of another frame on the robot, which has this pose in the camera's."""
+        lever = np.eye(4)
+        lever[:3, 3] = -self.pose.rotation @ frame.position_m
+        covariance = propagated(adjoint(lever), self.covariance)
+        return replace(self, pose=self.pose @ frame, covariance=covariance)
 
 
 class Localizer:

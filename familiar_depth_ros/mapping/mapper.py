@@ -29,11 +29,7 @@ _JUDGED_WITHIN_M = 10.0
 
 
 class Mapper(Localizer):
-    """Keeps one entry for each physical object, and measures its size by the camera's motion.
-
-    Attributes:
-        version: Changes whenever an object is added, adjusted, gone or back.
-    """
+    """Keeps one entry for each physical object, and measures its size by the camera's motion."""
 
     def __init__(
         self,
@@ -53,7 +49,6 @@ class Mapper(Localizer):
         self._adjuster = Adjuster(self._landmarks, self._filter, executor)
         self._next_id = max((each.id for each in object_map.objects), default=0) + 1
         self._leg, self._missed_s = 0, -inf
-        self.version = 0
 
     def refine(self) -> None:
         """Fit the whole map to all that has been seen, as `update` does from time to time."""
@@ -79,7 +74,6 @@ class Mapper(Localizer):
         belief, matches, strangers = self._track(observations, reading)
         assert belief is not None
         for _, landmark in matches:
-            self.version += landmark.gone
             landmark.gone = False
         self._keep(matches, strangers, Keyframe(reading, belief.pose, self._leg))
         if camera:
@@ -112,7 +106,7 @@ class Mapper(Localizer):
             if landmark.missed_s > GONE_S / 4:
                 self._missed_s = reading.time_s
             if landmark.missed_s >= GONE_S + 2 * landmark.overlooked_s:
-                landmark.gone, self.version = True, self.version + 1
+                landmark.gone = True
                 self._follow_move(landmark.name)
 
     def _decide(self, candidate: Candidate, belief: Belief, reading: Reading) -> bool:
@@ -152,7 +146,7 @@ class Mapper(Localizer):
         self._follow_move(landmark.name)
         if not landmark.id:
             landmark.id, self._next_id = self._next_id, self._next_id + 1
-        self._adjuster.is_stale, self.version = True, self.version + 1
+        self._adjuster.is_stale = True
 
     def _follow_move(self, name: str) -> None:
         """An object that is gone has moved if one of its name and size has appeared since."""
@@ -187,7 +181,6 @@ class Mapper(Localizer):
         self._landmarks.reset(each for each in self._landmarks if each not in loop.same)
         self._filter.restart(loop.belief, reading)
         self._adjuster.start_over()
-        self.version += 1
 
     def _adopt(self, wait: bool) -> None:
         """Take over a finished fit. What is newer than it moves as its last keyframe did."""
@@ -200,7 +193,6 @@ class Mapper(Localizer):
             if landmark not in fitted and not landmark.stated:
                 landmark.pose = correction @ landmark.pose
         self._landmarks.reset(self._landmarks)
-        self.version += 1
 
     def _keyframes(self) -> set[Keyframe]:
         landmarks = (*self._landmarks, *(each.landmark for each in self._candidates))

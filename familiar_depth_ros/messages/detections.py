@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ..detection import Detection
+from ..detection import Detection, PoseHypothesis
 from ..geometry.boxes import Box
 
 MessageClass = Callable[[str], Any]
@@ -36,18 +36,29 @@ def to_message(detections: Iterable[Detection], header: Any, message_class: Mess
 
 
 def to_detection_2d(detection: Detection, header: Any, message_class: MessageClass) -> Any:
-    """A `Detection2D` whose first result is `detection`, followed by its rivals."""
+    """A `Detection2D` whose first result is `detection`, followed by its rivals and its `poses`."""
+    results = detection, *detection.rivals, *(_with_only(detection, p) for p in detection.poses)
     x, y = detection.box.centre
     centre = message_class("vision_msgs/msg/Pose2D")(
         position=message_class("vision_msgs/msg/Point2D")(x=float(x), y=float(y)), theta=0.0
     )
     return message_class("vision_msgs/msg/Detection2D")(
         header=header,
-        results=[to_hypothesis(each, message_class) for each in (detection, *detection.rivals)],
+        results=[to_hypothesis(each, message_class) for each in results],
         bbox=message_class("vision_msgs/msg/BoundingBox2D")(
             center=centre, size_x=float(detection.box.width), size_y=float(detection.box.height)
         ),
         id=detection.id,
+    )
+
+
+def _with_only(detection: Detection, hypothesis: PoseHypothesis) -> Detection:
+    weight, pose, covariance = hypothesis
+    return detection.with_covariance(
+        covariance,
+        score=detection.score * weight,
+        position_m=pose.position_m,
+        orientation=pose.orientation,
     )
 
 
@@ -96,11 +107,18 @@ def from_message(message: Any) -> list[Detection]:
 
 
 def from_detection_2d(message: Any) -> Detection:
-    """The first result, with the others as its rivals; without any, a box with an empty name."""
+    """The first result, with the others as rivals and poses; without any, a nameless box."""
     box = _upright_box(message.bbox)
     results = [_from_hypothesis(result, box) for result in message.results]
-    first, *rivals = results or [Detection("", 0.0, box)]
-    return replace(first, id=message.id, rivals=tuple(rivals))
+    first, *others = results or [Detection("", 0.0, box)]
+    rivals, poses = [], []
+    for each in others:
+        is_a_pose = each.name == first.name and first.score > 0 and isfinite(each.covariance.sum())
+        if is_a_pose and (pose := each.pose):
+            poses.append(PoseHypothesis(each.score / first.score, pose, each.covariance))
+        else:
+            rivals.append(each)
+    return replace(first, id=message.id, rivals=tuple(rivals), poses=tuple(poses))
 
 
 def _upright_box(bbox: Any) -> Box:

@@ -13,11 +13,15 @@ from ..support.libraries import configure_libraries
 if TYPE_CHECKING:
     from .support.managed import ManagedNode
 
-NODES = ("detector", "rescorer", "ranger", "trainer", "visualizer", "player", "replayer")
+NODES = ("detector", "rescorer", "ranger", "mapper", "trainer", "visualizer", "player", "replayer")
 
 
 def detector() -> NoReturn:
     run("detector")
+
+
+def mapping() -> NoReturn:
+    run("mapper")
 
 
 def player() -> NoReturn:

@@ -11,12 +11,14 @@ from rclpy.time import Time
 from sensor_msgs.msg import CameraInfo
 from sensor_msgs.msg import Image as ImageMessage
 from std_msgs.msg import Header
+from tf2_msgs.msg import TFMessage
 
 from ..errors import MediaError, SettingError
 from ..geometry.camera import Camera
 from ..media.frames import DEFAULT_RATE_HZ, InputFrame
 from ..media.sources import open_source
 from .settings import PlayerSettings
+from .support.frames import transform_to
 from .support.managed import ManagedNode, is_heard
 from .support.messages import IMAGES, RESULTS, camera_info_message, image_message
 
@@ -36,6 +38,7 @@ class PlayerNode(ManagedNode):
         super().__init__()
         self._images = self.create_lifecycle_publisher(ImageMessage, "image", IMAGES)
         self._infos = self.create_lifecycle_publisher(CameraInfo, "camera_info", RESULTS)
+        self._tf = self.create_lifecycle_publisher(TFMessage, "/tf", RESULTS)
         self._started = self._was_heard = False
         self._due_s = 0.0
 
@@ -91,6 +94,9 @@ class PlayerNode(ManagedNode):
         recorded = settings.stamps == "recorded"
         stamp = Time(nanoseconds=frame.stamp_ns) if recorded else self.get_clock().now()
         header = Header(stamp=stamp.to_msg(), frame_id=settings.frame_id or frame.frame_id)
+        if frame.camera_pose:
+            odometry = transform_to(header.frame_id, frame.camera_pose, "odom", header.stamp)
+            self._tf.publish(TFMessage(transforms=[odometry]))
         self._infos.publish(camera_info_message(frame.camera, frame.size_px, header))
         self._images.publish(image_message(frame.image, header))
         self.count_result(header)
@@ -123,14 +129,16 @@ def _info_topic(settings: PlayerSettings) -> str | None:
 
 
 def _demo_frames() -> Iterator[InputFrame]:
-    from ..demo.scene import FRAME_COUNT  # Slow to import.
+    from ..demo.scene import TOUR_COUNT  # Slow to import.
 
-    return map(_demo_frame, range(FRAME_COUNT))
+    return map(_demo_frame, range(TOUR_COUNT))
 
 
 @cache
 def _demo_frame(index: int) -> InputFrame:
-    from ..demo.scene import demo_shot
+    from ..demo.scene import demo_camera_pose, demo_shot
 
-    shot = demo_shot(index)
-    return InputFrame(str(index), shot.image, round(index * 1e9 / DEFAULT_RATE_HZ), shot.camera)
+    shot, stamp_ns = demo_shot(index), round(index * 1e9 / DEFAULT_RATE_HZ)
+    return InputFrame(
+        str(index), shot.image, stamp_ns, shot.camera, camera_pose=demo_camera_pose(index)
+    )

@@ -99,6 +99,24 @@ class TargetSettings(Settings):
 
 
 @dataclass(frozen=True)
+class MapperSettings(Settings):
+    """Of the mapper."""
+
+    map: str = setting("~/.ros/familiar_depth/map.yaml", "The map's file, continued if it exists.")
+    update_map: bool = setting(True, "Add what is seen to the map; `false` only localises.")
+    map_frame: str = setting("map", "The frame of a new map.")
+    base_frame: str = setting("base_link", "The frame that `pose` is of; empty for the camera's.")
+    pose_only_in_sight: bool = setting(
+        False, "Publish no `pose` that odometry alone has carried, as a filter needs."
+    )
+    publish_map_to_odom: bool = setting(
+        False, "Publish the transform from the map to `fixed_frame`, if no other node does."
+    )
+    more_detections: str = setting("", "The topics of further cameras' detections, with commas.")
+    more_camera_infos: str = setting("", "Those of their calibrations.")
+
+
+@dataclass(frozen=True)
 class SizesSettings(Settings):
     """Of the ranger."""
 
@@ -126,7 +144,7 @@ class PlayerSettings(Settings):
     """Of the player."""
 
     input: str = setting("", "An image, a folder of images, a video or a bag.")
-    demo: bool = setting(False, "Play the rendered demo scene in place of `input`.")
+    demo: bool = setting(False, "Play the rendered demo scene, and its TF, in place of `input`.")
     calibration: str = setting("", "A calibration file; a bag's own is used without one.")
     topic: str = setting("", "A bag's image topic, if it has several.")
     info_topic: str = setting("", "A bag's calibration topic, if it has several.")

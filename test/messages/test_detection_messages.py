@@ -4,8 +4,9 @@ from math import isnan
 import numpy as np
 import pytest
 
-from familiar_depth_ros.detection import Detection
+from familiar_depth_ros.detection import Detection, PoseHypothesis
 from familiar_depth_ros.geometry.boxes import Box
+from familiar_depth_ros.geometry.pose import Pose
 from familiar_depth_ros.media.bag_types import DETECTIONS, typestore
 from familiar_depth_ros.messages.detections import from_message, stamp_ns, to_message
 
@@ -89,3 +90,20 @@ def test_a_turned_box_keeps_its_middle_and_its_sides(degrees, sides):
     bbox = message.detections[0].bbox
     bbox.center.theta, (bbox.size_x, bbox.size_y) = np.radians(degrees), sides
     assert from_message(message)[0].box == BOX
+
+
+def test_rival_poses_travel_as_further_results_of_the_same_name():
+    poses = Pose((0, 0, 1), (0.2, 0, 0, 1)), Pose((0, 0, 1.01), (-0.2, 0, 0, 1))
+    hypotheses = tuple(map(PoseHypothesis, (0.75, 0.25), poses, [1e-4 * np.eye(6)] * 2))
+    other = Detection("cup", 0.1, Box(0, 0, 9, 9))
+    found = Detection("mug", 0.8, other.box, (0, 0, 1), rivals=(other,), poses=hypotheses)
+    message = through_the_wire([found])
+    results = [each.hypothesis for each in message.detections[0].results]
+    assert [each.class_id for each in results] == ["mug", "cup", "mug", "mug"]
+    assert [each.score for each in results] == pytest.approx([0.8, 0.1, 0.6, 0.2])
+    (read,) = from_message(message)
+    assert read.rivals == (other,)
+    for sent, received in zip(hypotheses, read.poses, strict=True):
+        assert received.weight == pytest.approx(sent.weight)
+        np.testing.assert_allclose(received.pose.matrix, sent.pose.matrix, atol=1e-12)
+        np.testing.assert_allclose(received.covariance, sent.covariance)

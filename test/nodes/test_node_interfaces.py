@@ -33,7 +33,13 @@ def nodes(shared_rig, demo_model_path):
     """All of them, with a subscriber to every output."""
     started = {
         name: shared_rig.start(
-            name, model=demo_model_path, demo=True, loop=True, rate_hz=1, fixed_frame="odom"
+            name,
+            model=demo_model_path,
+            demo=True,
+            loop=True,
+            rate_hz=1,
+            fixed_frame="odom",
+            map=shared_rig.folder / "map.yaml",
         )
         for name in main.NODES
     }
@@ -140,7 +146,9 @@ def test_rviz_shows_the_visualizers_topics_with_stock_displays():
     manager = config["Visualization Manager"]
     assert manager["Global Options"]["Fixed Frame"] == VIEW_FRAME
     published = {
-        (name, kind.rpartition("/")[2]) for node, _, name, kind in ENDPOINTS if node == "visualizer"
+        (name, kind.rpartition("/")[2])
+        for node, _, name, kind in ENDPOINTS
+        if node in ("visualizer", "mapper")
     }
     for display in manager["Displays"]:
         package, kind = display["Class"].split("/")

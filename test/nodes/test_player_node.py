@@ -84,6 +84,7 @@ def test_a_missing_input_is_one_line(rig, tmp_path):
 
 def test_the_demo_prints_true_depths_and_leaves_an_animation(tmp_path):
     command = [sys.executable, "-m", "familiar_depth_ros.cli", "demo", "-o", tmp_path / "demo.gif"]
+    command += ["--plot", tmp_path / "map.png"]
     with socket.socket(type=socket.SOCK_DGRAM) as mute:
         mute.bind(("127.0.0.1", 0))
         robots = {  # Neither may hold the demo up.
@@ -94,7 +95,8 @@ def test_the_demo_prints_true_depths_and_leaves_an_animation(tmp_path):
     angles_deg = re.findall(r"median angle error ([\d.]+)°", output)
     assert np.median(np.array(angles_deg, float)) < 1
     depths = np.array(re.findall(r"([\d.]+) ± [\d.]+ m +([\d.]+) m", output), float)
-    assert len(depths) == 24
+    assert len(depths) >= 24
+    assert "The map of 4 objects" in output and (tmp_path / "map.png").exists()
     assert depths[:, 0] == pytest.approx(depths[:, 1], rel=0.03)
     with PIL.Image.open(tmp_path / "demo.gif") as animation:
         assert animation.n_frames > 10

@@ -12,14 +12,17 @@ import numpy as np
 from vision_msgs.msg import Detection2DArray
 
 from ...demo.files import write_set
+from ...demo.scene import FRAME_COUNT, TOUR_COUNT, demo_camera, demo_camera_pose
 from ...detection import Detection
 from ...errors import FamiliarDepthError
 from ...evaluation import TruthBox
 from ...geometry.rotations import from_quaternion, turn_between
+from ...mapping.mapper import Mapper
 from ...media.outputs import open_output
 from ...media.sources import open_source
 from ...media.tables import read_truth
 from ...messages.detections import from_message, is_oriented, stamp_ns
+from ...support.wording import counted
 from ...training.retrain import retrain
 from ..support.messages import RESULTS
 from .client import connected
@@ -33,21 +36,32 @@ _DISCOVERY_S = 60.0
 _SAME_OBJECT_IOU = 0.5
 
 
-def run_demo(output: Path) -> int:
-    """Print the depths received and the errors of the poses, and write an animation."""
+def run_demo(output: Path, plot: Path | None = None) -> int:
+    """Print the depths received and the errors of the poses, and write an animation.
+
+    With `plot`, the camera also looks away and comes back, and the map is drawn.
+    """
     with tempfile.TemporaryDirectory() as scratch, open_output(output, _RATE_HZ) as write:
         print("Rendering a scene with four objects", flush=True)
-        folder = write_set(Path(scratch))
+        folder = write_set(Path(scratch), TOUR_COUNT if plot else FRAME_COUNT)
         print("Training (the first run also compiles, for a minute or two)", flush=True)
         print(retrain(folder / "templates", folder / "model.npz").summary(), flush=True)
         truth, frames = read_truth(folder / "truth.csv"), list(open_source(folder / "frames"))
         numbers = {frame.stamp_ns: number for number, frame in enumerate(frames)}
-        report = _Report()
+        report, mapper, cameras = _Report(), Mapper(), []
         for message in _detect_over_dds(folder, frames[-1].stamp_ns):
             number, detections = numbers[stamp_ns(message.header)], from_message(message)
-            report.add(number, truth[frames[number].name], detections)
+            report.add(number, truth.get(frames[number].name, []), detections)
             write(frames[number], detections)
+            cameras.append(demo_camera_pose(number))
+            mapper.update(detections, demo_camera(), frames[number].stamp_s, cameras[-1])
     print(f"\n{report.summary()}\nThe annotated animation is {output}")
+    if plot:
+        from ...drawing.map_plot import save_map_plot
+
+        mapper.refine()
+        save_map_plot(plot, mapper.object_map(), cameras)
+        print(f"The map of {counted(len(mapper.object_map().objects), 'object')} is {plot}")
     return 0 if report.errors else 1
 
 

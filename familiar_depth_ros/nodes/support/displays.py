@@ -16,7 +16,7 @@ from visualization_msgs.msg import Marker
 from ...detection import Detection
 from ...drawing.labels import colour_of, depth_of, motion_of, title_of
 from ...geometry.camera import Camera
-from ...geometry.pose import Pose
+from ...geometry.pose import Pose, Vector
 from ...geometry.rotations import from_quaternion
 from ...messages.detections import is_oriented, to_hypothesis, to_pose
 from .messages import message_class, pose_from_message, pose_message, vector_message
@@ -50,7 +50,7 @@ def solids(detections: Iterable[Detection], camera: Camera | None) -> list[Solid
     """Those of the detections whose position is known."""
     placed = (_finite(each) for each in detections if is_placed(each))
     return [
-        _true_box(each) if each.bounds_m and is_oriented(each) else _apparent_box(each, camera)
+        true_box(each) if each.bounds_m and is_oriented(each) else _apparent_box(each, camera)
         for each in placed
     ]
 
@@ -65,7 +65,7 @@ def markers(shown: Sequence[Solid], frame_id: str, lifetime_s: float, before: in
     header, lifetime = Header(frame_id=frame_id), Duration(seconds=lifetime_s).to_msg()
     added = []
     for index, solid in enumerate(shown):
-        for namespace, marker in zip(_NAMESPACES, (_box(solid), _label(solid)), strict=True):
+        for namespace, marker in zip(_NAMESPACES, (box_marker(solid), _label(solid)), strict=True):
             marker.header, marker.lifetime = header, lifetime
             if camera_pose := solid.detection.camera_pose:
                 marker.pose = pose_message(camera_pose @ pose_from_message(marker.pose))
@@ -110,7 +110,8 @@ def _finite(detection: Detection) -> Detection:
     )
 
 
-def _true_box(detection: Detection) -> Solid:
+def true_box(detection: Detection) -> Solid:
+    """Of a detection that has a pose and `bounds_m`."""
     least, greatest = np.array(detection.bounds_m)
     middle_m = from_quaternion(detection.orientation) @ (least + greatest) / 2
     centre = replace(detection, position_m=tuple(middle_m + detection.position_m))
@@ -132,12 +133,13 @@ def _apparent_box(detection: Detection, camera: Camera | None) -> Solid:
     return Solid(detection, pose_message(Pose(detection.position_m)), size_m)
 
 
-def _box(solid: Solid) -> Marker:
+def box_marker(solid: Solid) -> Marker:
+    """Translucent, in the colour of its object."""
     return Marker(
         type=Marker.CUBE,
         pose=solid.centre,
         scale=vector_message(solid.size_m),
-        color=_colour(solid.detection, alpha=0.6),
+        color=_colour(solid.detection.name, alpha=0.6),
     )
 
 
@@ -147,16 +149,21 @@ def _label(solid: Solid) -> Marker:
     distance_m = z + _VIEWPOINT_BEHIND_M
     text_m = _TEXT_IN_DISTANCES * distance_m
     parts = title_of(found), depth_of(found).replace("±", "+/-"), motion_of(found)
-    lines = [_ascii(part) for part in parts if part]
+    lines = [part for part in parts if part]
     above_m = y - solid.size_m[1] / 2 - 0.6 * len(lines) * text_m
     place_m = x, max(above_m, -_HIGHEST_LABEL_IN_DISTANCES * distance_m), z
+    return text_marker(found.name, lines, place_m, text_m)
+
+
+def text_marker(name: str, lines: Iterable[str], position_m: Vector, height_m: float) -> Marker:
+    """Text in the colour of the object of that name."""
     return Marker(
         type=Marker.TEXT_VIEW_FACING,
-        pose=pose_message(Pose(place_m)),
+        pose=pose_message(Pose(position_m)),
         # RViz reads the width of a space from x.
-        scale=vector_message((0.3 * text_m, 0.0, text_m)),
-        color=_colour(found, alpha=1.0),
-        text="\n".join(lines),
+        scale=vector_message((0.3 * height_m, 0.0, height_m)),
+        color=_colour(name, alpha=1.0),
+        text="\n".join(_ascii(line) for line in lines),
     )
 
 
@@ -166,6 +173,6 @@ def _ascii(text: str) -> str:
     return re.sub(r"[^ -~]", "?", "".join(unaccented))
 
 
-def _colour(detection: Detection, alpha: float) -> ColorRGBA:
-    blue, green, red = (level / 255 for level in colour_of(detection.name))
+def _colour(name: str, alpha: float) -> ColorRGBA:
+    blue, green, red = (level / 255 for level in colour_of(name))
     return ColorRGBA(r=red, g=green, b=blue, a=alpha)

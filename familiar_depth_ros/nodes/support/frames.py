@@ -5,12 +5,14 @@ from collections import Counter
 from collections.abc import Iterable
 from itertools import product
 
+from builtin_interfaces.msg import Time
 from geometry_msgs.msg import Quaternion, Transform, TransformStamped
 from std_msgs.msg import Header
 
 from ...detection import Detection
+from ...geometry.pose import Pose
 from ...messages.detections import to_pose
-from .messages import message_class, vector_message
+from .messages import message_class, pose_message, vector_message
 
 VIEW_FRAME = "familiar_depth_view"
 
@@ -77,6 +79,18 @@ def transform(
     rotation = to_pose(detection, message_class).orientation
     pose = Transform(translation=vector_message(detection.position_m), rotation=rotation)
     return TransformStamped(header=header, child_frame_id=name, transform=pose)
+
+
+def transform_to(
+    child: str, pose: Pose, parent: str, stamp: Time | None = None
+) -> TransformStamped:
+    """To a frame that has this pose in its parent."""
+    rotation = pose_message(pose).orientation
+    return TransformStamped(
+        header=Header(stamp=stamp or Time(), frame_id=parent),
+        child_frame_id=child,
+        transform=Transform(translation=vector_message(pose.position_m), rotation=rotation),
+    )
 
 
 def view_transform(header: Header, prefix: str) -> TransformStamped:
