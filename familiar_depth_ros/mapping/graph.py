@@ -43,7 +43,7 @@ class Problem:
         used = {keyframe for each in self.landmarks for keyframe, _ in each.sightings}
         used.update(filter(None, [origin]))
         self.keyframes = sorted(used, key=lambda keyframe: keyframe.reading.number)
-        self.poses = np.array([each.pose for each in (*self.keyframes, *self.landmarks)])
+        self.poses = np.array([k.pose for k in self.keyframes] + [k.pose for k in self.landmarks])
         self._legs = [each.leg for each in self.keyframes]
         self._scales = [each.scale for each in self.landmarks]
         self._sightings = [tuple(each.sightings) for each in self.landmarks]

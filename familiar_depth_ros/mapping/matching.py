@@ -1,7 +1,6 @@
 """Which observation is which landmark, and the camera pose that explains them all."""
 
 from collections.abc import Iterable, Sequence
-from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -85,8 +84,8 @@ class Pairs:
         spreads = self._noises + propagated(self._by_camera, covariance)
         solved = np.linalg.solve(spreads, self._residuals[..., None])[..., 0]
         costs = (self._residuals * solved).sum(1) + self._costs
-        ranked = sorted(zip(np.minimum.reduceat(costs, self._ends[:-1]), count()))
-        ranked = [(cost, k, *self.matches[k]) for cost, k in ranked if cost < GATE]
+        best = np.minimum.reduceat(costs, self._ends[:-1])
+        ranked = [(best[k], k, *self.matches[k]) for k in best.argsort().tolist() if best[k] < GATE]
         chosen, taken = [], set[Observation | Landmark]()
         for cost, k, observation, landmark in ranked:
             if observation in taken or landmark in taken:

@@ -31,7 +31,7 @@ class Found(NamedTuple):
 
 class _Seed(NamedTuple):
     rank: float
-    count: int
+    support: int
     observation: Observation
     rival: int
     landmark: Landmark
@@ -45,7 +45,7 @@ def search(observations: Sequence[Observation], landmarks: Landmarks) -> Found |
     for seed in sorted(_seeds(observations, landmarks), key=lambda seed: -seed.rank):
         if tried == _MOST_SEEDS:
             break
-        if any(seed.count < len(fit.matches) for fit in fits):
+        if any(seed.support < len(fit.matches) for fit in fits):
             continue
         start = _belief(seed)
         if not any(start.distance(fit.belief) < GATE for fit in fits):

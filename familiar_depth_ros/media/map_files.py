@@ -191,8 +191,8 @@ def _parse_object(entry: Any, names: Collection[str] | None) -> MappedObject:
         and np.take(values["local_cholesky"], _CHOLESKY_DIAGONAL).min() <= 0
     ):
         raise ValueError("local_cholesky is damaged: leave it out")
-    counts = {key: _whole(given.get(key, 0), key) for key in ("id", "sightings")}
-    return MappedObject(name, gone=gone, **counts, **values)
+    values |= {key: _whole(given.get(key, 0), key) for key in ("id", "sightings")}
+    return MappedObject(name, gone=gone, **values)
 
 
 def _check_keys(mapping: dict[Any, Any], known: Collection[str]) -> None:

@@ -1,7 +1,9 @@
 """`mapping_node`: detections and odometry in, a lasting map and the robot's pose in it out."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from geometry_msgs.msg import PoseWithCovarianceStamped
 from sensor_msgs.msg import CameraInfo
@@ -82,7 +84,7 @@ class MapperNode(ManagedNode):
 
     def _subscribe(self) -> None:
         settings = self.settings[MapperSettings]
-        wanted = dict.fromkeys(
+        wanted: dict[str, tuple[tuple[str, ...], Callable[[Any], None]]] = dict.fromkeys(
             ["detections", *_topics(settings.more_detections)],
             (DETECTIONS_TYPES, self._on_detections),
         )

@@ -53,8 +53,8 @@ class MapStore:
     def update(self) -> None:
         """Follow the parameters and the file, and save when it is time."""
         node, mine = self._node, self._node.settings[MapperSettings]
-        chosen = mine.map, mine.update_map, mine.map_frame, node.settings[MapSettings]
-        chosen = node.configured and (*chosen, node.settings[FixedFrameSettings].fixed_frame)
+        choices = mine.map, mine.update_map, mine.map_frame, node.settings[MapSettings]
+        chosen = node.configured and (*choices, node.settings[FixedFrameSettings].fixed_frame)
         if chosen != self._chosen:
             self.close()
             self._chosen, self.path = chosen, Path(mine.map).expanduser()
@@ -79,8 +79,9 @@ class MapStore:
         camera_name: str,
     ) -> Fix | None:
         """As `Localizer.update`."""
-        localizer = self._localizer
-        fix = localizer and localizer.update(detections, camera, stamp_s, camera_pose, camera_name)
+        if self._localizer is None:
+            return None
+        fix = self._localizer.update(detections, camera, stamp_s, camera_pose, camera_name)
         self.map_from_odom = (fix and fix.map_from_odom) or self.map_from_odom
         return fix
 
