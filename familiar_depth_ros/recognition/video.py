@@ -21,6 +21,8 @@ from .track_proposer import Memory, propose_tracks
 
 _PLAIN_LOG_ODDS = 5.0
 """An object with such evidence does not just fade. If it is gone, the camera may have jumped."""
+_SURE_SCORE = 0.8
+"""A new object with less waits for a second frame, which most false ones never get."""
 
 
 class Video:
@@ -52,10 +54,16 @@ class Video:
         for track, each in zip(tracks, hypotheses, strict=True):
             track.is_rigid, memory = each.is_rigid, self._memories.setdefault(track, Memory())
             named.append(memory.names.pool(each.detection, track.unseen_s).covering_rivals())
+        new = [track for track in tracks if not track.id]
         results = tracker.correct(tracks + resting, named + [track.seen for track in resting])
         for track, each in zip(tracks, hypotheses, strict=True):
             self._memories[track].learn(each, track.patch)
-        likely = (found for found in results if found.score >= search.settings.threshold)
+        tentative = {track.id for track in new if tracker.is_continuous}
+        likely = (
+            found
+            for found in results
+            if found.score >= max(search.settings.threshold, _SURE_SCORE * (found.id in tentative))
+        )
         return sorted(likely, key=lambda found: -found.score)
 
     def _compare_references(self) -> None:

@@ -21,6 +21,8 @@ from .track import Track
 
 _PATIENCE_S, _PATIENCE_FRAMES = 1.01, 2
 """A track that has been unseen for longer than both is forgotten, but for its landmark."""
+_SOON_S = 0.15
+"""A step of a video, and not of a series of stills."""
 _MAX_TRACKS = 500
 """Of another detector's boxes in a frame, of lost tracks and of landmarks: pairing is quadratic."""
 _SMALLEST_SIDE_PX, _LARGEST_EDGE_PX = 1.0, 1e6
@@ -45,6 +47,11 @@ class Tracker:
     def __init__(self) -> None:
         self._last_number = 0
         self.reset()
+
+    @property
+    def is_continuous(self) -> bool:
+        """Whether the newest frame has closely followed the last, so that the next will too."""
+        return self.step.timed and self.step.duration_s < _SOON_S and not self.scene.is_cut
 
     def reset(self) -> None:
         """Take everything that is seen from now on for new. No id is ever used again."""

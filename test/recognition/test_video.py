@@ -170,3 +170,17 @@ def test_an_object_that_is_sharp_for_one_jolted_frame_is_found_in_it(demo_model)
         shift = np.array([[1.0, 0, 20 * index], [0, 1, 0]])
         image = cv2.warpAffine(images[index == 2], shift, (640, 480), borderMode=cv2.BORDER_REFLECT)
         assert len(detector.detect(image, None, index / 30)) == (index == 2)
+
+
+@pytest.mark.parametrize(("rate_hz", "waits"), [(30, True), (2, False)])
+def test_a_doubtful_new_object_waits_for_a_second_frame_if_that_comes_soon(
+    demo_model, monkeypatch, rate_hz, waits
+):
+    monkeypatch.setattr("familiar_depth_ros.recognition.video._SURE_SCORE", 1.1)
+    detector, images = Detector(demo_model, TRACK), (render([]).image, book_shot().image)
+    counts = []
+    for index in range(4):
+        shift = np.array([[1.0, 0, 20 * index], [0, 1, 0]])
+        image = cv2.warpAffine(images[index >= 2], shift, (640, 480), borderMode=cv2.BORDER_REFLECT)
+        counts.append(len(detector.detect(image, None, index / rate_hz)))
+    assert counts == [0, 0, not waits, 1]
