@@ -21,7 +21,7 @@ import rendered_solids as solids
 from familiar_depth_ros import Camera, Detector, DetectorSettings, train
 from familiar_depth_ros.geometry.boxes import Box
 from familiar_depth_ros.media.images import list_images, read_image
-from familiar_depth_ros.scanning.follower import Follower
+from familiar_depth_ros.scanning.scanner import Scanner
 from familiar_depth_ros.templates.teach import add_lesson
 from familiar_depth_ros.templates.views import view_of_box
 
@@ -37,9 +37,9 @@ def followed(lesson, images, camera):
     with tempfile.TemporaryDirectory() as folder:
         add_lesson(folder, "it", [lesson])
         before = train(folder)
-        follower = Follower(before, "it", camera)
-        any(follower.feed(image).done for image in images)
-        views = follower.finish()
+        scanner = Scanner(before, "it", camera)
+        any(scanner.feed(image).done for image in images)
+        views = scanner.finish().views
         add_lesson(folder, "it", views)
         return before, train(folder), views
 

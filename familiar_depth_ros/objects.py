@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from .geometry.boxes import Box
+from .geometry.camera import Camera
 from .support.arrays import Flags, Floats, Image, Ints
 
 
@@ -66,6 +67,7 @@ class Template:
         right_angle: Found by training.
         pose: (4, 4): the object's frame in the optical frame of the photo's camera.
         orientation_sd_rad: Of that pose, where a scan has estimated it.
+        outline_px: (n, 2): the polygon around all of a solid, if `mask` leaves out what hides it.
         corners_px: (4, 2): those of a rectangular face, which is the object's frame.
         face_size_m: That face's width and height.
         face: Found by training, unless the object is a solid or its size is unknown.
@@ -86,6 +88,7 @@ class Template:
     face_size_m: tuple[float, float] | None = None
     face: Face | None = None
     orientation_sd_rad: float = 0.0
+    outline_px: "Floats | None" = None
 
     @property
     def camera_matrix(self) -> "Floats | None":
@@ -95,6 +98,15 @@ class Template:
             return None
         x, y = self.box.centre - np.multiply(self.bearing or (0, 0), focal_px)
         return np.array([[focal_px, 0, x], [0, focal_px, y], [0, 0, 1]])
+
+    @property
+    def camera(self) -> Camera | None:
+        """The pinhole camera of `image`, if its focal length is known."""
+        if (matrix := self.camera_matrix) is None:
+            return None
+        (focal_px, _, x), (_, _, y), _ = matrix.tolist()
+        height, width = self.image.shape[:2]
+        return Camera(width, height, focal_px, focal_px, x - 0.5, y - 0.5)
 
     @property
     def silhouette(self) -> Flags:

@@ -2,7 +2,7 @@
 
 import sys
 from argparse import Namespace
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -14,8 +14,9 @@ from ..media.box_picker import pick_box
 from ..media.frames import InputFrame, read_ahead
 from ..support.arrays import Floats
 from ..templates.corner_picker import pick_corners
+from ..templates.face_lessons import FaceLesson
 from ..templates.teach import check_name
-from ..templates.views import view_of_box, view_of_face
+from ..templates.views import view_of_box
 from .lessons import lessons_in, print_outcome, read_photo, running_trainer
 from .paths import open_input
 from .terminal import remark, stage_bar
@@ -42,7 +43,7 @@ def run(arguments: Namespace) -> None:
 
 def _check_way(arguments: Namespace) -> None:
     """Refuse options that are not those of exactly one way to teach."""
-    is_sized = arguments.width or arguments.height
+    is_sized = arguments.width or arguments.height or arguments.diameter
     if arguments.corners and not is_sized:
         raise FamiliarDepthError("--corners needs the face's --width or --height, in metres")
     if sum(map(bool, (is_sized, arguments.distance, arguments.follow))) != 1:
@@ -50,8 +51,16 @@ def _check_way(arguments: Namespace) -> None:
             "give one of --width METRES for a flat face, --distance METRES for any shape, "
             "and --follow for the other sides of a known object"
         )
-    if arguments.box and not arguments.distance:
+    if arguments.thickness and not is_sized:
+        raise FamiliarDepthError("--thickness goes with the front's --width or --height")
+    if arguments.diameter and (not arguments.height or arguments.width or arguments.thickness):
+        raise FamiliarDepthError("a cylinder has a --diameter and a --height, and no other size")
+    if arguments.box and not (arguments.distance or arguments.diameter):
         raise FamiliarDepthError("--box goes with --distance, and --corners with --width")
+    if (arguments.start or arguments.end) and not isinstance(arguments.follow, Path):
+        raise FamiliarDepthError("--start and --end go with --follow INPUT")
+    if arguments.end is not None and not arguments.end > arguments.start:
+        raise FamiliarDepthError("--end must be later than --start")
     if arguments.photo and isinstance(arguments.follow, Path):
         raise FamiliarDepthError("--follow INPUT takes no --photo")
 
@@ -66,8 +75,7 @@ def _teach_live(arguments: Namespace) -> str:
         if arguments.distance:
             box = _box(arguments, trainer.held_frame)
             return trainer.teach_box(name, box, arguments.distance)
-        corners_px = _corners(arguments, trainer.held_frame)
-        return trainer.teach_face(name, corners_px, arguments.width, arguments.height)
+        return trainer.teach_face(_face_lesson(arguments, trainer.held_frame))
 
 
 def _teach_photo(arguments: Namespace, path: Path) -> None:
@@ -76,10 +84,9 @@ def _teach_photo(arguments: Namespace, path: Path) -> None:
         box = _box(arguments, lambda: frame)
         view = view_of_box(frame.image, box, arguments.distance, frame.camera)
     else:
-        sides_m = arguments.width, arguments.height
         if frame.camera is None:
             caveat = "a size gives a depth only where the robot's camera is calibrated"
-        view = view_of_face(frame.image, _corners(arguments, lambda: frame), *sides_m, frame.camera)
+        view = _face_lesson(arguments, lambda: frame).view(frame.image, frame.camera)
     with lessons_in(arguments) as lessons:
         outcome = lessons.teach(arguments.name, view)
     if caveat:
@@ -93,8 +100,34 @@ def _follow_recording(arguments: Namespace, path: Path) -> None:
     lessons, source = Lessons(arguments.templates, arguments.model), open_input(path, arguments)
     source.focal_px = None if arguments.camera else arguments.focal_px
     with closing(read_ahead(source.frames())) as frames, _turn_bar() as report:
-        outcome = lessons.follow(arguments.name, frames, report)
+        outcome = lessons.follow(
+            arguments.name, _between(frames, arguments.start, arguments.end), report
+        )
     print_outcome(outcome, arguments.model)
+
+
+def _between(
+    frames: Iterable[InputFrame], start_s: float, end_s: float | None
+) -> Iterator[InputFrame]:
+    """Those in a stretch of time, which counts from the first frame."""
+    for frame in frames:
+        elapsed_s = (frame.stamp_ns - frame.first_stamp_ns) / 1e9
+        if end_s and elapsed_s > end_s:
+            return
+        if elapsed_s >= start_s:
+            yield frame
+
+
+def _face_lesson(arguments: Namespace, frame: Callable[[], InputFrame]) -> FaceLesson:
+    if arguments.diameter and not arguments.corners:
+        x0, y0, x1, y1 = _box(arguments, frame)
+        corners_px = np.array([(x0, y0), (x1, y0), (x1, y1), (x0, y1)], float)
+    else:
+        corners_px = _corners(arguments, frame)
+    sides_m = arguments.width, arguments.height
+    return FaceLesson(
+        arguments.name, corners_px, *sides_m, 0, arguments.thickness, arguments.diameter
+    )
 
 
 def _box(arguments: Namespace, frame: Callable[[], InputFrame]) -> Box:

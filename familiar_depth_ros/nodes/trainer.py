@@ -26,7 +26,7 @@ from ..messages.detections import from_detection_2d, stamp_ns
 from ..rescorer import Rescorer
 from ..templates.face_lessons import FaceLesson
 from ..templates.teach import add_lesson
-from ..templates.views import TrainingView, view_of_box, view_of_face
+from ..templates.views import TrainingView, view_of_box
 from ..training.build import train
 from ..training.lessons import Lessons
 from ..training.retrain import retrain
@@ -156,7 +156,7 @@ class TrainerNode(ManagedNode):
 
     def _on_teach_face(self, message: String) -> None:
         try:
-            name, corners_px, width_m, height_m, stamp = FaceLesson.from_text(message.data)
+            lesson = FaceLesson.from_text(message.data)
         except TemplateError as error:
             self._fail(teaching("a face"), str(error))
             return
@@ -164,9 +164,9 @@ class TrainerNode(ManagedNode):
         def view(frame: InputFrame) -> TrainingView:
             if frame.camera is None:
                 raise TemplateError("a size gives a depth only with a calibration: give a distance")
-            return view_of_face(frame.image, corners_px, width_m, height_m, frame.camera)
+            return lesson.view(frame.image, frame.camera)
 
-        self._teach(name, view, self._image_at_hand(stamp), stamp)
+        self._teach(lesson.name, view, self._image_at_hand(lesson.stamp_ns), lesson.stamp_ns)
 
     def _on_follow(self, message: String) -> None:
         """A name begins a lesson, and any message cancels the one that is under way."""

@@ -8,7 +8,6 @@ import numpy as np
 from ..alignment.frame import Frame
 from ..alignment.patterns import Shapes
 from ..detection import Detection
-from ..geometry.camera import Camera
 from ..geometry.rotations import from_quaternion, make_pose
 from ..objects import FamiliarObject, Template
 from ..pose.solid.locator import SolidLocator
@@ -38,7 +37,7 @@ def with_joined_views(known: FamiliarObject) -> FamiliarObject:
             Detection(known.name, 0.5, template.box),
             np.array(list(fits)),
             np.array(list(fits.values())),
-            Frame(template.image, _camera_of(template)),
+            Frame(template.image, template.camera),
         )
         if fit and fit.is_convincing and fit.found.angle_sd_rad < _MAX_ANGLE_SD_RAD:
             pose = make_pose(from_quaternion(fit.found.orientation), fit.found.position_m)
@@ -49,10 +48,3 @@ def with_joined_views(known: FamiliarObject) -> FamiliarObject:
 def _is_loose(template: Template) -> bool:
     is_joined = template.pose is not None or bool(template.face and template.face.joined)
     return not is_joined and template.camera_matrix is not None
-
-
-def _camera_of(template: Template) -> Camera:
-    assert template.camera_matrix is not None
-    (focal_px, _, x), (_, _, y), _ = template.camera_matrix.tolist()
-    height, width = template.image.shape[:2]
-    return Camera(width, height, focal_px, focal_px, x - 0.5, y - 0.5)

@@ -1,11 +1,12 @@
-"""Which points are the object's. When the camera goes round, the table moves with it too."""
+"""Which points are the object's. A hand that grips it moves with it for a while, and so does the
+table when the camera goes round."""
 
 import cv2
 import numpy as np
 
 from ..shape.sides import orbit_axis, viewing_directions
 from ..support.arrays import Flags, Floats
-from .reconstruction import Reconstruction
+from .reconstruction import Reconstruction, plane_normals
 
 # Lengths are in radii of the first side.
 _MAX_REACH = 4.0
@@ -14,23 +15,62 @@ _LINK = 0.35
 """The widest plain stretch between two printed parts of one object."""
 _CROWD = 3
 """A point with fewer neighbours within a link is a stray."""
+_NEAR_COSINE, _FACING_COSINE = np.cos(np.radians([25, 60]))
+"""A point should show in a keyframe so near to one that saw it, if it faces the camera so well."""
+_FOUND_SHARE, _MIN_FINDS = 0.3, 5
+"""Blur and fingers hide a printed corner in many keyframes. A hand's is found in fewer still."""
+_BACKERS = 5
+"""A point lies on the surface if it is in the tangent planes of more lasting points than this."""
 _TABLE_THICKNESS = 0.07
-"""About twice a settled point's error."""
+"""About twice a triangulated point's error."""
 _TABLE_TRIALS = 200
 _MIN_TABLE_POINTS = 12
 _MAX_TABLE_TILT_RAD = np.radians(25)
 """From the axis of the turn: a camera goes round a table, not under it."""
 
 
+def lasting_points(scene: Reconstruction) -> Flags:
+    """(n,): the `body_points` that were found again, and those in line with them.
+
+    A hand changes its grip, and its corners are not found again.
+    """
+    from scipy.spatial import cKDTree
+
+    body, seen, directions = (
+        body_points(scene),
+        scene.observations(),
+        viewing_directions(scene.poses),
+    )
+    saw = np.zeros((len(directions), body.sum()), bool)
+    saw[seen.poses[body[seen.points]], (np.cumsum(body) - 1)[seen.points[body[seen.points]]]] = True
+    points, normals = scene.points[body] / scene.radius_m, scene.normals[body]
+    is_near = (directions @ directions.T > _NEAR_COSINE) @ saw
+    should_show = is_near & (directions @ normals.T > _FACING_COSINE)
+    chances = should_show.sum(0)
+    needed = np.maximum(_FOUND_SHARE * chances, np.minimum(_MIN_FINDS, chances - 1))
+    is_sure = (saw & should_show).sum(0) >= needed
+    if is_sure.sum() <= _MIN_TABLE_POINTS:
+        return body
+    is_sure &= cKDTree(points[is_sure]).query_ball_point(points, _LINK, return_length=True) > _CROWD
+    # Corners at the rim, and on a side that passed quickly, are seldom found.
+    sure, sure_normals = points[is_sure], plane_normals(points[is_sure], points[is_sure])
+    offsets = points[:, None] - sure
+    in_plane = abs((offsets * sure_normals).sum(2)) < _TABLE_THICKNESS / 2
+    backers = (in_plane & (np.linalg.norm(offsets, axis=2) < 2 * _LINK)).sum(1)
+    lasting = body.copy()
+    lasting[body] = is_sure | (backers > _BACKERS)
+    return lasting
+
+
 def body_points(scene: Reconstruction) -> Flags:
-    """(n,): the settled points that hang together with the lesson's, but not through a table."""
+    """(n,): the triangulated points that hang together with the lesson's, not through a table."""
     from scipy.sparse.csgraph import connected_components
     from scipy.spatial import cKDTree
 
     scaled = scene.points / scene.radius_m
-    near = np.flatnonzero(scene.settled & (np.linalg.norm(scaled, axis=1) < _MAX_REACH))
+    near = np.flatnonzero(scene.triangulated & (np.linalg.norm(scaled, axis=1) < _MAX_REACH))
     body = np.zeros(len(scaled), bool)
-    if not scene.settled[scene.first].any() or len(near) <= _MIN_TABLE_POINTS:
+    if not scene.triangulated[scene.first].any() or len(near) <= _MIN_TABLE_POINTS:
         return body
     near = near[_above_table(scaled[near], scaled[scene.first], scene.poses)]
     tree = cKDTree(scaled[near])

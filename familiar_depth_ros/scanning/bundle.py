@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..geometry.rotations import from_rotation_vector
+from ..pose.solver import reprojection_rows, solve_pose
 from ..support.arrays import Flags, Floats, Ints
 
 _CAUCHY_PX = 1.0
@@ -39,12 +40,14 @@ def loss(errors_px: Floats) -> float:
 
 def fit_pose(pose: Floats, points: Floats, rays: Floats, focal_px: float, steps: int = 6) -> Floats:
     """The pose near `pose` under which most of the (n, 3) points lie on their (n, 2) rays."""
-    for _ in range(steps):
-        errors, jacobians, _ = _linearise(pose, points, rays, focal_px)
-        flat = jacobians.reshape(-1, 6)
-        step = np.linalg.solve(flat.T @ flat + np.diag(_POSE_DAMPING), flat.T @ errors.ravel())
-        pose = _stepped(pose, step)
-    return pose
+    points, rays = np.ascontiguousarray(points), np.ascontiguousarray(rays)
+
+    def evidence(trial: Floats) -> Floats:
+        rows = focal_px * reprojection_rows(trial, points, rays)
+        weights = 1 / (1 + (rows[:, 6].reshape(-1, 2) ** 2).sum(1) / _CAUCHY_PX**2)
+        return rows.T * np.repeat(weights, 2) @ rows + np.diag([*_POSE_DAMPING, 0])
+
+    return solve_pose(pose, [evidence], steps, overshoot=1.0).pose
 
 
 def adjust(
@@ -54,42 +57,49 @@ def adjust(
     anchors: Floats,
     seen: Observations,
     focal_px: float,
-    slacks_m: Floats,
+    stiffness: Floats,
     steps: int,
-) -> tuple[Floats, Floats]:
-    """Better (k, 4, 4) poses and (n, 3) points.
+) -> tuple[Floats, Floats, Floats]:
+    """Better (k, 4, 4) poses and (n, 3) points, and the normal matrix of the free poses' steps.
 
     Args:
         free: (k,): which poses may move.
         anchors: (n, 3): where each point is thought to be. They hold the scale, and the depth of
             a point that was seen from one side only.
-        slacks_m: (n,): how far from its anchor a point may be for the cost of one pixel.
+        stiffness: (n, 3, 3): the cost in px² of a point's squared distance from its anchor.
     """
+    from scipy.sparse import csr_matrix
+
     poses, points, count = poses.copy(), points.copy(), int(free.sum())
-    moves, stiffness = free[seen.poses], slacks_m[:, None, None] ** -2
+    moves = free[seen.poses]
     slots, moved_points = (np.cumsum(free) - 1)[seen.poses[moves]], seen.points[moves]
+    rows, columns = np.broadcast_arrays(
+        6 * slots[:, None, None] + np.arange(6)[:, None],
+        3 * moved_points[:, None, None] + np.arange(3),
+    )
     for _ in range(steps):
         errors, by_pose, by_point = _linearise(
             poses[seen.poses], points[seen.points], seen.rays, focal_px
         )
         to_point, to_pose = by_point.transpose(0, 2, 1), by_pose[moves].transpose(0, 2, 1)
         point_blocks = _summed(to_point @ by_point, seen.points, len(points))
-        inverses = np.linalg.inv(point_blocks + np.eye(3) * stiffness)
+        inverses = np.linalg.inv(point_blocks + stiffness)
         point_pulls = _summed(to_point @ errors[..., None], seen.points, len(points))
-        point_pulls += (anchors - points)[..., None] * stiffness
-        coupling, scaled = np.zeros((2, count, 6, len(points), 3))
-        coupling[slots, :, moved_points] = blocks = to_pose @ by_point[moves]
-        scaled[slots, :, moved_points] = blocks @ inverses[moved_points]
-        coupling, scaled = (each.reshape(6 * count, points.size) for each in (coupling, scaled))
-        reduced, each = -scaled @ coupling.T, np.arange(count)
+        point_pulls += stiffness @ (anchors - points)[..., None]
+        blocks = to_pose @ by_point[moves]
+        coupling, scaled = (
+            csr_matrix((each.ravel(), (rows.ravel(), columns.ravel())), (6 * count, points.size))
+            for each in (blocks, blocks @ inverses[moved_points])
+        )
+        reduced, each = -(scaled @ coupling.T).toarray(order="C"), np.arange(count)
         pose_blocks = _summed(to_pose @ by_pose[moves], slots, count) + np.diag(_POSE_DAMPING)
         reduced.reshape(count, 6, count, 6)[each, :, each] += pose_blocks
         pose_pulls = _summed(to_pose @ errors[moves, :, None], slots, count).ravel()
         step = np.linalg.solve(reduced, pose_pulls - scaled @ point_pulls.ravel())
-        points += (inverses @ (point_pulls - (step @ coupling).reshape(-1, 3, 1)))[..., 0]
+        points += (inverses @ (point_pulls - (coupling.T @ step).reshape(-1, 3, 1)))[..., 0]
         for index, own in zip(np.flatnonzero(free), step.reshape(-1, 6), strict=True):
             poses[index] = _stepped(poses[index], own)
-    return poses, points
+    return poses, points, reduced
 
 
 def _linearise(

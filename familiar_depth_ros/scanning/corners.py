@@ -1,4 +1,4 @@
-"""Corners in grey frames: finding them, tracking them, and finding them again.
+"""Corners in BGR frames: finding them, tracking them, and finding them again.
 
 Places are (n, 2) pixels, counted by edges.
 """
@@ -7,38 +7,44 @@ import cv2
 import numpy as np
 
 from ..support.arrays import Flags, Floats, Image
+from ..support.pixels import to_grey
 
 _WINDOW_PX = 11
 """Small, since a turning surface distorts a window and its rim shows the background."""
 _LEVELS = 2
 """Coarser levels would see more of the background than of the object."""
-_MAX_ROUND_TRIP_PX = 0.5
-_MAX_DRIFT_PX = 2.0
-"""A greater correction is a mismatch."""
-_MIN_QUALITY = 0.01
-"""Of the strongest corner's response."""
-_MIN_RESPONSE = 1.5e-4
-"""OpenCV's least eigenvalue; noise of 4 grey levels stays below it."""
+_MAX_ROUND_TRIP_PX = 1.0
+_MIN_RESPONSE = 4.0
+"""The lesser eigenvalue of the squared slopes, in grey levels a pixel. Noise stays below it."""
+_MIN_ROUNDNESS = 0.08
+"""The lesser eigenvalue over the greater. With less it is an edge, along which a window slides."""
+_PATCH_OFFSETS_PX = np.mgrid[-6:7, -6:7][::-1].reshape(2, -1).T.astype(np.float32)
+_PATCH_STEPS = 4
 _LOWE_RATIO = 0.8
 _MIN_MATCHES = 8
 _HOMOGRAPHY_SLACK_PX = 4.0
 
 
-def new_corners(grey: Image, area: Image, taken: Floats, spacing_px: int, count: int) -> Floats:
-    """Up to `count` Shi–Tomasi corners where `area` is not 0, apart from those `taken`."""
+def new_corners(image: Image, area: Image, taken: Floats, spacing_px: int) -> Floats:
+    """The Shi–Tomasi corners in colour where `area` is not 0, apart from those `taken`."""
     free = area.copy()
     for x, y in taken.astype(int).tolist():
         cv2.circle(free, (x, y), spacing_px, 0, -1)
     x, y, width, height = cv2.boundingRect(free)
-    if count <= 0 or min(width, height) < _WINDOW_PX:
+    if min(width, height) < _WINDOW_PX:
         return np.empty((0, 2))
     part = np.s_[y : y + height, x : x + width]
-    strongest = cv2.cornerMinEigenVal(grey[part], 5)[free[part] > 0].max()
-    quality = max(_MIN_QUALITY, _MIN_RESPONSE / max(float(strongest), 1e-12))
-    found = cv2.goodFeaturesToTrack(
-        grey[part], count, quality, spacing_px, mask=free[part], blockSize=5
+    across, down = (cv2.Sobel(image[part], cv2.CV_32F, *o, scale=1 / 8) for o in ((1, 0), (0, 1)))
+    xx, xy, yy = (
+        cv2.GaussianBlur((a * b).sum(2), (0, 0), _WINDOW_PX / 5)
+        for a, b in ((across, across), (across, down), (down, down))
     )
-    return np.empty((0, 2)) if found is None else found[:, 0] + np.array([x + 0.5, y + 0.5])
+    middle, half_gap = (xx + yy) / 2, np.hypot((xx - yy) / 2, xy)
+    response = middle - half_gap
+    is_corner = response > np.maximum(_MIN_RESPONSE, _MIN_ROUNDNESS * (middle + half_gap))
+    response *= is_corner & (free[part] > 0)
+    is_peak = response == cv2.dilate(response, np.ones((spacing_px | 1,) * 2, np.uint8))
+    return np.argwhere(is_peak & (response > 0))[:, ::-1] + np.array([x + 0.5, y + 0.5])
 
 
 def track(before: Image, after: Image, places: Floats, guesses: Floats) -> tuple[Floats, Flags]:
@@ -50,15 +56,38 @@ def track(before: Image, after: Image, places: Floats, guesses: Floats) -> tuple
     return there, arrived & returned & (np.hypot(*(back - places).T) < _MAX_ROUND_TRIP_PX)
 
 
-def retrack(earlier: Image, now: Image, then: Floats, places: Floats) -> Floats:
-    """Tracked places, freed of the drift since an `earlier` frame that had them at `then`."""
-    warp = cv2.estimateAffinePartial2D(then - 0.5, places - 0.5)[0] if len(then) > 2 else None
-    if warp is None:
-        return places
-    moved = (then - 0.5) @ warp[:, :2].T + warp[:, 2] + 0.5
-    there, found = _flow(cv2.warpAffine(earlier, warp, now.shape[::-1]), now, moved, places, 0)
-    found &= np.hypot(*(there - places).T) < _MAX_DRIFT_PX
-    return np.where(found[:, None], there, places)
+def patches_at(image: Image, places: Floats, stretches: "Floats | None" = None) -> Floats:
+    """(n, pixels, 3): the colours around each place, whose offsets a (2, 2) matrix may stretch."""
+    offsets = _PATCH_OFFSETS_PX
+    if stretches is not None:
+        offsets = offsets @ stretches.transpose(0, 2, 1).astype(np.float32)
+    sources = (places[:, None] - 0.5).astype(np.float32) + offsets
+    seen = cv2.remap(image, sources, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    return seen.astype(np.float32)
+
+
+def align(patches: Floats, image: Image, places: Floats) -> tuple[Floats, Floats]:
+    """Where near its place each of `patches_at` is in an image, and its correlation there.
+
+    It is inverse compositional Lucas–Kanade, after a gain and an offset. Unlike tracking from frame
+    to frame, it does not drift.
+    """
+    count, side = len(patches), round(np.sqrt(patches.shape[1]))
+    known = _normalised(patches)
+    slopes = np.stack(np.gradient(known.reshape(count, side, side, 3), axis=(2, 1)), 1)
+    slopes = slopes.reshape(count, 2, -1)
+    solvers = np.linalg.inv(slopes @ slopes.transpose(0, 2, 1) + 1e-4 * np.eye(2, dtype=np.float32))
+    for _ in range(_PATCH_STEPS):
+        seen = _normalised(patches_at(image, places))
+        places = places + (solvers @ (slopes @ (known - seen)[..., None]))[..., 0]
+    return places, np.einsum("ij,ij->i", known, seen)
+
+
+def _normalised(patches: Floats) -> Floats:
+    """(n, 3 × pixels), of length 1 and without each colour's mean."""
+    means = np.full(patches.shape[1], 1 / patches.shape[1], np.float32) @ patches
+    flat = (patches - means[:, None]).reshape(len(patches), -1)
+    return flat / (np.sqrt(np.einsum("ij,ij->i", flat, flat))[:, None] + 1)
 
 
 def find_again(before: Image, after: Image, places: Floats, area: Image) -> tuple[Floats, Flags]:
@@ -68,8 +97,8 @@ def find_again(before: Image, after: Image, places: Floats, area: Image) -> tupl
         return nothing
     sift = cv2.SIFT_create()
     (old, old_words), (new, new_words) = (
-        _described(sift, before, filled(places, before.shape)),
-        _described(sift, after, area),
+        _described(sift, to_grey(before), filled(places, before.shape)),
+        _described(sift, to_grey(after), area),
     )
     if min(len(old), len(new)) < _MIN_MATCHES:
         return nothing
@@ -85,7 +114,7 @@ def find_again(before: Image, after: Image, places: Floats, area: Image) -> tupl
     if warp is None or agree.sum() < _MIN_MATCHES:
         return nothing
     moved = cv2.perspectiveTransform(places[None] - 0.5, warp)[0] + 0.5
-    return track(cv2.warpPerspective(before, warp, after.shape[::-1]), after, moved, moved)
+    return track(cv2.warpPerspective(before, warp, after.shape[1::-1]), after, moved, moved)
 
 
 def filled(places: Floats, shape: tuple[int, ...], margin_px: float = 0.0) -> Image:
@@ -99,16 +128,14 @@ def filled(places: Floats, shape: tuple[int, ...], margin_px: float = 0.0) -> Im
     return area
 
 
-def _flow(
-    before: Image, after: Image, places: Floats, guesses: Floats, levels: int = _LEVELS
-) -> tuple[Floats, Flags]:
+def _flow(before: Image, after: Image, places: Floats, guesses: Floats) -> tuple[Floats, Flags]:
     there, found, _ = cv2.calcOpticalFlowPyrLK(
         before,
         after,
-        (places - 0.5).astype(np.float32),
-        (guesses - 0.5).astype(np.float32),
+        (places - 0.5).astype(np.float32, "C"),
+        (guesses - 0.5).astype(np.float32, "C"),
         winSize=(_WINDOW_PX, _WINDOW_PX),
-        maxLevel=levels,
+        maxLevel=_LEVELS,
         flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
     )
     return there.reshape(-1, 2).astype(float) + 0.5, found.ravel() > 0

@@ -3,31 +3,34 @@
 import cv2
 import numpy as np
 
-from ..geometry.camera import Camera
 from ..geometry.rotations import from_rotation_vector, make_pose
 from ..shape.sides import angles_between, turns_rad
 from ..support.arrays import Flags, Floats, Image, Ints
-from ..support.pixels import to_grey
 from .body import body_points
 from .bundle import fit_pose, project
-from .corners import filled, find_again, new_corners, retrack, track
+from .corners import align, filled, find_again, new_corners, track
 from .reconstruction import MAX_ERROR_PX, Keyframe, Reconstruction
+from .references import References
 
 MIN_CORNERS = 12
 """Twice what a pose needs, so that wrong ones stand out."""
-MAX_CORNERS = 250
-"""Enough for three sides, and a keyframe still takes a fraction of a second."""
 
+_CORNERS_ACROSS = 26
+"""Along the side of a square as large as the object: a few hundred in all."""
+_ALIGNED_CORRELATION, _KEPT_CORRELATION = 0.8, 0.6
+"""With its reference patch. Between the two, as in a blurred frame, a corner is merely tracked."""
+_LEAN_MARGIN = 0.9
+"""The other lean must have less than this share of the loss, so that noise flips nothing."""
 _KEYFRAME_RAD = np.radians(6)
 """A corner lasts for about 50°, and should be in several keyframes."""
 _KEYFRAME_ERROR_PX = 0.7
 """While the shape is a guess, a turn shows as this median error before it shows in the pose."""
-_KEYFRAME_KEPT_SHARE = 0.6
-"""Of the last keyframe's corners. With fewer, new ones are needed."""
 _AMBIGUOUS_RAD = np.radians(45)
 """Until the object has turned so far, its shape may be inside out."""
-_GROWTH = 0.25
+_GROWTH = 0.5
 """New corners are sought this far around the known ones, in radii of the first side."""
+_RIM_PX = 4
+"""On a given surface they keep so far from its outline, where the background shows."""
 _STILL_PX = 0.3
 """A corner that moves less from keyframe to keyframe is on the background of a fixed camera."""
 _REVISIT_RAD = np.radians(15)
@@ -37,8 +40,8 @@ _LOOP_RAD = np.radians(300)
 
 
 def spacing_px(area: Image) -> int:
-    """Between corners, so that `MAX_CORNERS` cover the area."""
-    return max(4, round(0.6 * np.sqrt(cv2.countNonZero(area) / MAX_CORNERS)))
+    """Between corners on an object that covers the area."""
+    return max(4, round(np.sqrt(cv2.countNonZero(area)) / _CORNERS_ACROSS))
 
 
 class Odometry:
@@ -50,11 +53,11 @@ class Odometry:
         closed: Whether a side has come back after a whole turn.
     """
 
-    def __init__(self, scene: Reconstruction, camera: Camera) -> None:
-        first = scene.keyframes[0]
+    def __init__(self, scene: Reconstruction) -> None:
+        first, self._camera = scene.keyframes[0], scene.camera
         self.scene, self.pose, self.closed = scene, first.pose, False
-        self.places, self._ids = camera.pixels(first.rays), first.ids
-        self._camera, self._grey = camera, to_grey(first.image)
+        self.places, self._ids = scene.camera.pixels(first.rays), first.ids
+        self._image, self._references = first.image, References(scene)
         self._flow = np.zeros_like(self.places)
         self._body = np.ones(len(first.ids), bool)
         self._misses, self._tested = 0, len(first.ids)
@@ -62,63 +65,87 @@ class Odometry:
     @property
     def body_places(self) -> Floats:
         """(n, 2): where the object's points are in the last frame."""
-        points = self.scene.points[np.flatnonzero(self._body)]
+        surface = self.scene.surface
+        points = surface.vertices_m if surface else self.scene.points[np.flatnonzero(self._body)]
         return self._camera.pixels(project(self.pose, points))
 
     def update(self, image: Image) -> bool:
-        """Take the next frame, and say whether the object was seen in it."""
-        grey = to_grey(image)
-        if not (self._track(grey) or self._recover(grey)):
+        """Take the next BGR frame, and say whether the object was seen in it."""
+        if not (self._track(image) or self._recover(image)):
             self._misses += 1
             return False
-        self._grey, self._misses = grey, 0
+        self._image, self._misses = image, 0
         if self._needs_keyframe():
-            self._add_keyframe(image)
+            self._add_keyframe()
         return True
 
-    def _track(self, grey: Image) -> bool:
-        places, kept = track(self._grey, grey, self.places, self.places + self._flow)
-        ids, last = self._ids, self.scene.keyframes[-1]
-        _, now, then = np.intersect1d(np.where(kept, ids, -1), last.ids, return_indices=True)
-        before = self._camera.pixels(last.rays[then])
-        places[now] = retrack(to_grey(last.image), grey, before, places[now])
-        rays = self._camera.rays(places)
-        trusted = self._trusted(kept)
-        if trusted.sum() < MIN_CORNERS:
+    def _track(self, image: Image) -> bool:
+        """From the last frame to this one, and then against the keyframes."""
+        scene, camera = self.scene, self._camera
+        places, kept = track(self._image, image, self.places, self.places + self._flow)
+        ids, before, places = self._ids[kept], self.places[kept], places[kept]
+        if (pose := self._fitted(self.pose, ids, places)) is None:
             return False
-        scene = self.scene
-        pose = fit_pose(self.pose, scene.points[ids[trusted]], rays[trusted], scene.focal_px)
-        fits = trusted & (scene.errors_px(pose, ids, rays) < MAX_ERROR_PX)
+        lost = np.setdiff1d(self._references.visible(pose), ids)
+        was, expected = (camera.pixels(project(p, scene.points[lost])) for p in (self.pose, pose))
+        is_tracked = np.arange(len(ids) + len(lost)) < len(ids)
+        ids, before, places = (
+            np.append(ids, lost),
+            np.vstack([before, was]),
+            np.vstack([places, expected]),
+        )
+        flow = places - before
+        aligned, correlations = align(self._references.patches(pose, ids), image, places)
+        is_aligned = correlations > _ALIGNED_CORRELATION
+        places[is_aligned] = aligned[is_aligned]
+        kept = is_aligned | (is_tracked & (correlations > _KEPT_CORRELATION))
+        if (pose := self._fitted(pose, ids[kept], places[kept])) is None:
+            return False
+        # A flat side that passes square on to the camera may come out leaning the wrong way.
+        trusted = np.flatnonzero(kept)[self._trusted(ids[kept])]
+        other, ratio = scene.other_lean(pose, ids[trusted], camera.rays(places[trusted]))
+        pose = other if ratio < _LEAN_MARGIN else pose
+        # A known point that strays has been taken along by a finger. It is sought again.
+        strays = scene.errors_px(pose, ids, camera.rays(places)) > 2 * MAX_ERROR_PX
+        self.pose, self._ids, self.places, self._flow = pose, ids, places, flow
+        self._keep(kept & ~(strays & scene.triangulated[ids]))
+        return True
+
+    def _fitted(self, start: Floats, ids: Ints, places: Floats) -> "Floats | None":
+        """The pose that the trusted ones among these corners give, if enough of them agree."""
+        scene, trusted = self.scene, self._trusted(ids)
+        if trusted.sum() < MIN_CORNERS:
+            return None
+        ids, rays = ids[trusted], self._camera.rays(places[trusted])
+        pose = fit_pose(start, scene.points[ids], rays, scene.focal_px)
+        fits = scene.errors_px(pose, ids, rays) < MAX_ERROR_PX
         # New corners alone may all be the background's, which fits some pose too.
         known = np.count_nonzero(fits & scene.is_known(ids))
-        if fits.sum() < max(MIN_CORNERS, trusted.sum() / 3) or known < MIN_CORNERS / 2:
-            return False
-        self.pose, self._flow, self.places = pose, places - self.places, places
-        self._keep(kept)
-        return True
+        is_sound = fits.sum() >= max(MIN_CORNERS, len(ids) / 3) and known >= MIN_CORNERS / 2
+        return pose if is_sound else None
 
-    def _trusted(self, among: Flags) -> Flags:
-        """The settled corners or, if they are few, all that have passed a keyframe's test."""
-        settled = among & self.scene.settled[self._ids]
-        return settled if settled.sum() >= 2 * MIN_CORNERS else among & (self._ids < self._tested)
+    def _trusted(self, ids: Ints) -> Flags:
+        """The known corners or, if they are few, all that have passed a keyframe's test."""
+        known = self.scene.is_known(ids)
+        return known if known.sum() >= 2 * MIN_CORNERS else ids < self._tested
 
-    def _recover(self, grey: Image) -> bool:
+    def _recover(self, image: Image) -> bool:
         """Look all over the frame for one keyframe's side: the last one's every other time."""
         frames = self.scene.keyframes
         keyframe = frames[-1 - (self._misses % 2) * (self._misses // 2 * 3 % len(frames))]
-        if not (found := self._find(keyframe, grey, np.ones_like(grey))):
+        if not (found := self._find(keyframe, image, np.ones(image.shape[:2], np.uint8))):
             return False
         self.pose, self._ids, self.places = found
         self._flow = np.zeros_like(self.places)
         return True
 
     def _find(
-        self, keyframe: Keyframe, grey: Image, area: Image
+        self, keyframe: Keyframe, image: Image, area: Image
     ) -> "tuple[Floats, Ints, Floats] | None":
         """The pose, numbers and places of a keyframe's points in another frame."""
-        own = np.isin(keyframe.ids, np.flatnonzero(self._body))
+        own = self.scene.is_known(keyframe.ids)
         before = self._camera.pixels(keyframe.rays[own])
-        places, found = find_again(to_grey(keyframe.image), grey, before, area)
+        places, found = find_again(keyframe.image, image, before, area)
         ids, places, scene = keyframe.ids[own][found], places[found], self.scene
         if len(ids) < MIN_CORNERS:
             return None
@@ -139,34 +166,36 @@ class Odometry:
         return (pose, ids[fits], places[fits]) if fits.sum() >= MIN_CORNERS else None
 
     def _needs_keyframe(self) -> bool:
-        last, trusted = self.scene.keyframes[-1], self._trusted(np.ones(len(self._ids), bool))
+        last, trusted = self.scene.keyframes[-1], self._trusted(self._ids)
         rays = self._camera.rays(self.places[trusted])
         error_px = np.median(self.scene.errors_px(self.pose, self._ids[trusted], rays))
         return bool(
             angles_between(last.pose, self.pose) > _KEYFRAME_RAD
-            or (error_px > _KEYFRAME_ERROR_PX and not self.scene.settled.any())
-            or len(self._ids) < _KEYFRAME_KEPT_SHARE * len(last.ids)
+            or (error_px > _KEYFRAME_ERROR_PX and self.scene.is_guessed)
         )
 
-    def _add_keyframe(self, image: Image) -> None:
+    def _add_keyframe(self) -> None:
         scene = self.scene
         self._drop_still_corners()
-        keyframe = Keyframe(image, self.pose, self._ids, self._camera.rays(self.places))
+        rays, speeds_px = self._camera.rays(self.places), np.hypot(*self._flow.T)
+        speed_px = float(np.median(speeds_px[self._trusted(self._ids)]))
+        keyframe = Keyframe(self._image, self.pose, self._ids, rays, speed_px)
         scene.keyframes.append(keyframe)
-        if angles_between(scene.poses, scene.poses[0]).max() < _AMBIGUOUS_RAD:
+        if not scene.surface and angles_between(scene.poses, scene.poses[0]).max() < _AMBIGUOUS_RAD:
             scene.refine_both_ways()
         else:
             scene.refine_latest()
         self.pose = keyframe.pose
         self._keep(scene.errors_px(self.pose, keyframe.ids, keyframe.rays) < MAX_ERROR_PX)
         keyframe.ids, keyframe.rays = self._ids, self._camera.rays(self.places)
-        if (body := body_points(scene)).sum() >= 2 * MIN_CORNERS:
+        if not scene.surface and (body := body_points(scene)).sum() >= 2 * MIN_CORNERS:
             self._body = body
-        margin_px = _GROWTH * scene.radius_m * scene.focal_px / self.pose[2, 3]
-        area = filled(self.body_places, image.shape, margin_px)
+        growth_px = _GROWTH * scene.radius_m * scene.focal_px / self.pose[2, 3]
+        area = filled(self.body_places, self._image.shape, -_RIM_PX if scene.surface else growth_px)
         self._close_loop(keyframe, area)
         if len(self._ids):
             self._add_corners(area)
+        self._references = References(scene)
 
     def _drop_still_corners(self) -> None:
         last = self.scene.keyframes[-1]
@@ -178,11 +207,11 @@ class Odometry:
 
     def _add_corners(self, area: Image) -> None:
         self._tested = len(self.scene.points)
-        wanted = MAX_CORNERS - len(self._ids)
-        fresh = new_corners(self._grey, area, self.places, spacing_px(area), wanted)
+        corners = new_corners(self._image, area, self.places, spacing_px(area))
+        ids, rays = self.scene.add_points(self._camera.rays(corners))
+        fresh = self._camera.pixels(rays)
         nearest = ((fresh[:, None] - self.places) ** 2).sum(2).argmin(1)
-        self._ids = np.append(self._ids, self.scene.add_points(self._camera.rays(fresh)))
-        self.places = np.vstack([self.places, fresh])
+        self._ids, self.places = np.append(self._ids, ids), np.vstack([self.places, fresh])
         self._flow = np.vstack([self._flow, self._flow[nearest]])
 
     def _close_loop(self, keyframe: Keyframe, area: Image) -> None:
@@ -193,7 +222,7 @@ class Odometry:
         )
         if early.min() > _REVISIT_RAD + max(np.ptp(turns) - 2 * np.pi, 0):
             return
-        if not (found := self._find(scene.keyframes[early.argmin()], self._grey, area)):
+        if not (found := self._find(scene.keyframes[early.argmin()], self._image, area)):
             return
         pose, ids, places = found
         new = ~np.isin(ids, keyframe.ids)

@@ -1,10 +1,12 @@
 """Silhouettes of a turning object: its points say roughly where it is, and colours say exactly."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import cv2
 import numpy as np
 
+from ..shape.closeups import opponent
+from ..shape.colours import colour_bins, histogram
 from ..support.arrays import Flags, Floats, Image, Ints
 from .corners import filled
 from .graph_cut import graph_cut
@@ -19,7 +21,6 @@ _SURROUNDINGS = 0.35
 _SPECK = 0.04
 """Thinner than a finger on anything that one hand holds."""
 
-_COLOUR_BINS = 12
 _RARE = 1e-4
 """The share that a colour is taken to have where it was not seen."""
 _MAX_LOG_RATIO = 2.5
@@ -29,6 +30,8 @@ _FOREIGN_RATIO = 12.0
 _SECTORS = 16
 _ARM_SHARE = 0.35
 """Of the sectors around the object: the most that two arms fill."""
+_LEAST_SUPPORT, _LOG_ODDS_PER_SUPPORT = 0.35, 6.0
+"""A pixel with which fewer keyframes agree shows something in front of the object."""
 _CERTAIN_LOG_ODDS = 100.0
 _PATCH_PX = 5
 """Half of the tracker's window: what moved with a corner is the object's."""
@@ -38,49 +41,79 @@ _CUT_SIDE_PX = 200
 
 def own_colours(images: Sequence[Image], corners: Sequence[Floats]) -> Floats:
     """The share of each colour around the (n, 2) corners that were tracked in each image."""
-    counts = np.zeros(_COLOUR_BINS**3)
+    bins = [np.empty(0, int)]
     for image, places in zip(images, corners, strict=True):
         near = np.zeros(image.shape[:2], np.uint8)
         for x, y in places.astype(int).tolist():
             cv2.circle(near, (x, y), _PATCH_PX, 1, -1)
-        counts += np.bincount(_bins(image[near > 0]), minlength=len(counts))
-    return counts / max(counts.sum(), 1)
+        bins.append(_bins(image)[near > 0])
+    return histogram(np.concatenate(bins))
 
 
 def silhouette(image: Image, places: Floats, colours: Floats) -> Flags:
-    """The object's pixels in a BGR image.
+    """The object's pixels in a BGR image, if only its points are known.
 
     Args:
-        places: (n, 2): where its points are, the hidden ones too.
+        places: (n, 2): where those are, the hidden ones too.
         colours: Its `own_colours`.
     """
-    size_px = np.sqrt(cv2.countNonZero(filled(places, image.shape)))
-    x, y, width, height = cv2.boundingRect(filled(places, image.shape, _SURROUNDINGS * size_px))
-    whole, part = np.zeros(image.shape[:2], bool), np.s_[y : y + height, x : x + width]
+    covered = filled(places, image.shape)
+
+    def log_odds(by_colour: Floats, distances: Floats, _: Floats) -> Floats:
+        return by_colour + (_LIKELY_MARGIN - distances) / _MARGIN_PER_LOG_ODDS
+
+    return _cut(image, covered, covered, colours, log_odds)
+
+
+def unhidden(image: Image, mask: Flags, support: Floats, colours: Floats) -> Flags:
+    """The part of the surface's `mask` that nothing hides, by `Consistency.support`."""
+
+    def log_odds(by_colour: Floats, _: Floats, shares: Floats) -> Floats:
+        return by_colour / 3 + _LOG_ODDS_PER_SUPPORT * (shares - _LEAST_SUPPORT)
+
+    hidden = mask & ~_cut(image, mask.view(np.uint8), support, colours, log_odds)
+    # What is in front reaches in from outside. Within the outline it is glare, or a wrong shape.
+    shown = ~_touching((hidden | ~mask).view(np.uint8), ~mask)
+    return cv2.morphologyEx(shown.view(np.uint8), cv2.MORPH_OPEN, np.ones((_PATCH_PX,) * 2)) > 0
+
+
+def _cut(
+    image: Image,
+    covered: Image,
+    cue: "Floats | Image",
+    colours: Floats,
+    log_odds_of: Callable[[Floats, Floats, Floats], Floats],
+) -> Flags:
+    """The object in and around a `covered` area, without arms that reach into it.
+
+    `log_odds_of` takes each pixel's log odds by its colour, its distance outside that
+    area, and its `cue`.
+    """
+    size_px, whole = np.sqrt(cv2.countNonZero(covered)), np.zeros(image.shape[:2], bool)
     if size_px < 2 * _PATCH_PX:
         return whole
-    scale = min(1.0, _CUT_SIDE_PX / np.sqrt(width * height))
-    small = cv2.resize(image[part], None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-    found = _cut(small, (places - (x, y)) * scale, size_px * scale, colours)
-    whole[part] = cv2.resize(cv2.blur(found * 255, (3, 3)), (width, height)) > 127
-    return whole
-
-
-def _cut(image: Image, places: Floats, size_px: float, colours: Floats) -> Image:
-    covered = filled(places, image.shape)
+    x, y, width, height = cv2.boundingRect(covered)
+    margin = round(_SURROUNDINGS * size_px)
+    part = np.s_[max(y - margin, 0) : y + height + margin, max(x - margin, 0) : x + width + margin]
+    scale = min(1.0, _CUT_SIDE_PX / np.sqrt(whole[part].size))
+    small, covered, cue = (
+        cv2.resize(each[part], None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+        for each in (image, covered, cue)
+    )
     outward, inward = (cv2.distanceTransform(m, cv2.DIST_L2, 5) for m in (1 - covered, covered))
-    distances = (outward - inward) / size_px
-    outside, bins = distances > _OUTER_MARGIN, _bins(image)
-    around = np.bincount(bins[outside], minlength=len(colours)) / max(outside.sum(), 1)
-    log_ratios = np.log((colours + _RARE) / (around + _RARE))[bins]
-    log_odds = np.clip(log_ratios, -_MAX_LOG_RATIO, _MAX_LOG_RATIO)
-    log_odds += (_LIKELY_MARGIN - distances) / _MARGIN_PER_LOG_ODDS
-    speck = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (int(_SPECK * size_px) | 1,) * 2)
-    foreign = cv2.medianBlur(_foreign(bins, outside, places.mean(0), colours).view(np.uint8), 3)
-    intruders = _touching(cv2.morphologyEx(foreign, cv2.MORPH_OPEN, speck), outside)
-    log_odds[outside | intruders] = -_CERTAIN_LOG_ODDS
-    found = cv2.morphologyEx(graph_cut(image, log_odds).view(np.uint8), cv2.MORPH_OPEN, speck)
-    return _touching(found, covered > 0).view(np.uint8)
+    distances, bins = (outward - inward) / (scale * size_px), _bins(small)
+    outside = distances > _OUTER_MARGIN
+    by_colour = np.log((colours + _RARE) / (histogram(bins[outside]) + _RARE))[bins]
+    log_odds = log_odds_of(by_colour.clip(-_MAX_LOG_RATIO, _MAX_LOG_RATIO), distances, cue)
+    speck = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (int(_SPECK * scale * size_px) | 1,) * 2)
+    middle = np.argwhere(covered).mean(0)[::-1]
+    foreign = cv2.medianBlur(_foreign(bins, outside, middle, colours).view(np.uint8), 3)
+    arms = _touching(cv2.morphologyEx(foreign, cv2.MORPH_OPEN, speck), outside)
+    log_odds[outside | arms] = -_CERTAIN_LOG_ODDS
+    found = cv2.morphologyEx(graph_cut(small, log_odds).view(np.uint8), cv2.MORPH_OPEN, speck)
+    found = cv2.blur(_touching(found, covered > 0) * np.uint8(255), (3, 3))
+    whole[part] = cv2.resize(found, whole[part].shape[::-1]) > 127
+    return whole
 
 
 def _foreign(bins: Ints, outside: Flags, middle: Floats, colours: Floats) -> Flags:
@@ -105,5 +138,5 @@ def _touching(area: Image, other: Flags) -> Flags:
     return np.isin(parts, parts[other]) & (area > 0)
 
 
-def _bins(pixels: Image) -> Ints:
-    return (pixels.astype(int) * _COLOUR_BINS >> 8) @ _COLOUR_BINS ** np.arange(3)
+def _bins(image: Image) -> Ints:
+    return colour_bins(opponent(image, 0.5))

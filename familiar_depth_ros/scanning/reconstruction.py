@@ -4,91 +4,146 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..geometry.camera import Camera
 from ..geometry.rotations import from_rotation_vector, make_pose, to_rotation_vector
+from ..objects import Surface
+from ..pose.solid.starts import other_lean
+from ..shape.rendering import render
 from ..shape.sides import orbit_axis, viewing_directions
+from ..shape.surfaces import normals_of
 from ..support.arrays import Flags, Floats, Image, Ints
-from .bundle import Observations, adjust, loss, project
+from .bundle import Observations, adjust, fit_pose, loss, project
 
 MAX_ERROR_PX = 2.0
 """A corner that strays further from its point has slid, or is not fixed to the object."""
 
-_SETTLED_RAD = np.radians(16)
-"""From this parallax on, a point's depth is known to a few pixels' worth."""
+_TRIANGULATED_RAD, _CONFIRMED_RAD = np.radians(16), np.radians(8)
+"""From the first parallax on, a point's depth is known to a few pixels' worth. On a given surface,
+the second shows that a point moves with it."""
 _WINDOW = 8
 """Keyframes that a new one may move: about as many as one corner lasts."""
 _CENTRAL_SHARE = 0.3
 """Of the first points: those nearest to the origin, whose depth the lesson gave."""
-_FACE_SLACK = 0.02
-"""In radii, for the cost of a pixel: how flat a printed face is. A guessed point may move by 1."""
+_SURFACE_SLACK = 0.015
+"""In radii, for the cost of a pixel: how far a point may be from its place on a face, or off a
+given surface. Along that, and for a guessed point, the slack is 1."""
+_GRAZING_COSINE = 0.3
+"""Where a surface is seen more obliquely, a small error of the pose moves a point far along it."""
+_OLD_SHARE = 0.6
+_NEIGHBOURS = 12
+"""So many points give a normal."""
 _MIRROR_MARGIN = 0.9
 """The mirrored shape must have less than this share of the loss, so that noise flips nothing."""
 
 
 @dataclass(eq=False)
 class Keyframe:
-    """A frame, the object's (4, 4) pose in it, and the (n, 2) rays of the points numbered `ids`."""
+    """A frame, the object's (4, 4) pose in it, and the (n, 2) rays of the points numbered `ids`.
+
+    `speed_px` is how far they had moved since the frame before, which blurs it.
+    """
 
     image: Image
     pose: Floats
     ids: Ints
     rays: Floats
+    speed_px: float = 0.0
 
 
 class Reconstruction:
-    """Structure from motion, begun with a guess at the points that the first keyframe shows.
+    """Structure from motion, on a given surface or begun with a guess at the first side's points.
 
     Attributes:
         points: (n, 3), in metres.
-        settled: (n,): whether each was seen from sides so far apart that its depth is known.
+        normals: (n, 3): of the surface at each, outwards.
+        triangulated: (n,): whether each has moved with the object through so wide an angle that
+            its depth is known.
         first: The numbers of the first keyframe's points nearest to the origin.
         radius_m: The size of the first side.
+        drifts_rad: (keyframes,): the deviation of each one's orientation, after `refine_all`.
     """
 
-    def __init__(self, first: Keyframe, points: Floats, focal_px: float, exact: bool) -> None:
-        """The points are `exact` if they lie on a face whose pose is known."""
-        self._exact_count = len(points) if exact else 0
-        self.keyframes, self.points, self.focal_px = [first], points, focal_px
-        self.settled, self._anchors = np.zeros(len(points), bool), points.copy()
+    def __init__(
+        self, first: Keyframe, points: Floats, camera: Camera, face: bool, surface: Surface | None
+    ) -> None:
+        """The points lie on a known `face`, or on a given `surface`, or are guessed."""
+        self.keyframes, self.points, self.camera, self.surface = [first], points, camera, surface
+        self.focal_px, self._face_count = camera.fx_px, len(points) if face else 0
+        self.triangulated, self._anchors = np.zeros(len(points), bool), points.copy()
+        self._births, self.drifts_rad = np.zeros(len(points), int), np.zeros(1)
+        normal = np.array([0, 0, -1.0]) if face else viewing_directions(first.pose)
+        self.normals = np.tile(normal, (len(points), 1))
         off_centre = np.hypot(*(first.rays - project(first.pose, np.zeros(3))).T)
         self.radius_m = float(off_centre.max() * first.pose[2, 3])
         self.first = np.argsort(off_centre)[: max(int(_CENTRAL_SHARE * len(points)), 5)]
+        # Where the shape fixes the frame, the first pose is as uncertain as any other.
+        self._first_free = 0 if face or surface else 1
+        self._anchor_on_surface(0)
         self._first_depths_m = self._depths_in_first()
 
     @property
     def poses(self) -> Floats:
         return np.array([keyframe.pose for keyframe in self.keyframes])
 
-    def is_known(self, ids: Ints) -> Flags:
-        """Whether each point is settled, or is on the side that the lesson showed."""
-        return self.settled[ids] | (ids < len(self.keyframes[0].ids))
+    @property
+    def is_guessed(self) -> bool:
+        """Whether nothing is known of the shape yet."""
+        return not (self.surface or self._face_count or self.triangulated.any())
 
-    def add_points(self, rays: Floats) -> Ints:
-        """Number the last keyframe's new corners, each at the depth of its nearest neighbour."""
+    def is_known(self, ids: Ints) -> Flags:
+        """Whether each point is triangulated, or is on the side that the lesson showed."""
+        return self.triangulated[ids] | (self._births[ids] == 0)
+
+    def add_points(self, rays: Floats) -> tuple[Ints, Floats]:
+        """Take the last keyframe's new corners. Returns the kept ones' numbers and rays.
+
+        Each starts on the given surface, or else at the depth of its nearest neighbour.
+        """
         last = self.keyframes[-1]
-        rotation, position = last.pose[:3, :3], last.pose[:3, 3]
-        known = self.settled[last.ids] | ~self.settled[last.ids].any()
-        nearest = ((rays[:, None] - last.rays[known]) ** 2).sum(2).argmin(1)
-        depths = self.points[last.ids[known][nearest]] @ rotation[2] + position[2]
-        points = (np.insert(rays, 2, 1, axis=1) * depths[:, None] - position) @ rotation
+        if self.surface:
+            points, normals, is_on = self._cast(last.pose, rays)
+            points, normals, rays = points[is_on], normals[is_on], rays[is_on]
+        else:
+            rotation, position = last.pose[:3, :3], last.pose[:3, 3]
+            known = self.is_known(last.ids) | ~self.is_known(last.ids).any()
+            nearest = ((rays[:, None] - last.rays[known]) ** 2).sum(2).argmin(1)
+            depths = self.points[last.ids[known][nearest]] @ rotation[2] + position[2]
+            points = (np.insert(rays, 2, 1, axis=1) * depths[:, None] - position) @ rotation
+            normals = np.tile(viewing_directions(last.pose), (len(rays), 1))
         ids = len(self.points) + np.arange(len(rays))
         self.points = np.vstack([self.points, points])
         self._anchors = np.vstack([self._anchors, points])
-        self.settled = np.append(self.settled, np.zeros(len(rays), bool))
+        self.normals = np.vstack([self.normals, normals])
+        self.triangulated = np.append(self.triangulated, np.zeros(len(rays), bool))
+        self._births = np.append(self._births, np.full(len(rays), len(self.keyframes) - 1))
         last.ids, last.rays = np.append(last.ids, ids), np.vstack([last.rays, rays])
-        return ids
+        return ids, rays
 
     def errors_px(self, pose: Floats, ids: Ints, rays: Floats) -> Floats:
         """(n,): how far the points are from their rays, under one pose or n."""
         return self.focal_px * np.hypot(*(project(pose, self.points[ids]) - rays).T)
 
+    def other_lean(self, pose: Floats, ids: Ints, rays: Floats) -> tuple[Floats, float]:
+        """The other pose of these points if they are flat, and its loss over that of `pose`."""
+        if not len(ids):
+            return pose, 1.0
+        # The newest points may have been triangulated under the wrong lean, and then bear it out.
+        is_old = ids <= np.quantile(ids, _OLD_SHARE)
+        ids, rays = ids[is_old], rays[is_old]
+        plane = np.append(self.points[ids].mean(0), self.normals[ids].mean(0))
+        other = np.vstack([other_lean(pose[:3], plane), pose[3]])
+        other = fit_pose(other, self.points[ids], rays, self.focal_px)
+        own_loss, other_loss = (loss(self.errors_px(each, ids, rays)) for each in (pose, other))
+        return other, other_loss / (own_loss + 1e-9)
+
     def refine_latest(self) -> None:
         """Adjust the last few keyframes and their points."""
-        self._adjust(max(len(self.keyframes) - _WINDOW, 1), steps=4)
+        self._adjust(max(len(self.keyframes) - _WINDOW, self._first_free), steps=4)
         self._review()
 
     def refine_all(self, steps: int) -> None:
         """Adjust everything, and restore the lesson's scale."""
-        self._adjust(1, steps)
+        self._adjust(self._first_free, steps)
         self._rescale()
         self._review()
 
@@ -101,7 +156,7 @@ class Reconstruction:
         for mirrored in False, True:
             if mirrored:
                 self._mirror()
-            cost = self._adjust(1, steps=8) / (_MIRROR_MARGIN if mirrored else 1)
+            cost = self._adjust(self._first_free, steps=8) / (_MIRROR_MARGIN if mirrored else 1)
             outcomes.append((cost, self.poses, self.points.copy(), self._anchors.copy()))
         _, poses, self.points, self._anchors = min(outcomes, key=lambda outcome: outcome[0])
         self._set_poses(poses)
@@ -113,14 +168,11 @@ class Reconstruction:
 
         The keyframes in between get a growing share of the correction, and so do their points.
         """
-        poses, seen = self.poses, self._observations()
+        poses, born = self.poses, self._births
         drift = np.linalg.inv(pose) @ poses[-1]
         turn, shift = to_rotation_vector(drift[:3, :3]), drift[:3, 3]
         shares = np.clip((np.arange(len(poses)) - early) / (len(poses) - 1 - early), 0, 1)
         moves = np.array([make_pose(from_rotation_vector(s * turn), s * shift) for s in shares])
-        born = np.zeros(len(self.points), int)
-        ids, firsts = np.unique(seen.points, return_index=True)
-        born[ids] = seen.poses[firsts]
         for points in self.points, self._anchors:
             points[:] = (moves[born, :3, :3] @ points[..., None])[..., 0] + moves[born, :3, 3]
         self._set_poses(poses @ np.linalg.inv(moves))
@@ -137,7 +189,7 @@ class Reconstruction:
         self.points, self._anchors = self.points @ turn, self._anchors @ turn
         self._set_poses(self.poses @ make_pose(turn, np.zeros(3)))
 
-    def _observations(self) -> Observations:
+    def observations(self) -> Observations:
         frames = self.keyframes
         return Observations(
             np.repeat(np.arange(len(frames)), [len(each.ids) for each in frames]),
@@ -147,37 +199,72 @@ class Reconstruction:
 
     def _adjust(self, first_free: int, steps: int) -> float:
         """Move the keyframes from `first_free` on, and their points. Returns the loss."""
-        seen, count = self._observations(), len(self.points)
+        seen, count = self.observations(), len(self.points)
         wanted = np.bincount(seen.points[seen.poses >= first_free], minlength=count) > 0
         wanted &= np.bincount(seen.points, minlength=count) > 1
         seen = Observations(*(column[wanted[seen.points]] for column in seen))
-        poses, self.points[wanted] = adjust(
+        self._anchor_on_surface(first_free)
+        across = self.normals[wanted] * bool(self.surface) / _SURFACE_SLACK
+        stiffness = np.eye(3) + across[:, :, None] * across[:, None]
+        stiffness[np.flatnonzero(wanted) < self._face_count] = np.eye(3) / _SURFACE_SLACK**2
+        poses, self.points[wanted], information = adjust(
             self.poses,
             np.arange(len(self.keyframes)) >= first_free,
             self.points[wanted],
             self._anchors[wanted],
             seen._replace(points=(np.cumsum(wanted) - 1)[seen.points]),
             self.focal_px,
-            self.radius_m * np.where(np.flatnonzero(wanted) < self._exact_count, _FACE_SLACK, 1),
+            stiffness / self.radius_m**2,
             steps,
         )
         self._set_poses(poses)
+        if first_free == self._first_free:
+            variances = np.linalg.inv(information).diagonal().reshape(-1, 6)[:, 3:].sum(1)
+            self.drifts_rad = np.sqrt(np.pad(variances, (first_free, 0)))
         return loss(self.errors_px(poses[seen.poses], seen.points, seen.rays))
 
     def _review(self) -> None:
-        """Settle the points whose corners agree with them from sides far enough apart."""
-        seen, poses, count = self._observations(), self.poses, len(self.points)
+        """Mark the points whose corners agree with them from sides far enough apart."""
+        seen, poses, count = self.observations(), self.poses, len(self.points)
         fits = self.errors_px(poses[seen.poses], seen.points, seen.rays) < MAX_ERROR_PX / 2
         directions = viewing_directions(poses)[seen.poses[fits]]
         sums = [np.bincount(seen.points[fits], axis, count) for axis in directions.T]
         fitting = np.bincount(seen.points[fits], minlength=count)
+        parallax_rad = _CONFIRMED_RAD if self.surface else _TRIANGULATED_RAD
         # Unit vectors spread evenly over an angle a have a mean of length 1 - a² / 24.
-        spread = np.linalg.norm(sums, axis=0) < fitting * (1 - _SETTLED_RAD**2 / 12)
-        self.settled = (
+        spread = np.linalg.norm(sums, axis=0) < fitting * (1 - parallax_rad**2 / 12)
+        self.triangulated = (
             spread & (fitting >= 3) & (fitting >= 0.7 * np.bincount(seen.points, None, count))
         )
-        guessed = self.settled & (np.arange(count) >= self._exact_count)
-        self._anchors[guessed] = self.points[guessed]
+        guessed = self.triangulated & (np.arange(count) >= self._face_count)
+        if not self.surface and guessed.sum() > _NEIGHBOURS:
+            self._anchors[guessed] = self.points[guessed]
+            normals = plane_normals(self.points[self.triangulated], self.points[guessed])
+            outwards = (normals * np.transpose(sums)[guessed]).sum(1, keepdims=True)
+            self.normals[guessed] = normals * np.sign(outwards)
+
+    def _anchor_on_surface(self, first_free: int) -> None:
+        """Anchor the new points of the keyframes from `first_free` on where their rays meet it."""
+        for number, frame in enumerate(self.keyframes if self.surface else ()):
+            own = (self._births[frame.ids] == number) & (frame.ids >= self._face_count)
+            if number >= first_free and own.any():
+                points, normals, is_on = self._cast(frame.pose, frame.rays[own])
+                ids = frame.ids[own][is_on]
+                self._anchors[ids], self.normals[ids] = points[is_on], normals[is_on]
+
+    def _cast(self, pose: Floats, rays: Floats) -> tuple[Floats, Floats, Flags]:
+        """Where (n, 2) rays meet the given surface, its normals there, and which meet it fairly."""
+        assert self.surface
+        seen = render(self.surface, pose, self.camera.matrix, self.camera.size_px)
+        columns, rows = np.clip(self.camera.pixels(rays), 0, np.subtract(self.camera.size_px, 1)).T
+        triangles = seen.triangles[rows.astype(int), columns.astype(int)]
+        normals, eye = normals_of(self.surface)[triangles], -pose[:3, 3] @ pose[:3, :3]
+        directions = np.insert(rays, 2, 1, axis=1) @ pose[:3, :3]
+        cosines = (normals * directions).sum(1)
+        corners = self.surface.vertices_m[self.surface.triangles[triangles, 0]]
+        is_on = (triangles >= 0) & (abs(cosines) > _GRAZING_COSINE)
+        depths = ((corners - eye) * normals).sum(1) / np.where(is_on, cosines, 1)
+        return eye + directions * depths[:, None], -normals * np.sign(cosines)[:, None], is_on
 
     def _depths_in_first(self) -> Floats:
         pose = self.keyframes[0].pose
@@ -185,6 +272,8 @@ class Reconstruction:
 
     def _rescale(self) -> None:
         """Scale all about the first camera, which changes no picture."""
+        if not self._first_free:
+            return
         scale = np.median(self._first_depths_m / self._depths_in_first())
         poses = self.poses
         eye = -poses[0, :3, 3] @ poses[0, :3, :3]
@@ -197,7 +286,7 @@ class Reconstruction:
         poses = self.poses
         rotation, position = poses[0, :3, :3], poses[0, :3, 3]
         axis = position / np.linalg.norm(position)
-        for points in self.points[self._exact_count :], self._anchors[self._exact_count :]:
+        for points in self.points[self._face_count :], self._anchors[self._face_count :]:
             seen = points @ rotation.T + position
             seen *= (2 * np.linalg.norm(position) / (seen @ axis) - 1)[:, None]
             points[:] = (seen - position) @ rotation
@@ -208,6 +297,15 @@ class Reconstruction:
     def _set_poses(self, poses: Floats) -> None:
         for keyframe, pose in zip(self.keyframes, poses, strict=True):
             keyframe.pose = pose
+
+
+def plane_normals(cloud: Floats, points: Floats) -> Floats:
+    """(n, 3): of the plane through each point's nearest neighbours in a cloud, either way."""
+    from scipy.spatial import cKDTree
+
+    near = cloud[cKDTree(cloud).query(points, _NEIGHBOURS)[1]]
+    near = near - near.mean(1, keepdims=True)
+    return np.linalg.eigh(near.transpose(0, 2, 1) @ near)[1][..., 0]
 
 
 def _reflection(ray: Floats) -> Floats:

@@ -6,10 +6,11 @@ from ..detection import Detection
 from ..geometry.camera import Camera
 from ..geometry.rotations import facing, from_quaternion, make_pose
 from ..objects import FamiliarObject
+from ..shape.hull import posed_views
+from ..shape.rendering import render
 from ..support.arrays import Floats, Image
-from ..support.pixels import to_grey
 from .corners import filled, new_corners
-from .odometry import MAX_CORNERS, MIN_CORNERS, spacing_px
+from .odometry import MIN_CORNERS, spacing_px
 from .reconstruction import Keyframe, Reconstruction
 
 _MIN_SIDE_PX = 75
@@ -29,7 +30,7 @@ def begin(
     x0, y0, x1, y1 = found.box
     outline = np.array(found.corners_px or [(x0, y0), (x1, y0), (x1, y1), (x0, y1)])
     area = filled(outline, image.shape, -_RIM * np.sqrt(found.box.area))
-    places = new_corners(to_grey(image), area, np.empty((0, 2)), spacing_px(area), MAX_CORNERS)
+    places = new_corners(image, area, np.empty((0, 2)), spacing_px(area))
     if len(places) < 2 * MIN_CORNERS or found.box.area < _MIN_SIDE_PX**2:
         return None
     position = np.array(found.position_m)
@@ -38,9 +39,12 @@ def begin(
         rotation = from_quaternion(found.orientation)
     pose, rays = make_pose(rotation, position), camera.rays(places)
     directions = np.column_stack([rays, np.ones(len(rays))])
-    points = (directions * _depths_m(known, pose, directions)[:, None] - position) @ rotation
+    points = (
+        directions * _depths_m(known, pose, directions, camera)[:, None] - position
+    ) @ rotation
+    given = known.surface if known.surface and known.surface.is_given else None
     first = Keyframe(image, pose, np.arange(len(rays)), rays)
-    return Reconstruction(first, points, camera.fx_px, exact=_is_face(known))
+    return Reconstruction(first, points, camera, _is_face(known), given)
 
 
 def has_frame(found: Detection, known: FamiliarObject) -> bool:
@@ -51,17 +55,16 @@ def has_frame(found: Detection, known: FamiliarObject) -> bool:
 
 def _is_face(known: FamiliarObject) -> bool:
     """Whether the user has said that what was taught is flat, by its corners."""
-    return known.surface is None and any(each.corners_px is not None for each in known.templates)
+    return not posed_views(known) and any(each.corners_px is not None for each in known.templates)
 
 
-def _depths_m(known: FamiliarObject, pose: Floats, directions: Floats) -> Floats:
+def _depths_m(known: FamiliarObject, pose: Floats, directions: Floats, camera: Camera) -> Floats:
     """(n,): where the (n, 3) rays, whose z is 1, probably meet the object."""
     normal, position = pose[:3, 2], pose[:3, 3]
-    if known.surface is not None:
-        seen = known.surface.vertices_m @ pose[:3, :3].T + position
-        seen = seen[seen[:, 2] < np.median(seen[:, 2])]
-        aside = ((directions[:, None] - seen / seen[:, 2:]) ** 2).sum(2)
-        return seen[aside.argmin(1), 2]
+    if known.surface and not _is_face(known):
+        depths_m = render(known.surface, pose, camera.matrix, camera.size_px).depths_m
+        columns, rows = camera.pixels(directions[:, :2]).astype(int).T
+        return np.minimum(depths_m[rows, columns], pose[2] @ np.append(known.surface.centre_m, 1))
     if _is_face(known):
         return normal @ position / (directions @ normal)
     off_centre_m = np.linalg.norm(directions * position[2] - position, axis=1)

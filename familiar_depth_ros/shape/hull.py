@@ -10,6 +10,7 @@ import numpy as np
 from ..objects import FamiliarObject, Surface, Template
 from ..support.arrays import Floats
 from .sides import orbit_axis, viewing_directions
+from .stereo import DepthMap, depth_maps
 
 _VOXELS = 40
 """Along each side. The surface is interpolated, and so is much finer than a voxel."""
@@ -25,6 +26,12 @@ _REACH_QUANTILE = 0.75
 """Of the views. The few that reach further may hold some background."""
 _TOUCH = 0.15
 """In voxels: a ray that comes so near to the hull may touch the object there."""
+_BAND = 3.0
+"""In voxels: a depth map says nothing of what lies further behind the surface that it sees."""
+_SILHOUETTE_WEIGHT = 0.1
+"""Against the depth maps' weights, of which a well printed part has 0.5 in each view."""
+_BUMPS = 0.01
+"""The share of a hull's vertices that may lie beyond each side of its box."""
 _CENTRE_PRIOR = 0.02
 """The weight of the origin, in views, in finding the middle: it counts if the rays are parallel."""
 
@@ -52,7 +59,8 @@ def with_surface(known: FamiliarObject) -> FamiliarObject:
         surface = visual_hull(views) if views else None
     if surface is None:
         return known
-    corners = surface.vertices_m.min(0).tolist(), surface.vertices_m.max(0).tolist()
+    beyond = 0 if surface.is_given else _BUMPS
+    corners = np.quantile(surface.vertices_m, [beyond, 1 - beyond], axis=0).tolist()
     return replace(known, surface=surface, bounds_m=tuple((x, y, z) for x, y, z in corners))
 
 
@@ -60,24 +68,60 @@ def visual_hull(views: Sequence[Template]) -> Surface | None:
     """The hull of views that have a `pose` and a `camera_matrix`; None if they share no space."""
     from skimage.measure import marching_cubes
 
+    views = list(map(_unhidden, views))
     centre, radius = _bounding_ball(views)
     voxel = 2.1 * radius / (_VOXELS - 1)
     offsets = (np.indices((_VOXELS,) * 3).reshape(3, -1).T - (_VOXELS - 1) / 2) * voxel
     points = (centre + offsets).astype(np.float32)
-    field = np.linalg.norm(offsets, axis=1) - radius
+    field, bounds = np.linalg.norm(offsets, axis=1) - radius, []
     for convex, views_per_veto in _VIEWS_PER_VETO.items():
         distances = (_cone_distances(view, points, convex) for view in views)
         field = np.maximum(field, _nth_greatest(distances, 1 + len(views) // views_per_veto))
+        bounds.append(field)
     field, corner = field.reshape((_VOXELS,) * 3), centre + offsets[0]
     if len(axes := _trimming_axes(views)):
         reaches = [_least_reaches(view, axes, field, corner, voxel) for view in views]
         rank = int(_REACH_QUANTILE * len(views))
         beyond = (axes @ points.T - np.sort(reaches, axis=0)[rank, :, None]).max(0)
-        field = np.maximum(field, beyond.reshape(field.shape))
+        field, bounds[0] = (
+            np.maximum(field, beyond.reshape(field.shape)),
+            np.maximum(bounds[0], beyond),
+        )
+    if field.min() >= 0:
+        return None
+    maps = depth_maps(views, centre, radius)
+    # The depths may fill a finger's bite, but add nothing beyond the convex outlines.
+    fused = _fused(field.ravel(), points, maps, voxel)
+    field = np.maximum(fused, bounds[0]).reshape(field.shape)
     if field.min() >= 0:
         return None
     vertices, triangles, _, _ = marching_cubes(field, 0.0, allow_degenerate=False)
     return Surface("hull", corner + vertices * voxel, triangles.astype(np.int32))
+
+
+def _unhidden(view: Template) -> Template:
+    """With all of the solid as its mask, since what is hidden must not be carved away."""
+    if view.outline_px is None:
+        return view
+    corners = np.rint(np.clip(view.outline_px, -1e4, 1e4) - 0.5).astype(np.int32)
+    return replace(view, mask=cv2.fillPoly(view.silhouette.astype(np.uint8), [corners], 1) > 0)
+
+
+def _fused(field: Floats, points: Floats, maps: Sequence[DepthMap], voxel: float) -> Floats:
+    """The field at (n, 3) points, moved to where the depth maps see the surface.
+
+    They are fused as truncated signed distances (Curless and Levoy, 1996).
+    """
+    total, sums, band = np.zeros(len(field)), np.zeros(len(field)), _BAND * voxel
+    for each in maps:
+        seen = cv2.transform(points.reshape(_VOXELS, -1, 3), each.projection)
+        x, y = (seen[..., axis] / seen[..., 2] - 0.5 for axis in (0, 1))
+        depths, weights = (cv2.remap(m, x, y, cv2.INTER_NEAREST).ravel() for m in each[1:])
+        ahead = depths - seen[..., 2].ravel()
+        weights *= ahead > -band
+        total, sums = total + weights, sums + weights * np.minimum(ahead, band)
+    trust = total / (total + _SILHOUETTE_WEIGHT)
+    return field + trust * (sums / np.maximum(total, 1e-9) - field)
 
 
 def _nth_greatest(arrays: Iterable[Floats], n: int) -> Floats:

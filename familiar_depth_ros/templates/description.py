@@ -45,6 +45,7 @@ class PhotoFacts:
     position_m: tuple[float, float, float] | None = None
     orientation: tuple[float, float, float, float] | None = None
     orientation_sd_rad: float = 0.0
+    outline_px: tuple[tuple[float, float], ...] | None = None
     thickness_m: float | None = None
     diameter_m: float | None = None
     category: bool = False
@@ -228,6 +229,12 @@ def _corners(value: Any) -> tuple[tuple[float, ...], ...]:
     return tuple(_numbers(corner, "x", "y") for corner in value)
 
 
+def _outline(value: Any) -> tuple[tuple[float, ...], ...]:
+    if not isinstance(value, list) or len(value) < 3:
+        raise ValueError("must be three or more points [x, y]")
+    return tuple(_numbers(corner, "x", "y") for corner in value)
+
+
 def _position(value: Any) -> tuple[float, ...]:
     position = _numbers(value, "x", "y", "z")
     _within(_DISTANCE_LIMITS_M, "metres, for z (not centimetres or millimetres)", position[2])
@@ -267,6 +274,7 @@ _PHOTO_KEYS: _Readers = {
     "position_m": _position,
     "orientation": _orientation,
     "orientation_sd_rad": partial(_within, (0.0, 3.0), "radians"),
+    "outline_px": _outline,
     "thickness_m": _size,
     "diameter_m": _size,
 }

@@ -63,6 +63,7 @@ def read_template(path: Path, mask_path: Path | None, facts: PhotoFacts, source:
         camera_size_px=facts.camera_size_px,
         bearing=bearing,
         pose=stated.pose,
+        outline_px=facts.outline_px and (np.array(facts.outline_px) - origin_px) * scale,
         orientation_sd_rad=facts.orientation_sd_rad,
         corners_px=None if stated.corners_px is None else (stated.corners_px - origin_px) * scale,
         face_size_m=stated.face_size_m or (size_m if is_square_on else None),

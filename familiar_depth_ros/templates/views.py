@@ -12,10 +12,14 @@ import numpy as np
 from ..errors import TemplateError
 from ..geometry.boxes import Box
 from ..geometry.camera import Camera
+from ..geometry.rotations import to_quaternion
 from ..geometry.undistortion import straighten_box, straighten_image
 from ..geometry.warps import warp_between
 from ..pose.planar import check_corners, rectangle
+from ..shape.rendering import render
+from ..shape.surfaces import cylinder
 from ..support.arrays import Flags, Floats, Image
+from .cylinders import cylinder_pose
 from .description import PhotoFacts, checked_keys
 from .edges import snap_corners
 from .photos import SURROUNDINGS, whole_pixels
@@ -23,6 +27,8 @@ from .segmentation import find_silhouette
 from .stated_poses import stated_pose
 
 _PREVIEW_SIDE_PX = 320
+_CYLINDER_SD_RAD = 0.12
+"""Of a pose by the outline alone. A label's border may be taken for a rim."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,8 +52,15 @@ class TrainingView:
 
     def summary(self) -> str:
         """What was made of the user's marks, so that a slip shows."""
+        distance = f", {self.distance_m:.3g} m away" if isfinite(self.distance_m) else ""
+        if "diameter_m" in self.keys:
+            return (
+                "a cylinder of {diameter_m:.3g} × {height_m:.3g} m".format(**self.keys) + distance
+            )
+        if self.face_size_m and "thickness_m" in self.keys:
+            sides_m = *self.face_size_m, self.keys["thickness_m"]
+            return "a box of {:.3g} × {:.3g} × {:.3g} m".format(*sides_m) + distance
         if self.face_size_m:
-            distance = f", {self.distance_m:.3g} m away" if isfinite(self.distance_m) else ""
             return "a face of {:.3g} × {:.3g} m".format(*self.face_size_m) + distance
         if self.mask is None or self.box is None:
             return "all that is in the box"
@@ -83,15 +96,19 @@ def view_of_face(
     width_m: float | None,
     height_m: float | None,
     camera: Camera | None,
+    thickness_m: float | None = None,
 ) -> TrainingView:
     """A rectangular face by its (4, 2) corners, clockwise from its top left, and its size.
 
-    One side is enough with a camera, or for a face that is seen square on.
+    One side is enough with a camera, or for a face that is seen square on. With a camera and
+    `thickness_m`, it is the front of a box.
     Raises what `view_of_box` does.
     """
     with _refusing():
+        if thickness_m and camera is None:
+            raise ValueError("a box needs the camera's calibration or focal length")
         view, corners_px, camera_keys = _face_in_surroundings(image, corners_px, camera)
-        sides = {"width_m": width_m, "height_m": height_m}
+        sides = {"width_m": width_m, "height_m": height_m, "thickness_m": thickness_m}
         keys = {
             "corners_px": corners_px.round(2).tolist(),
             **{key: float(metres) for key, metres in sides.items() if metres is not None},
@@ -101,6 +118,37 @@ def view_of_face(
         stated = stated_pose(PhotoFacts(**checked_keys(keys, "the lesson")), _whole(view))
     distance_m = nan if stated.pose is None else float(stated.pose[2, 3])
     return TrainingView(view, keys, None, box, distance_m, stated.face_size_m)
+
+
+def view_of_cylinder(
+    image: Image, corners_px: Floats, diameter_m: float, height_m: float, camera: Camera | None
+) -> TrainingView:
+    """A cylinder that lies roughly within (4, 2) corners, clockwise from its top left.
+
+    Raises what `view_of_box` does.
+    """
+    with _refusing():
+        if camera is None:
+            raise ValueError("a cylinder needs the camera's calibration or focal length")
+        view, corners_px, keys = _face_in_surroundings(image, corners_px, camera)
+        keys.update(diameter_m=float(diameter_m), height_m=float(height_m))
+        PhotoFacts(**checked_keys(keys, "the lesson")).check_size_unit()
+        focal_px, size_px = keys["focal_px"], (view.shape[1], view.shape[0])
+        pinhole = Camera(*size_px, focal_px, focal_px, *keys["principal_point_px"])
+        pose = cylinder_pose(view, corners_px, diameter_m, height_m, pinhole)
+    keys.update(pose_keys(pose, _CYLINDER_SD_RAD))
+    mask = render(cylinder(diameter_m, height_m), pose, pinhole.matrix, size_px).mask
+    box = _bounds(np.argwhere(mask)[:, ::-1])
+    return TrainingView(view, keys, mask, box, float(pose[2, 3]))
+
+
+def pose_keys(pose: Floats, orientation_sd_rad: float) -> dict[str, Any]:
+    """A (4, 4) pose as `object.yaml` states it."""
+    return {
+        "position_m": pose[:3, 3].round(5).tolist(),
+        "orientation": [round(each, 6) for each in to_quaternion(pose[:3, :3])],
+        "orientation_sd_rad": round(float(orientation_sd_rad), 4),
+    }
 
 
 def snapped(image: Image, corners_px: Floats, camera: Camera | None) -> Floats:

@@ -1,7 +1,7 @@
 """A change to a template folder and the training after it, for the commands and the trainer."""
 
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from math import inf
@@ -10,8 +10,10 @@ from pathlib import Path
 from ..errors import FamiliarDepthError, TemplateError
 from ..media.frames import InputFrame
 from ..model import Model
-from ..scanning.follower import Follower
+from ..scanning.scanner import Scanner
+from ..scanning.views import Scan
 from ..support.progress import Progress, silent
+from ..support.wording import counted
 from ..templates.description import composed
 from ..templates.folder import read_folder
 from ..templates.forget import set_aside
@@ -81,10 +83,12 @@ class Lessons:
         known = self._model() or self._learnt()
         if known is None:
             raise TemplateError(f"{name} is not known yet: teach one side of it first")
-        views, turned_deg = _turning_views(known, name, frames, report, patience_s)
+        (views, dropped), turned_deg = _turning_views(known, name, frames, report, patience_s)
         first, *others = add_lesson(self.templates, name, views)
         extent = "all round" if turned_deg >= 360 else f"over {turned_deg:.0f}°"
         change = f"saved {first} and {len(others)} more views, {extent}"
+        if dropped:
+            change += f", and left out {counted(dropped, 'view')} that did not agree with them"
         return self._train(change, own_folder_only=True)
 
     def forget(self, name: str, last: bool) -> Outcome:
@@ -119,18 +123,17 @@ def _turning_views(
     frames: Iterable[InputFrame],
     report: Callable[[float, str], None],
     patience_s: float,
-) -> tuple[Sequence[TrainingView], float]:
+) -> tuple[Scan, float]:
     """The views, and the degrees that they span."""
-    follower, status, reached_deg, deadline_s = None, None, -inf, inf
+    scanner, status, reached_deg, deadline_s = None, None, -inf, inf
     for frame in frames:
-        follower = follower or Follower(model, composed(name), frame.camera)
-        status = follower.feed(frame.image)
+        scanner = scanner or Scanner(model, composed(name), frame.camera)
+        status = scanner.feed(frame.image)
         report(status.turned_deg, status.message)
         if status.turned_deg >= reached_deg + _PROGRESS_DEG:
             reached_deg, deadline_s = status.turned_deg, time.monotonic() + patience_s
         if status.done or time.monotonic() > deadline_s:
             break
-    if follower is None or status is None:
+    if scanner is None or status is None:
         raise TemplateError(f"there is no frame to follow {name} in")
-    views = [TrainingView(each.image, each.keys, each.mask) for each in follower.finish()]
-    return views, status.turned_deg
+    return scanner.finish(), status.turned_deg

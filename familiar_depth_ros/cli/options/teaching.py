@@ -38,6 +38,10 @@ def _teach(parser: ArgumentParser) -> None:
         metavar=("X", "Y") * 4,
         help="top left, top right, bottom right and bottom left in pixels (default: click them)",
     )
+    face.add_argument("--thickness", **metres, help="behind the face, which makes the object a box")
+    parser.add_argument_group("a cylinder, marked as any shape is").add_argument(
+        "--diameter", **metres, help="with --height"
+    )
     shape = parser.add_argument_group("any shape")
     shape.add_argument(
         "--distance",
@@ -45,7 +49,8 @@ def _teach(parser: ArgumentParser) -> None:
         help="from the camera to the middle of the object's front, along the optical axis",
     )
     _add_box(shape, "left, top, right and bottom in pixels (default: drag one with the mouse)")
-    parser.add_argument_group("the other sides of a known object").add_argument(
+    turn = parser.add_argument_group("the other sides of a known object")
+    turn.add_argument(
         "--follow",
         type=Path,
         nargs="?",
@@ -53,6 +58,9 @@ def _teach(parser: ArgumentParser) -> None:
         metavar="INPUT",
         help="keep views while it turns: live, or in a video, a bag or a folder of frames",
     )
+    seconds: dict[str, Any] = {"type": float, "metavar": "SECONDS"}
+    turn.add_argument("--start", **seconds, default=0.0, help="skip so much of the input")
+    turn.add_argument("--end", **seconds, help="stop so long after the input's first frame")
     files = parser.add_argument_group("from a file, without ROS")
     _add_photo(files)
     _add_folder(files)

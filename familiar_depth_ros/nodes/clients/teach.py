@@ -18,7 +18,6 @@ from ...geometry.boxes import Box
 from ...media.frames import InputFrame
 from ...messages.cameras import camera_from_info
 from ...messages.detections import stamp_ns, to_detection_2d
-from ...support.arrays import Floats
 from ...templates.face_lessons import FaceLesson
 from ..support.messages import LATCHED, RESULTS, decode, message_class
 from ..support.statuses import FOLLOWING, Endings, forgetting, teaching
@@ -84,11 +83,9 @@ class Trainer:
         lesson = Detection(name, 1.0, box, (nan, nan, distance_m))
         return self._ask("teach", to_detection_2d(lesson, header, message_class), teaching(name))
 
-    def teach_face(
-        self, name: str, corners_px: Floats, width_m: float | None, height_m: float | None
-    ) -> str:
-        lesson = FaceLesson(name, corners_px, width_m, height_m, self._held_ns)
-        return self._ask("teach_face", String(data=lesson.to_text()), teaching(name))
+    def teach_face(self, lesson: FaceLesson) -> str:
+        text = lesson._replace(stamp_ns=self._held_ns).to_text()
+        return self._ask("teach_face", String(data=text), teaching(lesson.name))
 
     def follow(self, name: str, report: Callable[[float, str], None]) -> str:
         """`report` is told the degrees turned and what to do next. An interruption cancels."""

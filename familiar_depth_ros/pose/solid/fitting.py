@@ -44,6 +44,8 @@ _OVERSHOOT = 1.4
 _NEAREST_VIEWS = 3
 _NEAR_ENOUGH = 0.01
 """A view's weight is 1 / (this + 1 - cos of its angle), so that all within 8° count alike."""
+_DOUBT_PER_RAD2 = 8.0
+"""A view whose own pose is in doubt counts as if it were four deviations away."""
 _MIN_VIEW_WEIGHT = 0.2
 """Of the nearest view's. Less changes nothing, and takes as long."""
 _MIN_FACING_COSINE = 0.25
@@ -85,6 +87,10 @@ class Attempt(NamedTuple):
     gain: float
     plane: Floats
     contour_m: Floats
+
+    @property
+    def mismatches(self) -> float:
+        return self.patches - self.matches
 
     @property
     def quality(self) -> float:
@@ -153,7 +159,8 @@ class Scene:
     def _patches(self, pose: Floats, level: Level) -> tuple[Flags, PatchEvidence]:
         """Those of the nearest views that face the camera."""
         to_camera = -pose[:, 3] @ pose[:, :3] / np.linalg.norm(pose[:, 3])
-        nearness = 1 / (_NEAR_ENOUGH + 1 - self.solid.directions @ to_camera)
+        doubts = _NEAR_ENOUGH + _DOUBT_PER_RAD2 * self.solid.drifts_rad**2
+        nearness = 1 / (doubts + 1 - self.solid.directions @ to_camera)
         nearness[np.argsort(-nearness)[_NEAREST_VIEWS:]] = 0
         nearness[nearness < _MIN_VIEW_WEIGHT * nearness.max()] = 0
         own = self.solid.prints[level]

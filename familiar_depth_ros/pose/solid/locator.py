@@ -17,11 +17,11 @@ from ...objects import FamiliarObject
 from ...shape.hull import printed_views
 from ...support.arrays import Floats, Ints
 from ...support.pixels import is_grey
-from .appearance import FINE, Appearance
-from .fitting import Attempt, Scene
-from .search import better, search, track
+from .appearance import Appearance
+from .search import Fitted, better, search, track
 from .starts import ReferenceView, Start
-from .uncertainty import CONVINCING_CORRELATION, print_log_odds, with_poses
+from .twins import find_twins
+from .uncertainty import CONVINCING_CORRELATION, with_poses
 
 _SAME_START_COSINE = np.cos(np.radians(20))
 """Starts that show sides closer together end at the same pose."""
@@ -62,6 +62,10 @@ class SolidLocator:
         return Appearance(self._surface, self._views, in_colour=False)
 
     @cached_property
+    def _twins(self) -> list[Floats]:
+        return find_twins(self._solid, self._views)
+
+    @cached_property
     def _references(self) -> list[ReferenceView | None]:
         solid = self._solid
         return [ReferenceView.of(v, solid.centre_m, solid.radius_m) for v in self._known.templates]
@@ -85,34 +89,29 @@ class SolidLocator:
         references = (self._references[view - self._first] for view in views)
         pairs, solid = zip(references, warps, strict=True), self._appearance(frame)
         starts = (Start(view, warp, frame.camera) for view, warp in pairs if view)
-        fitted = search(solid, frame, _poses(starts, prior, solid.centre_m))
+        fitted = search(solid, self._twins, frame, _poses(starts, prior, solid.centre_m))
         if prior and prior.pose:
-            fitted = better(fitted, track(solid, frame, prior, prior.box))
-        return self._reported(found, frame.camera, *fitted) if fitted else None
+            fitted = better(fitted, track(solid, self._twins, frame, prior, prior.box))
+        return self._reported(found, frame.camera, fitted) if fitted else None
 
     def track(self, last: Detection, box: Box, frame: Frame) -> SolidFit | None:
         """As `locate`, without templates: from its `last` pose, and the box where it should be."""
         assert frame.camera
-        fitted = track(self._appearance(frame), frame, last, box)
+        fitted = track(self._appearance(frame), self._twins, frame, last, box)
         return (
-            self._reported(Detection(last.name, 0.0, box), frame.camera, *fitted)
-            if fitted
-            else None
+            self._reported(Detection(last.name, 0.0, box), frame.camera, fitted) if fitted else None
         )
 
     def _appearance(self, frame: Frame) -> Appearance:
         return self._grey_solid if self._in_colour and frame.is_grey else self._solid
 
-    def _reported(
-        self, found: Detection, camera: Camera, scene: Scene, fits: list[Attempt]
-    ) -> SolidFit:
-        best, log_odds = fits[0], print_log_odds(fits[0])
-        if log_odds > 0 and scene.resolves(FINE):
-            best = scene.fit(best.pose, FINE)
+    def _reported(self, found: Detection, camera: Camera, fitted: Fitted) -> SolidFit:
+        scene, fits, weights, log_odds = fitted
+        best = fits[0]
         pose = scene.aim.rotation @ best.pose
         outline = _outline_px(best.contour_m @ pose[:, :3].T + pose[:, 3], camera)
         found = replace(found, corners_px=outline, bounds_m=self._known.bounds_m)
-        found = with_poses(found, best, fits, scene.aim.rotation, scene.solid)
+        found = with_poses(found, fits, weights, log_odds, scene.aim.rotation, scene.solid)
         fit = SolidFit(found, scene.correlation(best.pose), log_odds)
         # The outline of a poor fit makes a poorer box than the views' did.
         is_boxed = outline and fit.is_convincing

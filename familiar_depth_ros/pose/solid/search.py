@@ -12,9 +12,10 @@ from ...geometry.boxes import Box
 from ...geometry.rotations import turn_between
 from ...shape.closeups import holds
 from ...support.arrays import Floats
-from .appearance import COARSE, MEDIUM, SHADING, Appearance
+from .appearance import COARSE, FINE, MEDIUM, SHADING, Appearance
 from .fitting import Attempt, Scene
 from .starts import other_lean
+from .twins import twin_of
 from .uncertainty import print_log_odds
 
 _MAX_STARTS = 5
@@ -27,18 +28,33 @@ _SAME_POSE_RAD = np.radians(8)
 """Fits that are nearer to each other end at the same pose."""
 _SURE_SHARE = 0.7
 """Of the patches. If so many match from a track's last pose, no other start is needed."""
-_TRACK_GAIN = 2.0
-"""So many matches' worth another pose must gain on a track's own."""
+_FLAT = 0.9
+"""The length of the mean normal of patches that are nearly in one plane."""
+_TRACK_LOG_ODDS = 1.5
+"""What another pose must gain on a track's own before the track takes it."""
+_LOG_ODDS_PER_QUALITY = 25.0
+_LOG_ODDS_PER_GAIN, _LOG_ODDS_PER_MISMATCH = 0.8, 1.5
+"""Patches share their light and their blur, so that each is less than independent evidence."""
 
 
 class Fitted(NamedTuple):
-    """A close-up, and the distinct fits in it at the medium level, the best first."""
+    """A solid in a close-up.
+
+    Attributes:
+        fits: The distinct poses that fit, the chosen one first.
+        weights: (fits,): the probability of each by this frame alone.
+        log_odds: `print_log_odds` of the solid.
+    """
 
     scene: Scene
     fits: list[Attempt]
+    weights: Floats
+    log_odds: float
 
 
-def search(solid: Appearance, frame: Frame, starts: Iterator[Floats]) -> Fitted | None:
+def search(
+    solid: Appearance, twins: list[Floats], frame: Frame, starts: Iterator[Floats]
+) -> Fitted | None:
     """From (3, 4) poses of the centre in the real camera's frame, the likeliest first."""
     if (first := next(starts, None)) is None:
         return None
@@ -57,12 +73,14 @@ def search(solid: Appearance, frame: Frame, starts: Iterator[Floats]) -> Fitted 
     least = _coarse_quality(coarse[0]) - _CONTENDER_MARGIN
     contenders = _distinct([fit for fit in coarse if not _coarse_quality(fit) < least])
     fits = [scene.fit(scene.fit(fit.pose, SHADING).pose, MEDIUM) for fit in contenders]
-    fits += _leaning_the_other_way(scene, max(fits, key=lambda fit: fit.quality))
     fits = [fit for fit in fits if fit.pose[2, 3] > solid.radius_m]
-    return Fitted(scene, _distinct(sorted(fits, key=lambda fit: -fit.quality))) if fits else None
+    fits.sort(key=lambda fit: -fit.quality)
+    return _weighed(scene, _distinct(fits), twins, 0.0) if fits else None
 
 
-def track(solid: Appearance, frame: Frame, last: Detection, box: Box) -> Fitted | None:
+def track(
+    solid: Appearance, twins: list[Floats], frame: Frame, last: Detection, box: Box
+) -> Fitted | None:
     """From a track's `last` pose, moved to the `box` where it is expected.
 
     If that fits poorly, it also starts where it was: the box may have followed something in front.
@@ -79,29 +97,53 @@ def track(solid: Appearance, frame: Frame, last: Detection, box: Box) -> Fitted 
     if best.matches < _SURE_SHARE * best.patches:
         starts = [best.pose, scene.fit(expected, COARSE).pose, before]
         best = max((scene.fit(start, MEDIUM) for start in starts), key=lambda fit: fit.matches)
-        for other in _leaning_the_other_way(scene, best):
-            best = other if other.gain > best.gain + _TRACK_GAIN else best
-    return Fitted(scene, [best]) if holds(scene.aim, best.pose[:, 3], solid.radius_m) else None
+    is_held = holds(scene.aim, best.pose[:, 3], solid.radius_m)
+    return _weighed(scene, [best], twins, _TRACK_LOG_ODDS) if is_held else None
 
 
 def better(searched: Fitted | None, tracked: Fitted | None) -> Fitted | None:
     """A track's fit if its print shows it, unless a search has found a clearly better one."""
-    if not (tracked and print_log_odds(tracked.fits[0]) > 0):
+    if not (tracked and tracked.log_odds > 0):
         return searched
-    is_beaten = searched and searched.fits[0].gain > tracked.fits[0].gain + _TRACK_GAIN
+    is_beaten = searched and searched.log_odds > tracked.log_odds + _TRACK_LOG_ODDS
     return searched if is_beaten else tracked
+
+
+def _weighed(scene: Scene, fits: list[Attempt], twins: list[Floats], head_start: float) -> Fitted:
+    """The fits at the medium level, the best first, against each other.
+
+    If its print matches, the best is instead refined and weighed against the poses that a print
+    leaves open: the other lean of a flat side, and the `twins`. They must beat its `head_start`.
+    """
+    best, log_odds = fits[0], print_log_odds(fits[0])
+    if log_odds > 0:
+        level = FINE if scene.resolves(FINE) else MEDIUM
+        fits, logits = [scene.fit(best.pose, level)], [0.0]
+        leaning = other_lean(best.pose, best.plane)
+        if np.linalg.norm(best.plane[3:]) > _FLAT and not _is_same(leaning, best.pose):
+            other = scene.fit(leaning, MEDIUM)
+            log_odds = max(log_odds, print_log_odds(other))
+            fits.append(scene.fit(other.pose, level))
+            own, gained = (fit.gain / max(fit.patches, 1) for fit in fits)
+            logits.append(_LOG_ODDS_PER_GAIN * fits[0].patches * (gained - own))
+        # Twins are compared with different views, of which one may be the sharper.
+        likeliest, logit = fits[np.argmax(logits)], max(logits)
+        for twin in twins:
+            start = scene.fit(twin_of(likeliest.pose, twin), MEDIUM)
+            if print_log_odds(start) > 0:
+                fits.append(scene.fit(start.pose, level))
+                logits.append(
+                    logit + _LOG_ODDS_PER_MISMATCH * (likeliest.mismatches - fits[-1].mismatches)
+                )
+    else:
+        logits = [_LOG_ODDS_PER_QUALITY * fit.quality for fit in fits]
+    odds = np.exp(np.nan_to_num(logits, nan=-np.inf) - np.nanmax(logits))
+    order = np.argsort(-odds * np.where(np.arange(len(fits)) == 0, np.exp(head_start), 1))
+    return Fitted(scene, [fits[each] for each in order], odds[order] / odds.sum(), log_odds)
 
 
 def _coarse_quality(fit: Attempt) -> float:
     return fit.correlation + fit.agreement
-
-
-def _leaning_the_other_way(scene: Scene, fit: Attempt) -> list[Attempt]:
-    """The fit from the other pose of the side whose print matches, if that is another."""
-    start = other_lean(fit.pose, fit.plane)
-    if not print_log_odds(fit) > 0 or _is_same(start, fit.pose):
-        return []
-    return [scene.fit(scene.fit(start, MEDIUM).pose, MEDIUM)]
 
 
 def _distinct(fits: list[Attempt]) -> list[Attempt]:

@@ -12,7 +12,12 @@ from ...support.arrays import Floats
 from .appearance import Appearance
 from .fitting import Attempt
 
-_GIVEN, _HULL = (6.0, 0.005), (16.0, 0.01)
+_ERRORS = {
+    "mesh": (6.0, 0.005),
+    "box": (6.0, 0.012),
+    "cylinder": (6.0, 0.012),
+    "hull": (16.0, 0.012),
+}
 """For each kind of surface, two errors. The first, times the root of 1 - correlation, inflates
 every deviation: what a fit leaves unexplained is light and wrong shape, which neighbouring samples
 share. The second is the surface's own, in radians and as a share of its size."""
@@ -22,11 +27,12 @@ but at a wrong slant. A contour that agrees takes this back."""
 _EXTRAPOLATION = 0.15
 """The deviation of a hull's orientation, as a share of the angle from the nearest view. The share
 grows to all of it where no second view is near, since the shape is then a guess."""
-_RIVAL_QUALITY = 0.04
-"""A fit that is so much worse than the best is e times less likely."""
-
+_PULL = 0.005
+"""In 1 - cosine: a guessed shape draws the fit about 6° towards its view."""
 _MIN_RIVAL_WEIGHT, _MIN_RIVAL_RAD = 0.02, np.radians(10)
 """A less likely fit is not worth reporting, and a nearer one is the same pose."""
+_RIVAL_REACH = 3.0
+"""Two deviations reach another pose from a weight of 1 in 4 times this."""
 _FREE_SPIN_RAD = 0.2
 """With a greater deviation about a cylinder's axis, its print does not fix that rotation."""
 
@@ -39,15 +45,21 @@ CONVINCING_CORRELATION = 0.8
 
 
 def with_poses(
-    found: Detection, best: Attempt, rivals: Sequence[Attempt], rotation: Floats, solid: Appearance
+    found: Detection,
+    fits: Sequence[Attempt],
+    weights: Floats,
+    log_odds: float,
+    rotation: Floats,
+    solid: Appearance,
 ) -> Detection:
-    """The detection with the pose of the `best` fit, its covariance, and the poses that also fit.
+    """The detection with the pose of the first fit, its covariance, and the poses that also fit.
 
     Args:
-        rivals: The fits from all starts, the one that led to `best` first.
+        weights: (fits,): their probabilities.
+        log_odds: The solid's `print_log_odds`.
         rotation: (3, 3): from the close-up's frame to the real camera's.
     """
-    log_odds = print_log_odds(rivals[0])
+    best, *rivals = fits
     covariance, symmetry, kept = _own_covariance(best, log_odds, solid), None, np.eye(6)
     spin = np.append(np.zeros(3), best.pose[:, 1])
     if solid.surface.kind == "cylinder" and (
@@ -55,13 +67,12 @@ def with_poses(
     ):
         x, y, z = solid.centre_m.tolist()
         symmetry, kept = Symmetry((0.0, 1.0, 0.0), 0, (x, y, z)), kept - np.outer(spin, spin)
-        covariance = kept @ covariance @ kept + np.outer(spin, spin) * _GIVEN[1] ** 2
-    weights = np.exp([(rival.quality - rivals[0].quality) / _RIVAL_QUALITY for rival in rivals])
-    weights, spread, others = weights / weights.sum(), covariance.copy(), []
-    for rival, weight in zip(rivals[1:], weights[1:].tolist(), strict=True):
+        covariance = kept @ covariance @ kept + np.outer(spin, spin) * _ERRORS["cylinder"][1] ** 2
+    spread, others = covariance.copy(), []
+    for rival, weight in zip(rivals, weights[1:].tolist(), strict=True):
         turn = turn_between(best.pose[:, :3], rival.pose[:, :3])
         error = kept @ np.append(rival.pose[:, 3] - best.pose[:, 3], turn)
-        spread += weight * np.outer(error, error)
+        spread += min(_RIVAL_REACH * weight, 0.5) * np.outer(error, error)
         if weight > _MIN_RIVAL_WEIGHT and np.linalg.norm(error[3:]) > _MIN_RIVAL_RAD:
             others.append(PoseHypothesis(weight, *_at_origin(rival, covariance, rotation, solid)))
     pose, spread = _at_origin(best, spread, rotation, solid)
@@ -80,7 +91,7 @@ def with_poses(
 
 def _own_covariance(fit: Attempt, log_odds: float, solid: Appearance) -> Floats:
     """(6, 6), of the centre and the orientation in the close-up's frame."""
-    (inflation, shape_sd), centre = _GIVEN if solid.surface.is_given else _HULL, fit.pose[:, 3]
+    (inflation, shape_sd), centre = _ERRORS[solid.surface.kind], fit.pose[:, 3]
     covariance = np.linalg.inv(fit.information) * inflation**2 * max(1 - fit.correlation, 0.01)
     remoteness = 1 + solid.directions @ (centre @ fit.pose[:, :3]) / np.sqrt(centre @ centre)
     if solid.surface.is_given and log_odds < 0:
@@ -91,7 +102,7 @@ def _own_covariance(fit: Attempt, log_odds: float, solid: Appearance) -> Floats:
     covariance += variance * np.diag(np.repeat([solid.radius_m**2, 1], 3))
     if not solid.surface.is_given:
         nearest, second = [*sorted(remoteness.tolist()), 2.0][:2]
-        covariance[[3, 4], [3, 4]] += nearest * (_EXTRAPOLATION**2 + second / 2)
+        covariance[[3, 4], [3, 4]] += nearest * _EXTRAPOLATION**2 + (nearest + _PULL) * second / 2
     return covariance
 
 

@@ -4,26 +4,30 @@ from dataclasses import dataclass
 from math import isfinite
 from typing import Literal
 
+import cv2
 import numpy as np
 
+from ..alignment.frame import Frame
 from ..detector import Detector
 from ..errors import TemplateError
 from ..geometry.boxes import Box
 from ..geometry.camera import Camera
+from ..geometry.virtual_camera import VirtualCamera
 from ..model import Model
 from ..settings import DetectorSettings
 from ..shape.hull import posed_views
 from ..shape.sides import angles_between, turns_rad
 from ..support.arrays import Image
+from ..support.pixels import checked_size_px
 from ..support.wording import counted
-from ..templates.views import TrainingView
 from .odometry import Odometry
-from .pinhole import Pinhole
 from .start import begin, has_frame
-from .views import MAX_VIEWS, cut_views, new_sides
+from .views import MAX_VIEWS, Scan, cut_views, new_sides
 
 State = Literal["searching", "following", "lost", "done"]
 
+_MAX_SIDE_PX = 960
+"""Keyframes are kept in memory, and training shrinks an object to half of this."""
 _MAX_KEYFRAMES = 200
 """Three whole turns, and about 300 MB."""
 _MAX_GAP_DEG = 45
@@ -34,8 +38,8 @@ _LOOSE = "its corners did not move as one rigid thing"
 
 
 @dataclass(frozen=True)
-class FollowStatus:
-    """How far a `Follower` has come.
+class ScanStatus:
+    """How far a `Scanner` has come.
 
     Attributes:
         turned_deg: How much of a whole turn has been seen.
@@ -55,7 +59,7 @@ class FollowStatus:
         return self.state == "done"
 
 
-class Follower:
+class Scanner:
     """Follows a taught object while it or the camera goes round, and keeps a view of each side.
 
     Raises:
@@ -72,24 +76,25 @@ class Follower:
             raise TemplateError(f"{name}: its size is unknown: teach a side with a width first")
         if camera is None:
             raise TemplateError(f"{name}: following needs the camera's calibration")
-        self._known, self._pinhole = known, Pinhole(camera)
+        self._known, self._camera, self._pinhole = known, camera, _pinhole_for(camera)
+        self._side_count, self._keyframe_count = 0, 0
         self._taught = np.reshape([view.pose for view in posed_views(known)], (-1, 4, 4))
         self._detector = Detector(model, DetectorSettings(track=False))
         self._odometry: Odometry | None = None
         self._has_frame = False
-        self._status = FollowStatus("searching", 0.0, 0, None, f"show the taught side of {name}")
+        self._status = ScanStatus("searching", 0.0, 0, None, f"show the taught side of {name}")
 
-    def feed(self, image: Image) -> FollowStatus:
+    def feed(self, image: Image) -> ScanStatus:
         """Take the next BGR or grey frame. Raises `MediaError` or `CameraError` for a wrong one."""
         if not self._status.done:
-            straight = self._pinhole.straighten(image)
+            straight = self._straightened(image)
             if self._odometry is None:
                 self._search(straight)
             else:
                 self._status = self._progress(self._odometry, self._odometry.update(straight))
         return self._status
 
-    def finish(self) -> list[TrainingView]:
+    def finish(self) -> Scan:
         """The views so far, or `TemplateError` with the reason why there are none."""
         name = self._known.name
         if self._odometry is None:
@@ -102,25 +107,35 @@ class Follower:
         self._odometry.scene.refine_all(steps=6)
         if not self._has_frame:
             self._odometry.scene.stand_upright()
-        if not (views := cut_views(self._odometry.scene, self._pinhole.camera, self._taught)):
-            raise TemplateError(f"{name}: {'no new side showed' if len(self._taught) else _LOOSE}")
-        return views
+        scan = cut_views(self._odometry.scene, self._taught)
+        if not scan.views:
+            is_known = len(self._taught) and not scan.dropped
+            raise TemplateError(f"{name}: {'no new side showed' if is_known else _LOOSE}")
+        return scan
+
+    def _straightened(self, image: Image) -> Image:
+        """As the pinhole camera would have taken it, in BGR."""
+        pinhole, frame = self._pinhole, Frame(image, self._camera.for_image(checked_size_px(image)))
+        centre_px = pinhole.cx_px + 0.5, pinhole.cy_px + 0.5
+        view = VirtualCamera(np.eye(3), pinhole.fx_px, centre_px, pinhole.size_px)
+        level = int(np.log2(self._camera.width_px / pinhole.width_px) + 0.5)
+        return cv2.cvtColor(frame.look_at(view, level), cv2.COLOR_BGRA2BGR)
 
     def _search(self, image: Image) -> None:
-        name, camera = self._known.name, self._pinhole.camera
+        name, camera = self._known.name, self._pinhole
         seen = self._detector.detect(image, camera)
         found = next((d for d in seen if d.name == name and isfinite(d.depth_m)), None)
         # Only a side that is joined to the object's frame is found with its bounds.
         if found is None or (self._known.bounds_m and not found.bounds_m):
             return
         if scene := begin(found, self._known, image, camera):
-            self._odometry, self._has_frame = Odometry(scene, camera), has_frame(found, self._known)
+            self._odometry, self._has_frame = Odometry(scene), has_frame(found, self._known)
             self._status = self._progress(self._odometry, seen=True)
         else:
             advice = f"{name} is too small or too plain to follow: bring it closer"
-            self._status = FollowStatus("searching", 0.0, 0, None, advice)
+            self._status = ScanStatus("searching", 0.0, 0, None, advice)
 
-    def _progress(self, odometry: Odometry, seen: bool) -> FollowStatus:
+    def _progress(self, odometry: Odometry, seen: bool) -> ScanStatus:
         poses = odometry.scene.poses
         gaps_deg = np.diff(np.sort(np.degrees(turns_rad(poses)) % 360), append=360)
         missing_deg = gaps_deg[gaps_deg > _MAX_GAP_DEG].sum()
@@ -129,7 +144,9 @@ class Follower:
         widest_deg = float(np.degrees(angles_between(poses, poses[0]).max()))
         if widest_deg < _MIN_TURN_DEG:  # Too little to tell the axis: a roll would count as a turn.
             turned_deg = widest_deg
-        count = len(new_sides(poses, self._taught))
+        if len(poses) > self._keyframe_count:
+            self._side_count, self._keyframe_count = len(new_sides(poses, self._taught)), len(poses)
+        count = self._side_count
         state: State
         if whole:
             state, advice = "done", "the first side has come back"
@@ -140,11 +157,17 @@ class Follower:
         else:
             state, advice = "lost", "lost it: turn it back a little"
         message = f"{turned_deg:.0f}°, {counted(count, 'view')}: {advice}"
-        return FollowStatus(
-            state, turned_deg, count, self._box(odometry) if seen else None, message
-        )
+        return ScanStatus(state, turned_deg, count, self._box(odometry) if seen else None, message)
 
     def _box(self, odometry: Odometry) -> Box | None:
-        places = self._pinhole.source.pixels(self._pinhole.camera.rays(odometry.body_places))
+        places = self._camera.pixels(self._pinhole.rays(odometry.body_places))
         places = places[np.isfinite(places).all(1)]
         return Box(*places.min(0).tolist(), *places.max(0).tolist()) if len(places) else None
+
+
+def _pinhole_for(camera: Camera) -> Camera:
+    """One of modest size, with square pixels, that sees about the same."""
+    scale = min(1.0, _MAX_SIDE_PX / max(camera.size_px))
+    width, height = (max(round(side * scale), 1) for side in camera.size_px)
+    small = camera.resized((width, height))
+    return Camera(width, height, small.fx_px, small.fx_px, small.cx_px, small.cy_px)

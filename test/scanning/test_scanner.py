@@ -6,13 +6,25 @@ from functools import cache
 import cv2
 import numpy as np
 import pytest
-from rendered_solids import CAMERA, CARTON_M, can, carton, errors, first_lesson, pose_of, shoot
+from rendered_solids import (
+    CAMERA,
+    CAN_M,
+    CARTON_M,
+    can,
+    carton,
+    errors,
+    first_lesson,
+    front_corners_px,
+    pose_of,
+    shoot,
+)
 
 from familiar_depth_ros import Detector, DetectorSettings, train
 from familiar_depth_ros.errors import CameraError, TemplateError
-from familiar_depth_ros.scanning.follower import Follower
-from familiar_depth_ros.shape.sides import angles_between
+from familiar_depth_ros.scanning.scanner import Scanner
+from familiar_depth_ros.shape.sides import angles_between, turns_rad
 from familiar_depth_ros.templates.teach import add_lesson
+from familiar_depth_ros.templates.views import view_of_cylinder, view_of_face
 
 STEP_DEG = 6
 BLACK = np.zeros((480, 640, 3), np.uint8)
@@ -33,12 +45,12 @@ def model(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def turn(model):
-    follower = Follower(model, "carton", CAMERA)
-    return fed(follower, carton_in_hand()), follower.finish()
+    scanner = Scanner(model, "carton", CAMERA)
+    return fed(scanner, carton_in_hand()), scanner.finish().views
 
 
-def fed(follower, shots):
-    return [follower.feed(shot.image) for shot in shots]
+def fed(scanner, shots):
+    return [scanner.feed(shot.image) for shot in shots]
 
 
 def source_of(view, shots):
@@ -54,7 +66,11 @@ def test_it_reports_its_progress_and_stops_when_the_first_side_is_back(turn):
     assert {status.state for status in following} == {"following"}
     assert 335 <= STEP_DEG * len(following) <= 366
     assert statuses[30].turned_deg == pytest.approx(180, abs=12)
-    assert statuses[-1].message == f"360°, {len(views)} views: the first side has come back"
+    count = statuses[-1].view_count
+    assert statuses[-1].message == f"360°, {count} views: the first side has come back"
+    assert 0.7 * count <= len(views) <= count + 2
+    turns_deg = np.degrees(turns_rad(np.array([pose_of(view.keys) for view in views])))
+    assert abs(np.diff(turns_deg)).max() < 36
 
 
 def test_every_view_has_its_pose_at_the_first_lessons_scale(turn):
@@ -84,7 +100,7 @@ def test_the_views_find_the_carton_from_another_orbit_and_give_its_box(turn, tmp
         found = detector.detect(shot.image, CAMERA)[0]
         assert np.less(errors(pose_of(vars(found)), shot.pose), (4, 0.02)).all()
 
-    again = Follower(known, "carton", CAMERA)
+    again = Scanner(known, "carton", CAMERA)
     fed(again, carton_in_hand()[20:30])
     with pytest.raises(TemplateError, match="no new side"):
         again.finish()
@@ -93,9 +109,9 @@ def test_the_views_find_the_carton_from_another_orbit_and_give_its_box(turn, tmp
 def test_the_table_stays_out_when_the_camera_goes_round(tmp_path):
     shots = [shoot(can(), a, 25, 0.42, seed=a) for a in range(0, 120, STEP_DEG)]
     add_lesson(tmp_path, "can", [first_lesson(can(), shots[0])])
-    follower = Follower(train(tmp_path), "can", CAMERA)
-    assert not fed(follower, shots)[-1].done
-    views = follower.finish()
+    scanner = Scanner(train(tmp_path), "can", CAMERA)
+    assert not fed(scanner, shots)[-1].done
+    views = scanner.finish().views
     for view in views:
         shot, part = source_of(view, shots)
         assert shot.mask[part][view.mask].mean() > 0.95
@@ -103,7 +119,8 @@ def test_the_table_stays_out_when_the_camera_goes_round(tmp_path):
         label = shot.mask[part].copy()
         rows = np.flatnonzero(label.any(axis=1))
         label[: rows[len(rows) // 4]] = False
-        assert view.mask[label].mean() > 0.75, view.mask[label].mean()
+        # What has only just turned into the last view is not yet known to move with the can.
+        assert view.mask[label].mean() > (0.5 if view is views[-1] else 0.75)
     # A distance states no axes, so y is that of the turn.
     assert pose_of(views[0].keys)[:3, 1] @ shots[0].pose[:3, 1] > np.cos(np.radians(5))
     first, last = (source_of(view, shots)[0].pose for view in (views[0], views[-1]))
@@ -112,12 +129,12 @@ def test_the_table_stays_out_when_the_camera_goes_round(tmp_path):
 
 
 def test_a_lost_object_is_taken_up_again_at_a_side_that_was_seen(model):
-    shots, follower = carton_in_hand(), Follower(model, "carton", CAMERA)
-    fed(follower, shots[:10])
-    assert follower.feed(BLACK).state == "lost"
-    assert [status.box for status in fed(follower, shots[32:34])] == [None, None]
-    assert fed(follower, shots[6:16])[-1].state == "following"
-    for view in follower.finish():
+    shots, scanner = carton_in_hand(), Scanner(model, "carton", CAMERA)
+    fed(scanner, shots[:10])
+    assert scanner.feed(BLACK).state == "lost"
+    assert [status.box for status in fed(scanner, shots[32:34])] == [None, None]
+    assert fed(scanner, shots[6:16])[-1].state == "following"
+    for view in scanner.finish().views:
         assert errors(pose_of(view.keys), source_of(view, shots)[0].pose)[0] < 3
 
 
@@ -125,10 +142,10 @@ def test_a_lens_is_taken_out_of_the_views(model):
     camera = replace(CAMERA, fy_px=CAMERA.fy_px * 0.9, distortion=(-0.3, 0.1))
     centres = np.dstack(np.meshgrid(np.arange(640), np.arange(480))) + 0.5
     sources = (CAMERA.pixels(camera.rays(centres)) - 0.5).astype(np.float32)
-    shots, follower = carton_in_hand()[:12], Follower(model, "carton", camera)
+    shots, scanner = carton_in_hand()[:12], Scanner(model, "carton", camera)
     for shot in shots:
-        follower.feed(cv2.remap(shot.image, sources, None, cv2.INTER_LINEAR))
-    views = follower.finish()
+        scanner.feed(cv2.remap(shot.image, sources, None, cv2.INTER_LINEAR))
+    views = scanner.finish().views
     assert len(views) >= 3
     for view in views:
         nearest = min(errors(pose_of(view.keys), shot.pose) for shot in shots)
@@ -136,16 +153,16 @@ def test_a_lens_is_taken_out_of_the_views(model):
 
 
 def test_it_says_why_there_are_no_views(model):
-    follower = Follower(model, "carton", CAMERA)
-    assert follower.feed(BLACK).state == "searching"
+    scanner = Scanner(model, "carton", CAMERA)
+    assert scanner.feed(BLACK).state == "searching"
     with pytest.raises(TemplateError, match="show the taught side"):
-        follower.finish()
-    assert "bring it closer" in follower.feed(shoot(carton(), 0, 20, 1.1).image).message
-    fed(follower, carton_in_hand()[:2])
+        scanner.finish()
+    assert "bring it closer" in scanner.feed(shoot(carton(), 0, 20, 1.1).image).message
+    fed(scanner, carton_in_hand()[:2])
     with pytest.raises(TemplateError, match="at least 20°"):
-        follower.finish()
+        scanner.finish()
     with pytest.raises(CameraError):
-        follower.feed(BLACK[:240])
+        scanner.feed(BLACK[:240])
 
 
 @pytest.mark.parametrize(
@@ -159,13 +176,71 @@ def test_it_says_why_there_are_no_views(model):
 def test_what_cannot_be_followed_is_refused_at_once(model, name, changes, camera, cause):
     changed = replace(model, objects=(replace(model.objects[0], **changes),))
     with pytest.raises(TemplateError, match=cause):
-        Follower(changed, name, camera)
+        Scanner(changed, name, camera)
 
 
 def test_a_roll_about_the_line_of_sight_is_no_turn(model):
-    follower, first = Follower(model, "carton", CAMERA), carton_in_hand()[0].image
+    scanner, first = Scanner(model, "carton", CAMERA), carton_in_hand()[0].image
     for step in range(16):
         side = carton_in_hand()[step // 6].image
         warp = cv2.getRotationMatrix2D((CAMERA.cx_px, CAMERA.cy_px), 4 * step, 1)
-        status = follower.feed(cv2.warpAffine(side, warp, first.shape[1::-1]))
+        status = scanner.feed(cv2.warpAffine(side, warp, first.shape[1::-1]))
         assert status.state == "following" and status.turned_deg < 3 * STEP_DEG
+
+
+def painted(folder, name, lesson, shots):
+    """The model after a lesson that gives a shape and a turn, and the turn's `Scan`."""
+    add_lesson(folder, name, [lesson])
+    scanner = Scanner(train(folder), name, CAMERA)
+    fed(scanner, shots)
+    scan = scanner.finish()
+    add_lesson(folder, name, scan.views)
+    return train(folder), scan
+
+
+def test_a_box_is_painted_on_its_given_shape_without_what_passes_in_front(tmp_path):
+    shots, covered = list(carton_in_hand()[:30]), np.zeros(BLACK.shape[:2], bool)
+    stranger = shoot(can(), 0, 0, 0.15).image
+    covered[:, 330:] = True
+    for number in 12, 13, 14:
+        image = np.where(covered[..., None], stranger, shots[number].image)
+        shots[number] = replace(shots[number], image=image, hand=shots[number].hand | covered)
+    width_m, height_m, thickness_m = CARTON_M
+    corners_px = front_corners_px(shots[0].pose)
+    lesson = view_of_face(shots[0].image, corners_px, width_m, height_m, CAMERA, thickness_m)
+    known, scan = painted(tmp_path, "carton", lesson, shots)
+    np.testing.assert_allclose(np.ptp(known.objects[0].bounds_m, axis=0), CARTON_M)
+    for view in scan.views:
+        shot, part = source_of(view, shots)
+        assert np.less(errors(pose_of(view.keys), shot.pose), (1.5, 0.01)).all()
+        assert shot.hand[part][view.mask].mean() < 0.04
+    detector = Detector(known, DetectorSettings(track=False))
+    for around_deg in 10, 70, 130, 170:
+        shot = shoot(carton(), around_deg, 35, 0.65)
+        (found,) = detector.detect(shot.image, CAMERA)
+        assert np.less(errors(found.pose.matrix, shot.pose), (1.5, 0.01)).all()
+
+
+def test_a_cylinder_is_painted_from_a_loose_box_around_it(tmp_path):
+    shots = [shoot(can(), a, 30, 0.42, turned=True, seed=a) for a in range(0, 180, STEP_DEG)]
+    x, y, width, height = cv2.boundingRect(shots[0].mask.astype(np.uint8))
+    corners_px = np.array([(0, 0), (1, 0), (1, 1), (0, 1)]) * (width + 9, height + 7) + (
+        x - 6,
+        y - 3,
+    )
+    lesson = view_of_cylinder(shots[0].image, corners_px, *CAN_M[:2], CAMERA)
+    known, _ = painted(tmp_path, "can", lesson, shots)
+    detector = Detector(known, DetectorSettings(track=False))
+    for around_deg in 20, 90, 150:
+        shot = shoot(can(), around_deg, 20, 0.6)
+        (found,) = detector.detect(shot.image, CAMERA)
+        # The front is the side that faced the lesson's camera, which stood 2.7° to the right.
+        assert np.less(errors(found.pose.matrix, shot.pose), (4.5, 0.02)).all()
+        assert found.pose.rotation[:, 1] @ shot.pose[:3, 1] > np.cos(np.radians(2))
+        assert found.symmetry is None
+
+
+def test_a_cylinder_that_is_not_there_is_refused():
+    corners_px = np.array([(200, 100), (300, 100), (300, 250), (200, 250)], float)
+    with pytest.raises(TemplateError, match="no outline of a cylinder"):
+        view_of_cylinder(BLACK, corners_px, 0.09, 0.13, CAMERA)
