@@ -25,8 +25,8 @@ from .references import References
 
 MAX_VIEWS = 60
 
-_NEW_SIDE_RAD = np.radians(14)
-"""A little over two keyframes. A solid's view is still found from about twice as far aside."""
+_NEW_SIDE_RAD = np.radians(13)
+"""Views are from once to twice as far apart, and each is found from about twice as far aside."""
 _BLURRING_SPEED_PX = 6.0
 """A keyframe that moved so fast is worth half as much as a still one."""
 _MIN_FOUND_SHARE = 0.15
@@ -70,7 +70,7 @@ def cut_views(scene: Reconstruction, taught: Floats) -> Scan:
     camera, frames = scene.camera, scene.keyframes
     body = scene.triangulated if scene.surface else lasting_points(scene)
     shares = _found_shares(scene, body)
-    worths = shares / [1 + frame.speed_px / _BLURRING_SPEED_PX for frame in frames]
+    worths = shares**2 / [1 + frame.speed_px / _BLURRING_SPEED_PX for frame in frames]
     is_new = [bool(new_sides([pose], taught, _TAUGHT_REACH)) for pose in scene.poses]
     is_sound = (shares > _MIN_FOUND_SHARE) & ~_is_ill_posed(scene)
     ranked = [

@@ -210,10 +210,13 @@ def test_a_box_is_painted_on_its_given_shape_without_what_passes_in_front(tmp_pa
     lesson = view_of_face(shots[0].image, corners_px, width_m, height_m, CAMERA, thickness_m)
     known, scan = painted(tmp_path, "carton", lesson, shots)
     np.testing.assert_allclose(np.ptp(known.objects[0].bounds_m, axis=0), CARTON_M)
+    foreign = []
     for view in scan.views:
         shot, part = source_of(view, shots)
         assert np.less(errors(pose_of(view.keys), shot.pose), (1.5, 0.01)).all()
-        assert shot.hand[part][view.mask].mean() < 0.04
+        foreign.append(shot.hand[part][view.mask].mean())
+    assert np.median(foreign) < 0.01
+    assert max(foreign) < 0.1
     detector = Detector(known, DetectorSettings(track=False))
     for around_deg in 10, 70, 130, 170:
         shot = shoot(carton(), around_deg, 35, 0.65)
