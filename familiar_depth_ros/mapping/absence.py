@@ -52,7 +52,8 @@ def is_in_place(observation: Observation, landmark: Landmark, camera: Floats) ->
     aside_m, share = _compare(
         observation, (inverse(camera @ observation.offset) @ landmark.pose)[:3, 3]
     )
-    return aside_m < landmark.radius_m and abs(share * landmark.scale - 1) < _SAME_RANGE
+    within_m = min(landmark.radius_m, landmark.scale * radius_m(observation.bounds_m))
+    return aside_m < within_m and abs(share * landmark.scale - 1) < _SAME_RANGE
 
 
 def _may_hide(observation: Observation, landmark: Landmark, expected_m: Floats) -> bool:

@@ -13,7 +13,7 @@ from .odometry import Reading
 from .pose_filter import PoseFilter
 from .residuals import adjoint, in_parent_axes, inverse, propagated
 
-_PAUSE_S, _PAUSE_FOR_A_KEYFRAME_S = 1.0, 0.05
+_PAUSE_S, _PAUSE_FOR_A_KEYFRAME_S = 1.0, 0.1
 """Between two fits. It grows with the map, so that they take a constant share of the time."""
 _RECURRING_SHARE = 0.25
 """Of the best sighting's variance. It comes from the template, and is the same from every side."""
@@ -62,6 +62,8 @@ class Adjuster:
             return None
         (problem, future), self._running = self._running, None
         solution, count = future.result(), len(problem.keyframes)
+        if not np.isfinite(solution.state.poses.sum() + solution.marginal.sum()):
+            return None  # The map as it stands is users' data, and must outlast a fit that fails.
         for keyframe, pose in zip(problem.keyframes, solution.state.poses, strict=False):
             keyframe.pose = pose
         for node, landmark in enumerate(problem.landmarks, count):

@@ -6,6 +6,7 @@ from math import inf, isfinite, nan
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial import cKDTree
 
 from ..geometry.pose import Pose, Vector
 from ..support.arrays import Floats
@@ -24,6 +25,7 @@ _MOST_SIGHTINGS, _NEWEST_SIGHTINGS = 32, 8
 """What an object keeps, however long the robot drives. The newest keep loops closed."""
 _MOST_VIEWPOINTS, _NEW_VIEW = 6, 2 * VIEW_CHANGE
 _UNKNOWN_RADIUS_M = 0.1
+_DOUBLE_WITHIN_M = 0.05
 _LOWER = np.tril_indices(7)
 
 
@@ -159,7 +161,9 @@ class Landmark:
 
     def absorb(self, newer: "Landmark") -> None:
         """Take over all that was seen of a landmark that has turned out to be this one."""
-        self.last, self.latest, self.count = newer.last, newer.latest, self.count + newer.count
+        if newer.last_s > self.last_s:
+            self.last, self.latest = newer.last, newer.latest
+        self.count += newer.count
         self.sightings, self.missed_s, self.gone = self.sightings + newer.sightings, 0.0, False
         self._thin()
 
@@ -248,6 +252,20 @@ class Landmarks:
         self._rows.setdefault(landmark.name, []).append(len(self._all))
         self._all.append(landmark)
         self.positions_m = np.vstack([self.positions_m, landmark.pose[:3, 3]])
+
+    def merge_doubles(self) -> bool:
+        """Merge any two of one name that fill one place and were never seen together."""
+        merged = set[Landmark]()
+        for rows in sorted(cKDTree(self.positions_m).query_pairs(_DOUBLE_WITHIN_M)):
+            old, new = (self._all[row] for row in rows)
+            is_free = not (old.gone or new.gone or new.stated or merged & {old, new})
+            together = {k for k, _ in old.sightings} & {k for k, _ in new.sightings}
+            if old.name == new.name and is_free and not together:
+                old.absorb(new)
+                merged.add(new)
+        if merged:
+            self.reset([each for each in self._all if each not in merged])
+        return bool(merged)
 
     def named(self, name: str) -> list[Landmark]:
         """All of that name."""

@@ -10,7 +10,7 @@ from ..geometry.camera import Camera
 from ..settings import MapSettings
 from .absence import is_in_place, missed
 from .adjustment import Adjuster
-from .candidates import Candidate, recall
+from .candidates import STEADY_S, Candidate, recall
 from .landmarks import Keyframe, Landmark, Landmarks, Sighting
 from .localizer import Localizer
 from .loops import Loop, LoopFinder
@@ -78,14 +78,14 @@ class Mapper(Localizer):
         self._keep(matches, strangers, Keyframe(reading, belief.pose, self._leg))
         if camera:
             self._count_absences(observations, camera, belief, reading)
-        for candidate in self._candidates:
-            if candidate.is_steady and self._decide(candidate, belief, reading):
-                belief, matches = self._filter.predict(reading) or belief, []
+        for candidate in (each for each in self._candidates if each.is_steady):
+            if loop := self._find_loop(candidate, belief, reading):
+                self._close(loop, belief, reading)
+                belief, matches = loop.belief, []
                 break
+            self._decide(candidate, belief, reading)
         self._adjuster.start(reading.time_s)
-        return belief._replace(
-            covariance=belief.covariance + self._adjuster.drift(reading)
-        ), matches
+        return Belief(belief.pose, belief.covariance + self._adjuster.drift(reading)), matches
 
     def _keep(self, matches: list[Match], strangers: list[Match], keyframe: Keyframe) -> None:
         """Make the frame a keyframe if it shows anything from a new place."""
@@ -109,33 +109,32 @@ class Mapper(Localizer):
                 landmark.gone = True
                 self._follow_move(landmark.name)
 
-    def _decide(self, candidate: Candidate, belief: Belief, reading: Reading) -> bool:
-        """Enter a steady candidate, merge it, drop it or let it wait. True if it closed a loop."""
-        new, waited_s = candidate.landmark, reading.time_s - candidate.first.time_s
+    def _find_loop(self, candidate: Candidate, belief: Belief, reading: Reading) -> Loop | None:
+        if candidate.is_searched:
+            return None
+        candidate.is_searched = True
+        finder = LoopFinder(candidate, self._candidates, self._landmarks, self._filter, reading)
+        return finder.find(belief, self._missed_s)
+
+    def _decide(self, candidate: Candidate, belief: Belief, reading: Reading) -> None:
+        """Enter a steady candidate that closes no loop, drop it, or let it wait."""
+        new = candidate.landmark
         (observation,) = recall([new], reading, self._filter)
-        others = [each for each in self._landmarks.named(new.name) if each not in candidate.beside]
-        if not candidate.is_searched:
-            candidate.is_searched = True
-            finder = LoopFinder(candidate, self._candidates, self._landmarks, self._filter, reading)
-            if loop := finder.find(belief, self._missed_s):
-                self._close(loop, belief, reading)
-                return True
         near = self._landmarks.near(
             self._filter.alignment[:3] @ new.pose[:, 3], observation.range_m
         )
-        same = [k for k in near if k in others and is_in_place(observation, k, belief.pose)]
-        if any(each.last_s >= candidate.first.time_s for each in same) or (
-            same and new.last_s < reading.time_s - GONE_S
-        ):
-            self._candidates.remove(candidate)  # It was that object, badly measured for a while.
-        elif same and candidate.seen_s >= GONE_S:
-            same[0].gone = True  # It was turned or nudged.
+        near = [each for each in near if not each.gone and each not in candidate.beside]
+        occupant = next((k for k in near if is_in_place(observation, k, belief.pose)), None)
+        if occupant is None:
+            # While one of its name is being missed, wait: this may be that one, and get its id.
+            is_missed = any(k.missed_s and not k.gone for k in self._landmarks.named(new.name))
+            if not is_missed or reading.time_s > new.first_s + GONE_S + STEADY_S:
+                self._enter(candidate)
+        elif occupant.last_s >= new.first_s or reading.time_s > new.last_s + GONE_S:
+            self._candidates.remove(candidate)  # It was the occupant, with a wrong pose or name.
+        elif candidate.seen_s >= GONE_S:
+            occupant.gone = True  # It was turned, nudged or exchanged.
             self._enter(candidate)
-        elif not same and (
-            waited_s > GONE_S + 1 or not any(k.missed_s and not k.gone for k in others)
-        ):
-            self._enter(candidate)
-        return False
 
     def _enter(self, candidate: Candidate) -> None:
         landmark = candidate.landmark
@@ -193,6 +192,7 @@ class Mapper(Localizer):
             if landmark not in fitted and not landmark.stated:
                 landmark.pose = correction @ landmark.pose
         self._landmarks.reset(self._landmarks)
+        self._adjuster.is_stale |= self._landmarks.merge_doubles()
 
     def _keyframes(self) -> set[Keyframe]:
         landmarks = (*self._landmarks, *(each.landmark for each in self._candidates))

@@ -11,7 +11,7 @@ from ..detection import Detection, PoseHypothesis
 from ..geometry.pose import Pose, Vector
 from ..geometry.symmetry import Symmetry
 from ..support.arrays import Floats
-from .residuals import linearise, propagated
+from .residuals import linearise, propagated, transposed
 
 UNKNOWN_ANGLE_SD_RAD = 100.0
 """Stands for an unknown orientation: half a turn then costs nothing."""
@@ -89,8 +89,8 @@ def _observation(found: Detection) -> Observation:
     range_m = float(np.linalg.norm(found.position_m))
     floor = _diagonal(_CALIBRATION_SD[0] * range_m, _CALIBRATION_SD[1])
     poses = np.array([each.pose.matrix for each in hypotheses])
-    covariances = np.array([each.covariance for each in hypotheses]) + floor
-    spreads = (chosen.covariance + floor)[None]
+    covariances = _positive(np.array([each.covariance for each in (chosen, *hypotheses)])) + floor
+    spreads, covariances = covariances[:1], covariances[1:]
     likeliest = max(each.weight for each in hypotheses)
     costs = np.minimum(
         [2 * log(likeliest / max(each.weight, 1e-99)) for each in hypotheses], _MOST_RIVAL_COST
@@ -105,7 +105,7 @@ def _observation(found: Detection) -> Observation:
 
 
 def _covariance(found: Detection, is_oriented: bool) -> Floats:
-    """The detection's, with what it leaves unknown filled in, and positive in every direction."""
+    """The detection's, with what it leaves unknown filled in."""
     covariance = found.covariance
     if not is_oriented:
         covariance[3:] = covariance[:, 3:] = np.nan
@@ -114,8 +114,13 @@ def _covariance(found: Detection, is_oriented: bool) -> Floats:
         angle_sd_rad = _UNSTATED_SD[1] if is_oriented else UNKNOWN_ANGLE_SD_RAD
         unstated = _diagonal(_UNSTATED_SD[0] * found.depth_m, angle_sd_rad)
         covariance = np.where(known, covariance, unstated)
-    variances, axes = np.linalg.eigh(covariance)
-    return axes * abs(variances) @ axes.T
+    return covariance
+
+
+def _positive(covariances: Floats) -> Floats:
+    """Rounding, or another detector's mistake, may have made a variance negative."""
+    variances, axes = np.linalg.eigh(covariances)
+    return axes * abs(variances)[:, None] @ transposed(axes)
 
 
 @cache

@@ -11,6 +11,7 @@ a difference of two sums.
 
 from dataclasses import dataclass
 from functools import cached_property
+from math import inf
 from typing import NamedTuple
 
 import numpy as np
@@ -34,6 +35,8 @@ _LONGEST_FRAME_S = 0.25
 """A frame is evidence for no more time than this."""
 _RESTART_S = 5.0
 """Time that runs back so far is another recording. Less is a camera that lags behind the rest."""
+_JUMP_M, _MOST_ACCELERATION_MPS2 = 0.5, 20.0
+"""A pose that is so much further away than any robot could get has been reset."""
 _LEAD_S = 1.0
 """One camera counts the robot's travel, until it has been silent this long."""
 
@@ -97,6 +100,12 @@ class Reading:
         return propagated(self.from_start, walk), by_bias
 
 
+class _Frame(NamedTuple):
+    stamp_s: float
+    pose: Floats
+    speed_mps: float
+
+
 class Odometer:
     """Turns camera poses into readings.
 
@@ -108,7 +117,7 @@ class Odometer:
     def __init__(self, settings: MapSettings) -> None:
         self._settings = settings
         self.bias, self.correction = np.zeros(len(BIAS_SD)), np.eye(4)
-        self._latest: dict[str, tuple[float, Floats]] = {}
+        self._latest: dict[str, _Frame] = {}
         self._lead = ""
         self._count = self._run = 0
         self._time_s = self._stamp_s = 0.0
@@ -117,16 +126,21 @@ class Odometer:
     def read(self, stamp_s: float, camera_pose: Pose, camera: str) -> Reading:
         """Take in the next frame of any camera."""
         raw = camera_pose.matrix
-        if not self._latest or stamp_s < self._stamp_s - _RESTART_S:
+        if (
+            not self._latest
+            or stamp_s < self._stamp_s - _RESTART_S
+            or self._jumps(stamp_s, raw, camera)
+        ):
             self._latest, self._lead, self._run = {}, camera, self._run + 1
             self._start, self.correction, self._stamp_s = raw, np.eye(4), stamp_s
             self._sums = Sums(self._sums.travel_m, self._sums.turned_rad)
         self._time_s += max(stamp_s - self._stamp_s, 0.0)
         self._stamp_s, self._count = max(stamp_s, self._stamp_s), self._count + 1
-        last_s, last = self._latest.get(camera, (stamp_s, raw))
+        last_s, last, _ = self._latest.get(camera, (stamp_s, raw, inf))
         step, elapsed_s = -between(raw, last), max(stamp_s - last_s, 0.0)
-        self._latest[camera] = stamp_s, raw
-        if stamp_s > self._latest[self._lead][0] + _LEAD_S:
+        speed_mps = float(np.linalg.norm(step[:3])) / elapsed_s if elapsed_s else inf
+        self._latest[camera] = _Frame(stamp_s, raw, speed_mps)
+        if stamp_s > self._latest[self._lead].stamp_s + _LEAD_S:
             self._lead = camera
         if camera == self._lead:
             self._advance(raw, step, elapsed_s)
@@ -136,6 +150,13 @@ class Odometer:
             float(np.linalg.norm(step[3:])) / max(elapsed_s, _STAMP_SD_S),
             *(self._run, self._sums, adjoint(inverse(pose) @ self._start)),
         )
+
+    def _jumps(self, stamp_s: float, pose: Floats, camera: str) -> bool:
+        if not (last := self._latest.get(camera)):
+            return False
+        elapsed_s = abs(stamp_s - last.stamp_s) + _STAMP_SD_S
+        reach_m = (last.speed_mps + _MOST_ACCELERATION_MPS2 * elapsed_s / 2) * elapsed_s
+        return bool(np.linalg.norm((pose - last.pose)[:3, 3]) > reach_m + _JUMP_M)
 
     def _advance(self, raw: Floats, step: Floats, elapsed_s: float) -> None:
         """Correct and count a step, (6,), that ends at this pose and is given in its frame."""

@@ -226,6 +226,35 @@ def test_a_recording_that_starts_again_adds_nothing_twice():
     assert apart_m(fixes[-1].pose, robot.pose) < 0.08
 
 
+def test_odometry_that_is_reset_to_zero_adds_nothing_twice():
+    things, mapper = shelf("mug"), Mapper()
+    robot = Robot(things)
+    drive(mapper, robot, SWAY)
+    robot.odometry = looking(-3, 2, 90)
+    (mug,), fixes = drive(mapper, robot, SWAY[::-1])
+    assert errors_m([mug], things)[0] < 0.05 and apart_m(fixes[-1].pose, robot.pose) < 0.1
+
+
+def test_an_object_that_is_often_taken_for_another_is_one_entry():
+    (carton,), mapper = shelf("milk"), Mapper()
+    robot = Robot([carton])
+    for frame in range(100):
+        carton.name = "juice" if frame % 25 > 14 else "milk"
+        mapper.update(*robot.go(looking(*HERE)))
+    assert [each.label for each in mapper.object_map().objects] == ["milk #1"]
+
+
+def test_two_entries_that_a_fit_brings_to_one_place_are_merged():
+    robot, mapper = Robot(shelf("mug")), Mapper()
+    drive(mapper, robot, SWAY)
+    (mug,) = mapper._landmarks
+    mug.pose = looking(3, 3, 0).matrix  # As an estimate that has gone astray between two fits.
+    mapper._landmarks.reset([mug])
+    mapper._adjuster._due_s = np.inf
+    objects, _ = drive(mapper, robot, SWAY[::-1])
+    assert [each.id for each in objects] == [1]
+
+
 def test_on_level_ground_the_map_does_not_tilt():
     things = ring(8, 3.0, seed=3)
     robot, path = Robot(things, drift=0), list(lap(1.5))

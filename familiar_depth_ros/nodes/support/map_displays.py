@@ -103,8 +103,8 @@ def _as_detection(mapped: MappedObject) -> Detection:
 def _markers(mapped: MappedObject, solid: displays.Solid, parent: str) -> list[Marker]:
     box = displays.box_marker(solid)
     x, y, z = mapped.position_m
-    above_m = x, y, z + max(solid.size_m) / 2 + _TEXT_M
-    label = displays.text_marker(mapped.name, [mapped.label], above_m, _TEXT_M)
+    below_m = x, y, z - max(solid.size_m) / 2 - _TEXT_M  # The visualizer's label is above.
+    label = displays.text_marker(mapped.name, [mapped.label], below_m, _TEXT_M)
     for namespace, marker in ("boxes", box), ("labels", label):
         marker.header.frame_id, marker.frame_locked = parent, True
         marker.ns, marker.id = namespace, mapped.id
