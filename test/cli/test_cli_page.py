@@ -10,10 +10,19 @@ from familiar_depth_ros.cli.parser import build_parser
 from familiar_depth_ros.evaluation import FIGURES
 from familiar_depth_ros.media.formats import VIDEO_CODECS
 from familiar_depth_ros.media.tables import COLUMNS
-from familiar_depth_ros.settings import DetectorSettings, RangerSettings, RescorerSettings
+from familiar_depth_ros.settings import (
+    DetectorSettings,
+    MapSettings,
+    RangerSettings,
+    RescorerSettings,
+)
 
 PAGE = (Path(__file__).parents[2] / "docs" / "command-line.md").read_text(encoding="utf-8")
-GROUPS = {"detect": (DetectorSettings, RescorerSettings), "range": (RangerSettings,)}
+GROUPS = {
+    "detect": (DetectorSettings, RescorerSettings),
+    "range": (RangerSettings,),
+    "map": (MapSettings,),
+}
 SETTINGS = {
     command: {name for group in groups for name, _ in group.declared()}
     for command, groups in GROUPS.items()
