@@ -115,6 +115,7 @@ def test_tracks_frames_and_markers_stand_still_in_the_fixed_frame(robot):
         track = rig.until(lambda answer=answer: with_stamp(robot.tracks, answer.header))
         assert track.header.frame_id == "odom"
         assert xyz(track.pose.pose.position) == pytest.approx(BOOK_M, abs=0.015)
+    assert xyz(track.twist.twist.linear) == pytest.approx((0, 0, 0), abs=0.05)
 
     def frame(name):
         sent = (each for message in robot.frames for each in message.transforms)

@@ -3,15 +3,23 @@
 import re
 import runpy
 from importlib.util import find_spec
+from math import radians, tan
 from pathlib import Path
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 import yaml
+from rig import xyz
+from scipy.spatial.transform import Rotation
 
+from familiar_depth_ros.detection import Detection
+from familiar_depth_ros.geometry.boxes import Box
+from familiar_depth_ros.geometry.pose import Pose
 from familiar_depth_ros.nodes import main
+from familiar_depth_ros.nodes.support import displays
 from familiar_depth_ros.nodes.support.frames import VIEW_FRAME
-from familiar_depth_ros.nodes.support.messages import message_class
+from familiar_depth_ros.nodes.support.messages import message_class, pose_message
 from familiar_depth_ros.nodes.support.playback import OUTPUTS
 
 ROOT = Path(__file__).parents[2]
@@ -154,3 +162,21 @@ def test_rviz_shows_the_visualizers_topics_with_stock_displays():
         package, kind = display["Class"].split("/")
         assert package == "rviz_default_plugins"
         assert "Topic" not in display or (display["Topic"]["Value"], kind) in published
+
+
+@pytest.mark.parametrize(
+    ("position_m", "height_m"),
+    [((0.2, 0.1, 0.5), 0.2), ((-1.2, -0.55, 3.0), 1.7), ((10.0, 0.5, 30.0), 1.5)],
+)
+def test_labels_are_large_and_on_screen_as_rviz_opens(position_m, height_m):
+    config = yaml.safe_load((ROOT / "config" / "familiar_depth.rviz").read_bytes())
+    view = config["Visualization Manager"]["Views"]["Current"]
+    found = Detection("person", 0.9, Box(0, 0, 9, 9), position_m, (0.1, 0.1, 0.1))
+    solid = displays.Solid(found, pose_message(Pose(position_m)), (0.5, height_m, 0.1))
+    _, label = displays.markers([solid], "optical", 1.0, 0)
+    from_focus_m = np.subtract(xyz(label.pose.position), (0, 0, view["Focal Point"]["X"]))
+    x, y, z = Rotation.from_euler("x", view["Pitch"]).apply(from_focus_m)
+    px_per_m = 550 / 2 / tan(radians(45 / 2)) / (z + view["Distance"])  # RViz's 3-D panel
+    assert 16 < label.scale.z * px_per_m < 24
+    assert abs(x) * px_per_m < 760 / 2 - 70
+    assert abs(y) * px_per_m < 550 / 2 - 30

@@ -34,6 +34,7 @@ def test_a_wrong_image_topic_is_answered_with_the_bags_cameras():
     topics = {
         "/front/compressed": RecordedTopic("sensor_msgs/msg/CompressedImage", 97),
         "/image": RecordedTopic("sensor_msgs/msg/Image", 0),
+        "/overlay": RecordedTopic("sensor_msgs/msg/Image", 50),
         "/scan": RecordedTopic("sensor_msgs/msg/LaserScan", 5),
     }
     assert count_frames(topics, "/front/compressed") == 97

@@ -139,7 +139,7 @@ def box_marker(solid: Solid) -> Marker:
         type=Marker.CUBE,
         pose=solid.centre,
         scale=vector_message(solid.size_m),
-        color=_colour(solid.detection.name, alpha=0.6),
+        color=_colour(solid.detection.name, alpha=0.5),
     )
 
 
@@ -152,7 +152,9 @@ def _label(solid: Solid) -> Marker:
     lines = [part for part in parts if part]
     above_m = y - solid.size_m[1] / 2 - 0.6 * len(lines) * text_m
     place_m = x, max(above_m, -_HIGHEST_LABEL_IN_DISTANCES * distance_m), z
-    return text_marker(found.name, lines, place_m, text_m)
+    label = text_marker(found.name, lines, place_m, text_m)
+    label.color = ColorRGBA(r=1.0, g=1.0, b=1.0, a=1.0)  # It may lie in front of its own box.
+    return label
 
 
 def text_marker(name: str, lines: Iterable[str], position_m: Vector, height_m: float) -> Marker:

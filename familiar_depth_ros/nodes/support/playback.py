@@ -10,6 +10,7 @@ from typing import NamedTuple
 import yaml
 
 from ...errors import MediaError
+from ...messages.images import is_own_output
 from .calibration import INFO_TYPES
 from .camera import IMAGE_TYPES
 from .frames import frame_stem
@@ -62,7 +63,8 @@ def count_frames(topics: Mapping[str, RecordedTopic], image: str) -> int:
     """How many frames the bag has on that topic, which must be one of its cameras."""
     cameras = {name: n for name, (kind, n) in topics.items() if kind in IMAGE_TYPES and n}
     if image not in cameras:
-        advice = f": set image to {' or '.join(sorted(cameras))}" if cameras else ", nor elsewhere"
+        others = sorted(name for name in cameras if not is_own_output(name))
+        advice = f": set image to {' or '.join(others)}" if others else ", nor from another camera"
         raise MediaError(f"the bag has no images on {image}{advice}")
     return cameras[image]
 
