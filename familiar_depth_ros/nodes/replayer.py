@@ -103,7 +103,7 @@ class ReplayerNode(ManagedNode):
         return [
             *("ros2", "bag", "play", str(bag), "--start-paused", "--disable-keyboard-controls"),
             *("--rate", str(settings.rate), "--wait-for-all-acked", str(_ACKNOWLEDGED_MS)),
-            *("--qos-profile-overrides-path", str(qos)),
+            *("--qos-profile-overrides-path", str(qos), "--log-level", "warn"),
             *([] if "/clock" in topics else ["--clock"]),
             *(["--loop"] if settings.loop else []),
             *("--remap", f"__ns:={self.get_namespace()}"),
@@ -125,7 +125,7 @@ class ReplayerNode(ManagedNode):
     def _pace(self) -> None:
         """Pause or resume the player, with one request at a time."""
         has_begun = time.monotonic() >= self._ready_s + self.settings[ReplaySettings].delay_s
-        is_behind = self._tally.is_full and self.settings[BacklogSettings].every_frame
+        is_behind = self.every_frame and self._tally.should_pause(is_paused=not self._is_playing)
         playing = self.active and has_begun and not is_behind
         if playing == self._is_playing or (self._switching and not self._switching.done()):
             return

@@ -64,7 +64,7 @@ class Rig:
     def __init__(self, client, folder, processes):
         self.client, self.folder, self._exit = client, folder, processes
         self.namespace = f"/test_{os.getpid()}_{next(_numbers)}"
-        self.nodes = []
+        self.nodes, self._services = [], {}
         self._seconds = itertools.count(1000, 0.125)
 
     def topic(self, name):
@@ -117,12 +117,14 @@ class Rig:
         self.spin(0.3)
 
     def call(self, kind, service, **fields):
-        client = self.client.create_client(kind, self.topic(service))
-        self.until(client.service_is_ready)
-        self.spin(0.1)
-        answer = client.call_async(kind.Request(**fields))
+        # Discovery is slow, so a client is kept for as long as no node starts.
+        key = self.topic(service), len(self.nodes)
+        if key not in self._services:
+            self._services[key] = self.client.create_client(kind, key[0])
+            self.until(self._services[key].service_is_ready)
+            self.spin(0.1)
+        answer = self._services[key].call_async(kind.Request(**fields))
         self.until(answer.done)
-        self.client.destroy_client(client)
         return answer.result()
 
 

@@ -100,7 +100,7 @@ def shared_robot(shared_rig, demo_model_path):
 
 @pytest.fixture
 def robot(shared_robot):
-    shared_robot.detector.set(tf_timeout_s=10.0, fixed_frame="odom")
+    shared_robot.detector.set(tf_timeout_s=10.0, fixed_frame="odom", every_frame=False)
     shared_robot.begin()
     yield shared_robot
     assert not any("internal error" in node.log for node in shared_robot.rig.nodes)
@@ -158,6 +158,16 @@ def test_odometry_that_stops_is_named_and_taken_up_again(robot):
     robot.begin()
     answer = robot.look(0.0)
     robot.rig.until(lambda: with_stamp(robot.tracks, answer.header))
+
+
+def test_on_every_frame_the_wait_for_odometry_outlasts_a_pause_of_the_bag(robot):
+    robot.look(0.0)
+    robot.detector.set(tf_timeout_s=0.1, every_frame=True)
+    robot.rig.spin(0.5)
+    header = robot.ready().send(shot_at(0.1).image, header_at(robot.start_s + 0.1))
+    robot.rig.spin(0.5)
+    robot.report(0.17)
+    robot.rig.until(lambda: with_stamp(robot.tracks, header))
 
 
 def test_a_misspelt_fixed_frame_is_named(robot):

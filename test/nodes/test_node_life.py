@@ -6,6 +6,7 @@ import shutil
 import signal
 import threading
 import time
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -144,8 +145,7 @@ def test_a_signal_while_compiling_is_a_quiet_exit(rig, tmp_path, demo_model_path
     assert_quiet_exit(detector, signal.SIGINT)
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_at_work_is_a_quiet_exit_of_every_node(rig, demo_model_path, number):
+def test_a_signal_at_work_is_a_quiet_exit_of_every_node(rig, demo_model_path):
     remaps = {"visualizer": {"detections": "detections_rescored"}}
     nodes = [
         rig.start(name, remaps.get(name), model=demo_model_path, demo=True, loop=True)
@@ -153,7 +153,7 @@ def test_a_signal_at_work_is_a_quiet_exit_of_every_node(rig, demo_model_path, nu
     ]
     overlays = rig.listen(Image, "overlay")
     rig.until(lambda: overlays and nodes[1].diagnosis()["latency_ms"])
-    for node in nodes:
+    for node, number in zip(nodes, cycle([signal.SIGINT, signal.SIGTERM]), strict=False):
         segments = own_shared_memory(node.process.pid)
         assert_quiet_exit(node, number)
         assert not [path for path in segments if path.exists()]

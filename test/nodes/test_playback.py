@@ -42,14 +42,24 @@ def test_a_wrong_image_topic_is_answered_with_the_bags_cameras():
         count_frames(topics, "/image")
 
 
-def test_the_tally_fills_while_answers_lag_and_counts_what_is_overtaken():
+@pytest.mark.parametrize(("step_s", "pending"), [(0.1, 9), (1.0, 2), (0.0, 36)])
+def test_the_bag_pauses_while_answers_lag(step_s, pending):
+    tally, stamps = Tally(), [round(1e9 * step_s * index) for index in range(pending)]
+    for stamp in stamps:
+        assert not tally.should_pause(is_paused=False)
+        tally.add_frame(stamp)
+    assert tally.should_pause(is_paused=False)
+    for stamp in stamps[: pending // 2]:
+        tally.add_answer(stamp)
+    assert not tally.should_pause(is_paused=True)
+
+
+def test_the_tally_counts_frames_that_are_overtaken_or_never_answered():
     tally = Tally()
     for stamp in range(5):
-        assert not tally.is_full
         tally.add_frame(stamp)
-    assert tally.is_full
     tally.add_answer(2)
-    assert (tally.is_full, tally.answered, tally.skipped) == (False, 1, 2)
+    assert (tally.answered, tally.skipped) == (1, 2)
     tally.expire()
     assert not tally.is_settled
     tally.expire(wait_s=0)

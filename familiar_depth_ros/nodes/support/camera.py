@@ -10,7 +10,7 @@ from sensor_msgs.msg import CameraInfo
 from ...errors import MediaError
 from ...media.frames import InputFrame
 from ...messages.detections import stamp_ns
-from ..settings import BacklogSettings, CameraSettings, PairingSettings
+from ..settings import CameraSettings, PairingSettings
 from .calibration import Calibration
 from .inputs import Input
 from .managed import ManagedNode
@@ -48,22 +48,17 @@ class CameraInput:
     @property
     def queue_depth(self) -> int:
         """Of a subscription. Callbacks are quick, so it need only bridge a hiccup."""
-        return 100 if self._every_frame else 10
+        return 100 if self._node.every_frame else 10
 
     def backlog(self, image: Any, patience_s: float = 0.0) -> tuple[float, float]:
         """`patience_s` and `room` for `Worker.submit`, for a job that holds this image or None."""
         size = _MESSAGE_OVERHEAD_BYTES + (len(image.data) if image else 0)
         room = self._node.settings[CameraSettings].buffer_mb * 1e6 / size
-        return inf if self._every_frame else patience_s, room
+        return inf if self._node.every_frame else patience_s, room
 
     def reader(self, image: Any) -> Callable[[], InputFrame]:
         """How a worker decodes this message later, and gets the calibration of its time."""
         return partial(self._read, image, self.calibration.latest)
-
-    @property
-    def _every_frame(self) -> bool:
-        settings = self._node.settings
-        return BacklogSettings in settings and settings[BacklogSettings].every_frame
 
     def _read(self, message: Any, info_then: CameraInfo | None) -> InputFrame:
         try:

@@ -13,7 +13,7 @@ from std_msgs.msg import Header
 
 from ...messages.detections import stamp_ns
 from ...settings import Settings
-from ..settings import LifecycleSettings
+from ..settings import BacklogSettings, LifecycleSettings
 from .parameters import Parameters
 from .problems import Problems
 from .worker import Worker
@@ -55,6 +55,11 @@ class ManagedNode(LifecycleNode):
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         # Simulated time stands still when a bag pauses.
         self.create_timer(_TICK_S, self._on_timer, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+    @property
+    def every_frame(self) -> bool:
+        """Whether frames wait for their turn instead of being skipped."""
+        return BacklogSettings in self.settings and self.settings[BacklogSettings].every_frame
 
     def tick(self) -> None:
         """Subscribe, unsubscribe, load and warn, as things now stand."""

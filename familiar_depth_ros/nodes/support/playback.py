@@ -32,8 +32,10 @@ OUTPUTS = (
     "world_tracks",
 )
 
-# So few frames fit into the detector's `buffer_mb` even from a 4K camera.
-_MOST_PENDING = 5
+# The bag pauses when this much of it awaits an answer: longer than a frame may wait for its
+# transform, and no more frames than the detector's `buffer_mb` holds at 1920 × 1080.
+_LONGEST_BACKLOG_S, _MOST_PENDING = 0.8, 36
+_RESUMING_SHARE = 0.7
 # The player goes on for a moment before it pauses.
 _KEPT_FRAMES = 100
 # A frame that the detector cannot decode is never answered.
@@ -114,10 +116,11 @@ class Tally:
         self._early: deque[int] = deque(maxlen=100)
         self._progress_s = time.monotonic()
 
-    @property
-    def is_full(self) -> bool:
-        """Whether so many frames await their answer that the bag should pause."""
-        return len(self._pending) >= _MOST_PENDING
+    def should_pause(self, is_paused: bool) -> bool:
+        """Whether too many frames await their answer. A pause lasts until there is some room."""
+        span_s = abs(self._pending[-1] - self._pending[0]) / 1e9 if self._pending else 0.0
+        share = max(span_s / _LONGEST_BACKLOG_S, len(self._pending) / _MOST_PENDING)
+        return share >= (_RESUMING_SHARE if is_paused else 1)
 
     @property
     def is_settled(self) -> bool:

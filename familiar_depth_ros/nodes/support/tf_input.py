@@ -27,6 +27,8 @@ _QOS = {
 # A frame's detections may be many seconds old when a bag is replayed on every frame.
 _HISTORY_S = 30.0
 _MOST_WAITING = 100
+# A bag that pauses for the detector holds back its transforms too.
+_LONGEST_PAUSE_S = 5.0
 
 
 class _Request(NamedTuple):
@@ -85,9 +87,13 @@ class TfInput:
 
         The pose is that of the header's frame in the fixed frame, at the header's stamp.
         """
-        timeout_s = self._node.settings[FixedFrameSettings].tf_timeout_s
-        self._waiting.append(_Request(header, deliver, time.monotonic() + timeout_s))
+        wait_s = self._timeout_s + (_LONGEST_PAUSE_S if self._node.every_frame else 0.0)
+        self._waiting.append(_Request(header, deliver, time.monotonic() + wait_s))
         self._release()
+
+    @property
+    def _timeout_s(self) -> float:
+        return self._node.settings[FixedFrameSettings].tf_timeout_s
 
     def _on_transforms(self, message: TFMessage, static: bool) -> None:
         restarts = self.buffer.restarts
@@ -134,7 +140,7 @@ class TfInput:
     def _has_caught_up(self, header: Header) -> bool:
         """Whether TF is now less than the time-out behind this frame."""
         try:
-            self._look_up(header, self._node.settings[FixedFrameSettings].tf_timeout_s)
+            self._look_up(header, self._timeout_s)
         except TransformError as error:
             return not isinstance(error, LateTransformError)
         return True
