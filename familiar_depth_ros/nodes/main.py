@@ -74,7 +74,7 @@ def run(name: str) -> NoReturn:
         make_node = node_class(name)
     except FamiliarDepthError as error:
         sys.exit(f"{name}: {error}")
-    # From here on there are peers to take leave of, which the loop does within one tick.
+    # From here on a signal must shut DDS down properly, which the loop does within one tick.
     for number in signal.SIGINT, signal.SIGTERM:
         signal.signal(number, lambda number, _: signals.append(number))
     try:

@@ -82,7 +82,7 @@ class RescorerNode(ManagedNode):
         return Detection2DArray(header=message.header, detections=entries)
 
     def _mention_unknown(self, detections: Iterable[Detection], model: Model) -> None:
-        """Once for each class. It is no lasting problem: most detectors know more than a model."""
+        """Warn once of each class that the model lacks. Most detectors have many such classes."""
         names = {each.name for each in detections if each.name and not each.depth_m > 0}
         names -= {*model.names, *self._unknown_names}
         if names and len(self._unknown_names) < _MOST_UNKNOWN_NAMES:

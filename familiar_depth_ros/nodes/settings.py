@@ -7,21 +7,21 @@ from ..settings import Settings, setting
 
 @dataclass(frozen=True)
 class LifecycleSettings(Settings):
-    """Of every node."""
+    """Parameters of every node."""
 
     autostart: bool = setting(True, "Configure and activate at start, without a lifecycle call.")
 
 
 @dataclass(frozen=True)
 class ModelSettings(Settings):
-    """Of the nodes that read or write the model."""
+    """Parameters of the nodes that read or write the model."""
 
     model: str = setting("~/.ros/familiar_depth/model.npz", "The model file.")
 
 
 @dataclass(frozen=True)
 class CameraSettings(Settings):
-    """Of the nodes that subscribe to a camera."""
+    """Parameters of the nodes that subscribe to a camera."""
 
     image_transport: str = setting(
         "raw",
@@ -54,7 +54,7 @@ class CameraSettings(Settings):
 
 @dataclass(frozen=True)
 class BacklogSettings(Settings):
-    """Of the nodes that work on each frame."""
+    """Parameters of the nodes that work on each frame."""
 
     every_frame: bool = setting(
         False, "For bags: let frames wait, up to `buffer_mb`, instead of skipping to the newest."
@@ -63,7 +63,7 @@ class BacklogSettings(Settings):
 
 @dataclass(frozen=True)
 class PairingSettings(Settings):
-    """Of the nodes that need the image of another message's stamp."""
+    """Parameters of the nodes that need the image of another message's stamp."""
 
     pairing_timeout_s: float = setting(
         1.0, "How long a message waits for the image with its stamp.", (0.0, 60.0)
@@ -72,7 +72,7 @@ class PairingSettings(Settings):
 
 @dataclass(frozen=True)
 class FixedFrameSettings(Settings):
-    """Of the nodes that take the camera's pose from TF."""
+    """Parameters of the nodes that take the camera's pose from TF."""
 
     fixed_frame: str = setting(
         "", "A TF frame that stands still, such as `odom`, for a camera that moves."
@@ -84,7 +84,7 @@ class FixedFrameSettings(Settings):
 
 @dataclass(frozen=True)
 class TargetSettings(Settings):
-    """Of the detector, for a robot that drives to one object."""
+    """Parameters of the detector, for a robot that drives to one object."""
 
     target: str = setting("", "The object of which `target_pose` follows one instance.")
     target_frame: str = setting("target", "The target's frame in TF; empty for none.")
@@ -100,7 +100,7 @@ class TargetSettings(Settings):
 
 @dataclass(frozen=True)
 class MapperSettings(Settings):
-    """Of the mapper."""
+    """Parameters of the mapper."""
 
     map: str = setting("~/.ros/familiar_depth/map.yaml", "The map's file, continued if it exists.")
     update_map: bool = setting(True, "Add what is seen to the map; `false` only localises.")
@@ -118,14 +118,14 @@ class MapperSettings(Settings):
 
 @dataclass(frozen=True)
 class SizesSettings(Settings):
-    """Of the ranger."""
+    """Parameters of the ranger."""
 
     sizes: str = setting("", "A YAML file that overrides and extends the built-in sizes.")
 
 
 @dataclass(frozen=True)
 class TrainerSettings(Settings):
-    """Of the trainer."""
+    """Parameters of the trainer."""
 
     templates: str = setting("~/.ros/familiar_depth/templates", "The template folder.")
     train_on_start: bool = setting(False, "Train as soon as the node is activated.")
@@ -133,7 +133,7 @@ class TrainerSettings(Settings):
 
 @dataclass(frozen=True)
 class VisualizerSettings(Settings):
-    """Of the visualizer."""
+    """Parameters of the visualizer."""
 
     depth_map: bool = setting(False, "The overlay shows boxes shaded by distance, on black.")
     publish_tf: bool = setting(False, "Publish a TF frame `<name>_<id>` for each tracked object.")
@@ -141,7 +141,7 @@ class VisualizerSettings(Settings):
 
 @dataclass(frozen=True)
 class PlayerSettings(Settings):
-    """Of the player."""
+    """Parameters of the player."""
 
     input: str = setting("", "An image, a folder of images, a video or a bag.")
     demo: bool = setting(False, "Play the rendered demo scene, and its TF, in place of `input`.")
@@ -160,7 +160,7 @@ class PlayerSettings(Settings):
 
 @dataclass(frozen=True)
 class ReplaySettings(Settings):
-    """Of the replayer."""
+    """Parameters of the replayer."""
 
     bag: str = setting("", "The ROS 2 bag.")
     rate: float = setting(1.0, "How many times faster than recorded.", (0.001, 1000.0))

@@ -118,7 +118,7 @@ class VisualizerNode(ManagedNode):
             self._tf_static.publish(TFMessage(transforms=[view]))
 
     def _lifetime_s(self) -> float:
-        """Long enough not to blink at this frame rate, and short enough not to linger."""
+        """The markers' lifetime: a few frames, so that they neither blink nor linger."""
         intervals_s = [(b - a) / 1e9 for a, b in pairwise(self._stamps_ns) if b > a]
         shortest_s, longest_s = _LIFETIME_LIMITS_S
         lifetime_s = _LIFETIME_IN_FRAMES * max(intervals_s, default=_FIRST_INTERVAL_S)

@@ -33,7 +33,7 @@ class Calibration:
     Attributes:
         latest: The last `CameraInfo`.
         state: For diagnostics and warnings, as of the last look-up.
-        is_unusable: Whether there was a calibration then, but a broken one or of another size.
+        is_unusable: Whether the last look-up found a broken calibration, or one of another size.
     """
 
     def __init__(self, node: ManagedNode) -> None:
@@ -43,7 +43,7 @@ class Calibration:
         self._node = node
         # A reliable subscription stalls for seconds when a large image has crowded out one message,
         # but only it is sure of a calibration that is published once. So there is one of each kind,
-        # and the reliable one rests while calibrations stream in.
+        # and the reliable one is dropped while calibrations stream in.
         self._input = Input(node, "camera_info", INFO_TYPES, self._on_streamed)
         self._reliable = Input(node, "camera_info", INFO_TYPES, self._on_info)
         self._streamed_s = self._logged_s = -inf

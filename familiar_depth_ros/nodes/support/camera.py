@@ -47,7 +47,7 @@ class CameraInput:
 
     @property
     def queue_depth(self) -> int:
-        """Of a subscription. Callbacks are quick, so it need only bridge a hiccup."""
+        """The depth of the image subscription. Callbacks are quick, so a short queue is enough."""
         return 100 if self._node.every_frame else 10
 
     def backlog(self, image: Any, patience_s: float = 0.0) -> tuple[float, float]:
@@ -57,7 +57,7 @@ class CameraInput:
         return inf if self._node.every_frame else patience_s, room
 
     def reader(self, image: Any) -> Callable[[], InputFrame]:
-        """How a worker decodes this message later, and gets the calibration of its time."""
+        """A function that decodes this message later, with the calibration that held for it."""
         return partial(self._read, image, self.calibration.latest)
 
     def _read(self, message: Any, info_then: CameraInfo | None) -> InputFrame:

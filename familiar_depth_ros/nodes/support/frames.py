@@ -33,7 +33,7 @@ def frame_name(detection: Detection) -> str:
 
 
 def by_frame_name(detections: Iterable[Detection]) -> dict[str, Detection]:
-    """Those that have an id, each under a name of its own.
+    """The detections that have an id, by a unique frame name.
 
     Some detectors give every box of a class the same id. The second of them gets `-2`, and so on;
     no `frame_name` has a hyphen.
@@ -94,7 +94,7 @@ def transform_to(
 
 
 def view_transform(header: Header, prefix: str) -> TransformStamped:
-    """To an upright frame at the camera, x ahead and z up, which RViz can always take as fixed.
+    """The transform to an upright frame at the camera (x ahead, z up), for RViz's fixed frame.
 
     It is the optical frame's child, so it disturbs no TF tree and needs none.
     """

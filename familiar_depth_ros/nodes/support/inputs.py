@@ -26,8 +26,8 @@ _MOST_TOPICS_SUGGESTED = 5
 class Input:
     """Subscribed only while it is wanted, with the type and QoS that its publishers offer.
 
-    It begins reliable, which is the choice that loses nothing: a best-effort publisher does not
-    match until the subscription has been made anew for it.
+    It starts reliable, so that a reliable publisher's first messages are not lost. When a
+    best-effort publisher appears, the subscription is made again with that QoS.
 
     Attributes:
         topic: As the node spells it, before remapping.
@@ -60,7 +60,7 @@ class Input:
         """Subscribe, unsubscribe or subscribe anew, as needed."""
         publishers = self._node.get_publishers_info_by_topic(self.topic) if wanted else []
         if publishers and not self.publishers:
-            self._heard_s = time.monotonic()  # A newcomer gets its time to begin.
+            self._heard_s = time.monotonic()  # Silence is counted from a publisher's start.
         self.publishers = publishers
         form = self._fitting_form(depth, reliability) if wanted else None
         # A publisher that has just ended may have left messages in the queue.
@@ -72,7 +72,7 @@ class Input:
         self._subscription = self._form = None
         if form:
             topic, kind, qos = form
-            # rclpy would warn that no messages will come, of a mismatch that is about to be mended.
+            # rclpy would warn of a QoS mismatch, which the next update mends anyway.
             events = SubscriptionEventCallbacks(use_default_callbacks=False)
             self._subscription = self._node.create_subscription(
                 message_class(kind), topic, self._receive, qos, event_callbacks=events

@@ -29,10 +29,10 @@ def is_heard(*publishers: Publisher) -> bool:
 
 
 class ManagedNode(LifecycleNode):
-    """A lifecycle node that brings itself into line with its state five times a second.
+    """A lifecycle node that polls its subscribers, files and parameters five times a second.
 
-    Subscribers and publishers come and go, files and parameters change, and Humble announces none
-    of it. So a subclass has one `tick`, which looks at how things stand and acts on that.
+    Humble has no callbacks for such changes. So a subclass has one `tick`, which compares the
+    present state with the wanted one and acts on the difference.
 
     Attributes:
         worker: For whatever takes longer than a callback should.
@@ -62,7 +62,7 @@ class ManagedNode(LifecycleNode):
         return BacklogSettings in self.settings and self.settings[BacklogSettings].every_frame
 
     def tick(self) -> None:
-        """Subscribe, unsubscribe, load and warn, as things now stand."""
+        """Subscribe, unsubscribe, load and warn, as the present state requires."""
         raise NotImplementedError
 
     def health(self) -> dict[str, str]:
@@ -75,7 +75,7 @@ class ManagedNode(LifecycleNode):
         return self._workers[-1]
 
     def end(self, exit_code: int) -> None:
-        """Have the process end. The first call decides, for the teardown makes threads fail."""
+        """End the process. Only the first exit code counts, as threads may fail in the teardown."""
         if self.exit_code is None:
             self.exit_code = exit_code
 
@@ -106,7 +106,7 @@ class ManagedNode(LifecycleNode):
         for member in vars(self).values():
             if hasattr(member, "destroy_when_not_in_use"):
                 member.destroy_when_not_in_use()
-        # What a worker is publishing on is destroyed only when the worker lets go of it.
+        # A publisher that a worker is using is destroyed only when the worker's job ends.
         for worker in self._workers:
             worker.finish(_LAST_JOB_S)
 

@@ -29,7 +29,7 @@ class ModelFile:
         model: None until there is one.
         source: The path of `model`.
         version: How many models have been loaded.
-        is_starting: Whether it has yet to turn out if there is a model.
+        is_starting: True until the first attempt to load has succeeded or failed.
     """
 
     def __init__(self, node: ManagedNode, warm_up: Callable[[Model], object]) -> None:
@@ -50,7 +50,7 @@ class ModelFile:
         return COMPILING if self._seen and not self._failure else "none"
 
     def update(self) -> None:
-        """Look at the file."""
+        """Start loading the file if it has changed, and report a failure."""
         if not self._node.configured:
             self.model, self._seen, self._failure = None, None, ""
             self.is_starting = True

@@ -31,7 +31,7 @@ class Pairing:
 
     Attributes:
         timeout_s: How long a message waits for its image.
-        budget_bytes: For the images, of which the newest is kept regardless.
+        budget_bytes: The memory for images. The newest one is kept even if it is larger.
     """
 
     def __init__(self, deliver: Callable[[Any, Any], None], latest_s: float = 0.0) -> None:
@@ -53,11 +53,11 @@ class Pairing:
 
     @property
     def newest_image(self) -> Any:
-        """The last to arrive, or None."""
+        """The image that arrived last, or None."""
         return next(reversed(self._images.values())).message if self._images else None
 
     def fresh_image(self, max_age_s: float) -> Any:
-        """The last to arrive if that was no longer ago, or None. Any thread may call this."""
+        """The newest image unless it is older than `max_age_s`. Any thread may call this."""
         newest = self._newest
         is_fresh = newest and time.monotonic() - newest.moment_s <= max_age_s
         return newest.message if newest and is_fresh else None

@@ -71,7 +71,7 @@ class ShapesInput:
 
 
 def outlined(detection: Detection, camera: Camera | None) -> Detection:
-    """With, as `corners_px`, that side of its 3-D box which the camera sees most of."""
+    """A copy whose `corners_px` outline the side of its 3-D box that looks largest."""
     if not (camera and detection.bounds_m and is_placed(detection) and is_oriented(detection)):
         return detection
     least, greatest = np.array(detection.bounds_m)

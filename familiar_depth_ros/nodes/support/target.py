@@ -53,7 +53,7 @@ class TargetChoice:
         return chosen
 
     def _returned(self, last: Detection, instances: Sequence[Detection]) -> Detection | None:
-        """The target under a new id or none: near its last place, and none of its neighbours."""
+        """The instance near the target's last place that is not one of its former neighbours."""
         neighbours = {other.id for other in self._others if other.id}
         reach_m = _FURTHEST_JUMP * hypot(*last.position_m)
         candidates = [
@@ -148,7 +148,7 @@ class TargetOutput:
             self._tf.publish(TFMessage(transforms=[transform]))
 
     def _is_certain(self, target: Detection, max_sd_deg: float) -> bool:
-        """Neither output has a covariance, so whoever reads them takes them as true."""
+        """Whether its orientation is certain enough for outputs that carry no covariance."""
         sd_deg = degrees(target.angle_sd_rad) if is_oriented(target) else inf
         if sd_deg <= max_sd_deg or max_sd_deg == 180:
             return True

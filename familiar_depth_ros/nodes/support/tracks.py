@@ -26,7 +26,7 @@ from .messages import RESULTS, message_class, vector_message
 
 # The rate of turn is not measured; in (rad/s)², more than anything that can be followed.
 _UNKNOWN_TURN_RATE_VARIANCE = 1e4
-# A track's message may come just after its detection, and then the last one stands in for it.
+# A track's message may arrive just after its detection. The previous one is used up to this age.
 _OLDEST_NS = 10**9
 _MOST_REMEMBERED = 1000
 

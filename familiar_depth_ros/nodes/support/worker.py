@@ -27,7 +27,7 @@ class Worker:
         """Queue a job.
 
         Args:
-            patience_s: Once it has waited this long, it gives way to any newer job.
+            patience_s: After waiting this long, the job is dropped if a newer one is queued.
             room: How many jobs may wait; the oldest go first.
         """
         with self._changed:
@@ -41,7 +41,7 @@ class Worker:
             self._jobs.clear()
 
     def finish(self, timeout_s: float) -> None:
-        """Forget the jobs that have not begun, and wait that long at most for the one that has."""
+        """Drop the queued jobs, and wait up to `timeout_s` for the running one."""
         finished = threading.Event()
         self.clear()
         self.submit(finished.set)
