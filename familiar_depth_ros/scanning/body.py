@@ -19,7 +19,7 @@ _NEAR_COSINE, _FACING_COSINE = np.cos(np.radians([25, 60]))
 """A point should show in a keyframe so near to one that saw it, if it faces the camera so well."""
 _FOUND_SHARE, _MIN_FINDS = 0.3, 5
 """Blur and fingers hide a printed corner in many keyframes. A hand's is found in fewer still."""
-_BACKERS = 5
+_BACKERS = 8
 """A point lies on the surface if it is in the tangent planes of more lasting points than this."""
 _TABLE_THICKNESS = 0.07
 """About twice a triangulated point's error."""
@@ -46,8 +46,8 @@ def lasting_points(scene: Reconstruction) -> Flags:
     points, normals = scene.points[body] / scene.radius_m, scene.normals[body]
     is_near = (directions @ directions.T > _NEAR_COSINE) @ saw
     should_show = is_near & (directions @ normals.T > _FACING_COSINE)
-    chances = should_show.sum(0)
-    needed = np.maximum(_FOUND_SHARE * chances, np.minimum(_MIN_FINDS, chances - 1))
+    is_cut_short = saw[0] | saw[-1]  # By the lesson's beginning or end.
+    needed = np.maximum(_FOUND_SHARE * should_show.sum(0), np.where(is_cut_short, 0, _MIN_FINDS))
     is_sure = (saw & should_show).sum(0) >= needed
     if is_sure.sum() <= _MIN_TABLE_POINTS:
         return body

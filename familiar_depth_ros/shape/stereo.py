@@ -23,6 +23,8 @@ _NOISE = 4.0
 """In grey levels. A window with no more contrast than this correlates poorly with anything."""
 _MIN_CORRELATION, _MIN_LEAD = 0.75, 0.15
 """Of the best plane, and over its neighbours four planes off: a straight edge may match in all."""
+_MIN_PRINTED_SHARE = 0.15
+"""Of a silhouette, that has a sure depth. Plain toys reach 0.1, and printed packs 0.3 to 0.7."""
 _SPREAD_PX = 3.0
 """A depth is carried about this far into plain parts of the print."""
 
@@ -47,10 +49,13 @@ class _Closeup(NamedTuple):
 
 
 def depth_maps(views: Sequence[Template], centre_m: Floats, radius_m: float) -> list[DepthMap]:
-    """Of the posed views that have at least two partners, for a solid within that ball."""
+    """Of the posed views that have at least two partners, for a solid within that ball.
+
+    There are none for a plain solid, whose shading and glints would pass for print.
+    """
     closeups = [_closeup(view, centre_m, radius_m) for view in views]
     directions = np.array([each.projection[2, :3] for each in closeups])
-    maps = []
+    maps, shares = [], []
     for own, angles in zip(
         closeups, np.arccos((directions @ directions.T).clip(-1, 1)), strict=True
     ):
@@ -60,7 +65,8 @@ def depth_maps(views: Sequence[Template], centre_m: Floats, radius_m: float) -> 
             middle_m = own.projection[2] @ np.append(centre_m, 1)
             planes_m = middle_m + radius_m * np.linspace(-1, 0.6, _PLANES)
             maps.append(_swept(own, [closeups[each] for each in partners], planes_m))
-    return maps
+            shares.append(maps[-1].weights.sum() / max(own.mask.sum(), 1))
+    return maps if maps and np.median(shares) > _MIN_PRINTED_SHARE else []
 
 
 def _closeup(view: Template, centre_m: Floats, radius_m: float) -> _Closeup:

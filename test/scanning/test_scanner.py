@@ -119,8 +119,7 @@ def test_the_table_stays_out_when_the_camera_goes_round(tmp_path):
         label = shot.mask[part].copy()
         rows = np.flatnonzero(label.any(axis=1))
         label[: rows[len(rows) // 4]] = False
-        # What has only just turned into the last view is not yet known to move with the can.
-        assert view.mask[label].mean() > (0.5 if view is views[-1] else 0.75)
+        assert view.mask[label].mean() > 0.75, view.mask[label].mean()
     # A distance states no axes, so y is that of the turn.
     assert pose_of(views[0].keys)[:3, 1] @ shots[0].pose[:3, 1] > np.cos(np.radians(5))
     first, last = (source_of(view, shots)[0].pose for view in (views[0], views[-1]))

@@ -132,19 +132,30 @@ class Appearance:
         samples = np.hstack([rendering.points_m(rows, columns), colours[rows, columns]])
         if is_whole:
             return [_Patch(samples, -rendering.pose[2, :3])] if len(samples) else []
-        squares = rows // level.patch_px * len(margins) + columns // level.patch_px
-        squares[abs(cosines) < _GRAZING_COSINE] = -1
-        slopes = np.stack([each[rows, columns] for each in np.gradient(colours, axis=(0, 1))], -1)
-        found = []
-        for square in np.unique(squares[squares >= 0]):
-            own = np.flatnonzero(squares == square)
-            is_full = len(own) > _MIN_PATCH_SHARE * (level.patch_px / step) ** 2
-            if is_full and samples[own, 3:].var(0).sum() > _MIN_CONTRAST**2:
-                least, most = np.linalg.eigvalsh(np.einsum("nci,ncj->ij", slopes[own], slopes[own]))
-                distinctness = min(float(least / most) / _DISTINCT_RATIO, 1.0)
-                found.append((least, _Patch(samples[own], normals[own].mean(0), distinctness)))
-        found.sort(key=lambda patch: -patch[0])
-        return [patch for _, patch in found[:_MAX_PATCHES]]
+        kept = np.flatnonzero(abs(cosines) > _GRAZING_COSINE)
+        squares = (rows // level.patch_px * len(margins) + columns // level.patch_px)[kept]
+        order = np.argsort(squares, kind="stable")
+        kept, (_, starts, counts) = kept[order], np.unique(squares[order], True, return_counts=True)
+        if not len(kept):
+            return []
+
+        def means(values: Floats) -> Floats:
+            return np.add.reduceat(values, starts) / counts[:, None]
+
+        samples, places = samples[kept], (rows[kept], columns[kept])
+        x, y = (cv2.Sobel(colours, cv2.CV_32F, *axis, ksize=1)[places] for axis in ((1, 0), (0, 1)))
+        tensors = means(np.column_stack([(a * b).sum(1) for a in (x, y) for b in (x, y)]))
+        least, most = np.linalg.eigvalsh(tensors.reshape(-1, 2, 2)).T
+        variances = (means(samples[:, 3:] ** 2) - means(samples[:, 3:]) ** 2).sum(1)
+        is_full = counts > _MIN_PATCH_SHARE * (level.patch_px / step) ** 2
+        usable = np.flatnonzero(is_full & (variances > _MIN_CONTRAST**2))
+        mean_normals, distinctness = means(normals[kept]), least / (most + 1e-9) / _DISTINCT_RATIO
+        return [
+            _Patch(
+                samples[starts[k] : starts[k] + counts[k]], mean_normals[k], min(distinctness[k], 1)
+            )
+            for k in usable[np.argsort(-least[usable])[:_MAX_PATCHES]]
+        ]
 
 
 def _packed(numbered: Sequence[tuple[int, _Patch]], directions: Floats) -> Print:

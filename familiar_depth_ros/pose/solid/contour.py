@@ -61,7 +61,7 @@ def find_contour(surface: Surface, edges: Ints, projection: Floats) -> Floats:
         projection: (3, 4): K [R t] of the close-up.
     """
     projected = project_vertices(surface.vertices_m, projection)
-    nearness, _ = rasterise(projected, surface.triangles, SIDE_PX, SIDE_PX)
+    nearness, _ = rasterise(projected, surface.triangles, SIDE_PX, SIDE_PX, surface.kind == "hull")
     return _outer_folds(surface.vertices_m, projected, edges, nearness)
 
 

@@ -119,9 +119,7 @@ def _weighed(scene: Scene, fits: list[Attempt], twins: list[Floats], head_start:
     if log_odds > 0:
         level = FINE if scene.resolves(FINE) else MEDIUM
         fits, logits = [scene.fit(best.pose, level)], [0.0]
-        leaning = other_lean(best.pose, best.plane)
-        if np.linalg.norm(best.plane[3:]) > _FLAT and not _is_same(leaning, best.pose):
-            other = scene.fit(leaning, MEDIUM)
+        if other := _other_lean(scene, best):
             log_odds = max(log_odds, print_log_odds(other))
             fits.append(scene.fit(other.pose, level))
             own, gained = (fit.gain / max(fit.patches, 1) for fit in fits)
@@ -140,6 +138,15 @@ def _weighed(scene: Scene, fits: list[Attempt], twins: list[Floats], head_start:
     odds = np.exp(np.nan_to_num(logits, nan=-np.inf) - np.nanmax(logits))
     order = np.argsort(-odds * np.where(np.arange(len(fits)) == 0, np.exp(head_start), 1))
     return Fitted(scene, [fits[each] for each in order], odds[order] / odds.sum(), log_odds)
+
+
+def _other_lean(scene: Scene, fit: Attempt) -> Attempt | None:
+    """The fit at the other slant of a flat side, unless that falls back into the first."""
+    start = other_lean(fit.pose, fit.plane)
+    if np.linalg.norm(fit.plane[3:]) < _FLAT or _is_same(start, fit.pose):
+        return None
+    other = scene.fit(start, MEDIUM)
+    return None if _is_same(other.pose, fit.pose) else other
 
 
 def _coarse_quality(fit: Attempt) -> float:
