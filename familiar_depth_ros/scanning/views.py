@@ -17,7 +17,6 @@ from ..templates.views import TrainingView, pose_keys
 from .body import lasting_points
 from .bundle import project
 from .consistency import Consistency
-from .corners import filled
 from .odometry import MIN_CORNERS
 from .outlines import own_colours, silhouette, unhidden
 from .reconstruction import MAX_ERROR_PX, Keyframe, Reconstruction
@@ -91,8 +90,6 @@ def cut_views(scene: Reconstruction, taught: Floats) -> Scan:
         frame = frames[number]
         if len(views) < MAX_VIEWS and is_new[number] and new_sides([frame.pose], known):
             covered = consistency.mask(frame)
-            if not scene.surface:  # After less than a whole turn, the hull lacks what only one saw.
-                covered |= filled(camera.pixels(frame.rays[body[frame.ids]]), covered.shape) > 0
             mask = unhidden(frame.image, covered, consistency.support(frame), colours)
             if mask.sum() > _MIN_AGREEING_SHARE * covered.sum() and _box(mask):
                 views[number] = _view(

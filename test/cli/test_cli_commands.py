@@ -120,6 +120,34 @@ def test_follow_a_recording(command):
     assert status == 0 and "taught_002_01.png and" in out and "keep turning" in err
 
 
+def test_teach_a_box_from_a_stretch_of_a_turn(command, refusal):
+    shots = [shoot(carton(), a, 20, 0.45, turned=True) for a in (180, *range(0, 66, 6))]
+    Path("turn").mkdir()
+    for number, shot in enumerate(shots):
+        write_image(f"turn/{number:02}.png", shot.image)
+    options = "--focal-px", 525, "--templates", "templates"
+    box = (
+        "--width",
+        0.12,
+        "--thickness",
+        0.08,
+        "--corners",
+        *front_corners_px(shots[1].pose).ravel(),
+    )
+    assert (
+        "a box of 0.12 × 0.16 × 0.08 m"
+        in command("teach", "it", "--photo", "turn/01.png", *box, *options).out
+    )
+    out = command("teach", "it", "--follow", "turn", "--start", 0.1, "--end", 0.75, *options).out
+    assert 30 < int(re.search("over ([0-9]+)°", out)[1]) < 45  # Of 60° in all.
+    assert "later than" in refusal("teach", "it", "--follow", "turn", "--start", 2, "--end", 1)
+    assert "no frame" in refusal("teach", "it", "--follow", "turn", "--start", 99, *options)
+    assert "--height" in refusal(
+        "teach", "it", "--diameter", 0.1, "--photo", "turn/01.png", *options
+    )
+    assert "--thickness goes with" in refusal("teach", "it", "--thickness", 0.1, "--distance", 1)
+
+
 def test_inspect_reads_the_nodes_model_and_draws_it(command, demo_model_path, monkeypatch):
     monkeypatch.setenv("HOME", str(Path.cwd()))
     Path(".ros/familiar_depth").mkdir(parents=True)
