@@ -66,7 +66,7 @@ class Candidates:
             candidate = self._all.pop(landmark, None) or Candidate(landmark, reading)
             self._all[landmark] = candidate  # The one that was seen last comes last.
             landmark.note(observation, reading)
-            candidate.seen_s += reading.frame_s * observation.score**2
+            candidate.seen_s += reading.evidence_s(observation.range_m) * observation.score**2
             candidate.beside.update(beside)
             matches.append((observation, landmark))
         self._forget(reading)

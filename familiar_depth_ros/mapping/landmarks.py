@@ -144,7 +144,7 @@ class Landmark:
     def note(self, observation: Observation, reading: Reading) -> None:
         """It is seen."""
         self.first, self.last, self.latest = self.first or reading, reading, observation
-        self.overlooked_s = max(self.overlooked_s, self.missed_s * (not self.gone))
+        self.overlooked_s = max(self.overlooked_s, self.missed_s)
         self.count, self.missed_s = self.count + 1, 0.0
         self.bounds_m = observation.bounds_m or self.bounds_m
 

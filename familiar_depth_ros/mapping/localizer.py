@@ -97,7 +97,7 @@ class Localizer:
             raise FamiliarDepthError("a frame with a camera pose needs a stamp")
         reading = self._odometer.read(stamp_s, camera_pose, camera_name)
         belief, matches = self._follow(observations, reading, camera)
-        if belief is None or self._is_doubted:
+        if belief is None:
             return None
         return _fix(
             belief, matches, Pose.from_matrix(self._filter.alignment @ self._odometer.correction)
@@ -111,7 +111,9 @@ class Localizer:
         if strangers and (is_weak or reading.time_s >= self._searched_s + _SEARCH_EVERY_S):
             self._searched_s = reading.time_s
             if self._relocalise(belief, reading):
-                belief, matches, _ = self._track(observations, reading)
+                belief, matches, strangers = self._track(observations, reading)
+        if belief and not matches and (self._is_doubted or self._contradicts(strangers, belief)):
+            return None, []
         return belief, matches
 
     def _track(
@@ -167,6 +169,16 @@ class Localizer:
         self._witnesses = dict.fromkeys(landmark for _, landmark, _ in explained)
         self._candidates, self._is_doubted = Candidates(), False
         return True
+
+    def _contradicts(self, strangers: Iterable[Match], belief: Belief) -> bool:
+        """Whether this frame and an earlier one show one of the map's objects in another place."""
+        return any(
+            new.count > 1
+            and not self._seen_since(new.first_s)
+            and (namesakes := self._landmarks.named(new.name))
+            and not any(is_in_place(observation, each, belief.pose) for each in namesakes)
+            for observation, new in strangers
+        )
 
     def _seen_since(self, time_s: float) -> list[Landmark]:
         recent = []

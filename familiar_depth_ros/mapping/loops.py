@@ -11,9 +11,12 @@ from math import sqrt
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
+from ..geometry.rotations import make_pose, to_rotation_vector
+from ..support.arrays import Floats
 from .candidates import Candidate, recall
-from .landmarks import Landmark, Landmarks
+from .landmarks import Keyframe, Landmark, Landmarks
 from .matching import Belief, Fit, locate
 from .odometry import Reading
 from .pose_filter import PoseFilter
@@ -23,6 +26,8 @@ from .search import search
 _YOUNG, _YOUNG_M = 4, 15.0
 """The constellation holds so many of the newest landmarks, if they entered within this travel."""
 _MISSED_WITHIN_S = 20.0
+_UNLEARNT = 0.2
+"""On a long way round, odometry's biases were not all along as well known as they are now."""
 _SIGNS_OF_A_JUMP = 3.0
 """Each name that agrees counts 1, a further copy ½, and an object missing from its place 1. So two
 shelves that hold the same two things in the same way stay two."""
@@ -34,12 +39,14 @@ class Loop(NamedTuple):
     Attributes:
         belief: The camera among them.
         same: For each young landmark or candidate, the old one that it is.
+        tied_s: When the camera last saw anything that was mapped with the old ones.
         since_s: When the first of the young ones was seen.
-        is_jump: Drift does not explain it, so odometry did not follow the robot there.
+        is_jump: Not even generous drift explains it, so odometry did not follow the robot there.
     """
 
     belief: Belief
     same: dict[Landmark, Landmark]
+    tied_s: float
     since_s: float
     is_jump: bool
 
@@ -83,8 +90,7 @@ class LoopFinder:
             return None
         point_m = self._odometry.alignment[:3] @ self._new.pose[:, 3]
         nearest = min(namesakes, key=lambda each: np.linalg.norm(each.pose[:3, 3] - point_m))
-        # The camera was last tied to that one when it saw anything that was mapped with it.
-        prior = self._widened(belief, (k for k in self._landmarks if k.first_s <= nearest.last_s))
+        prior = self._widened(belief, self._as_old_as([nearest]))
         reach_m = sqrt(GATE * prior.covariance[:3, :3].trace())
         if (
             sum(k.name == nearest.name for k in self._landmarks.near(nearest.pose[:3, 3], reach_m))
@@ -99,7 +105,7 @@ class LoopFinder:
         signs = (len({each.name for each in loop.same}) + len(loop.same)) / 2
         signs += missed_s > loop.since_s - _MISSED_WITHIN_S
         against = sum(each.first_s < loop.since_s <= each.last_s for each in self._landmarks)
-        is_likely = not loop.is_jump or signs >= _SIGNS_OF_A_JUMP
+        is_likely = self._is_drift(belief, found.fit) or signs >= _SIGNS_OF_A_JUMP
         return loop if is_likely and len(loop.same) > max(against, 1) else None
 
     def _loop(self, fit: Fit | None, belief: Belief) -> Loop | None:
@@ -107,14 +113,49 @@ class LoopFinder:
         same = {self._seen[each]: old for each, old in (fit.matches if fit else ())}
         if not fit or self._new not in same or same.keys() & same.values():
             return None
-        is_jump = self._widened(belief, same.values()).distance(fit.belief) > GATE
-        return Loop(fit.belief, same, min(each.first_s for each in same), is_jump)
+        is_jump = not self._is_drift(belief, fit, _UNLEARNT)
+        tied_s = max(each.last_s for each in self._as_old_as(same.values()))
+        return Loop(fit.belief, same, tied_s, min(each.first_s for each in same), is_jump)
 
-    def _widened(self, belief: Belief, landmarks: Iterable[Landmark]) -> Belief:
+    def _as_old_as(self, landmarks: Iterable[Landmark]) -> list[Landmark]:
+        """All that were in the map when these were last seen. Each ties the camera to them."""
+        last_s = max(each.last_s for each in landmarks)
+        return [each for each in self._landmarks if each.first_s <= last_s]
+
+    def _is_drift(self, belief: Belief, fit: Fit, unlearnt: float = 0.0) -> bool:
+        widened = self._widened(belief, (old for _, old in fit.matches), unlearnt)
+        return widened.distance(fit.belief) < GATE
+
+    def _widened(
+        self, belief: Belief, landmarks: Iterable[Landmark], unlearnt: float = 0.0
+    ) -> Belief:
         """With all drift since any of the landmarks was last seen."""
         lasts = [
             each.last for each in landmarks if each.last and each.last.run == self._reading.run
         ]
         latest = max(lasts, key=lambda each: each.number, default=self._reading)
-        drift = self._odometry.drift(self._reading, latest)
+        drift = self._odometry.drift(self._reading, latest, unlearnt)
         return belief._replace(covariance=belief.covariance + drift)
+
+
+def corrections(loop: Loop, keyframes: Iterable[Keyframe], gap: Floats) -> dict[Keyframe, Floats]:
+    """How each keyframe must move, (4, 4), if the camera must by `gap`.
+
+    The path round the loop is bent evenly: first its turns, and then what is left of the distance.
+    The fit of the map could not do that, for it is linear, and after a kilometre the gap is not.
+    """
+    ordered = sorted(keyframes, key=lambda each: each.reading.number)
+    after = [each for each in ordered if each.reading.time_s >= loop.since_s]
+    bent = [each for each in ordered if loop.tied_s <= each.reading.time_s < loop.since_s]
+    moves = dict.fromkeys(after, gap)
+    if loop.is_jump or not (bent and after):
+        return moves
+    travels_m = np.array([each.reading.travel_m for each in (*bent, after[0])])
+    shares = (travels_m - travels_m[0]) / max(travels_m[-1] - travels_m[0], 1e-9)
+    turns = Rotation.from_rotvec(np.outer(shares, to_rotation_vector(gap[:3, :3])))
+    before_m = np.array([each.pose[:3, 3] for each in (*bent, after[0])])
+    steps_m = turns.apply(np.diff(before_m, axis=0, prepend=before_m[:1]))
+    places_m = before_m[0] + steps_m.cumsum(0)
+    places_m += np.outer(shares, gap[:3] @ after[0].pose[:, 3] - places_m[-1])
+    each_move = map(make_pose, turns.as_matrix(), places_m - turns.apply(before_m))
+    return moves | dict(zip(bent, each_move, strict=False))

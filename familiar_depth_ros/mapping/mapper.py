@@ -13,7 +13,7 @@ from .adjustment import Adjuster
 from .candidates import STEADY_S, Candidate, recall
 from .landmarks import Keyframe, Landmark, Landmarks, Sighting
 from .localizer import Localizer
-from .loops import Loop, LoopFinder
+from .loops import Loop, LoopFinder, corrections
 from .matching import Belief, Match
 from .object_map import ObjectMap
 from .observations import Observation
@@ -102,10 +102,11 @@ class Mapper(Localizer):
         near = self._landmarks.near(belief.pose[:3, 3], _JUDGED_WITHIN_M)
         unseen = [each for each in near if not each.gone and each.last is not reading]
         for landmark in missed(unseen, observations, camera, belief.pose, reading):
-            landmark.missed_s += reading.frame_s
+            range_m = float(np.linalg.norm((landmark.pose - belief.pose)[:3, 3]))
+            landmark.missed_s += reading.evidence_s(range_m)
             if landmark.missed_s > GONE_S / 4:
                 self._missed_s = reading.time_s
-            if landmark.missed_s >= GONE_S + 2 * landmark.overlooked_s:
+            if landmark.missed_s >= GONE_S + 2 * min(landmark.overlooked_s, GONE_S):
                 landmark.gone = True
                 self._follow_move(landmark.name)
 
@@ -163,15 +164,15 @@ class Mapper(Localizer):
                 return
 
     def _close(self, loop: Loop, belief: Belief, reading: Reading) -> None:
-        """Move what was mapped since the loop's start, and merge its objects into the old ones."""
-        correction = loop.belief.pose @ inverse(belief.pose)
+        """Bend the map so that the loop closes, and merge its young objects into the old ones."""
+        moves = corrections(loop, self._keyframes(), loop.belief.pose @ inverse(belief.pose))
         self._leg += loop.is_jump
-        for keyframe in self._keyframes():
-            if keyframe.reading.time_s >= loop.since_s:
-                keyframe.pose, keyframe.leg = correction @ keyframe.pose, self._leg
+        for keyframe, move in moves.items():
+            keyframe.pose = move @ keyframe.pose
+            keyframe.leg = self._leg if loop.is_jump else keyframe.leg
         for landmark in self._landmarks:
-            if landmark.first_s >= loop.since_s:
-                landmark.pose = correction @ landmark.pose
+            if not landmark.stated and landmark.sightings[0].keyframe in moves:
+                landmark.pose = moves[landmark.sightings[0].keyframe] @ landmark.pose
         for new, old in loop.same.items():
             old.absorb(new)
         for candidate in self._candidates:

@@ -33,6 +33,9 @@ _PARKED_RATE = 0.002
 """In metres and radians a second. Wheels that stand still do not drift with time."""
 _LONGEST_FRAME_S = 0.25
 """A frame is evidence for no more time than this."""
+_NEW_VIEW_S, _MOST_EVIDENCE = 3.0, 2.5
+"""Neither a ghost nor what hides a place outlasts a change of viewpoint. So moving by a whole range
+counts as this many seconds, and a frame as up to this many frames."""
 _RESTART_S = 5.0
 """Time that runs back so far is another recording. Less is a camera that lags behind the rest."""
 _JUMP_M, _MOST_ACCELERATION_MPS2 = 0.5, 20.0
@@ -76,6 +79,7 @@ class Reading:
     camera: str
     pose: Floats
     frame_s: float
+    speed_mps: float
     turn_rate_radps: float
     run: int
     sums: Sums
@@ -91,6 +95,10 @@ class Reading:
         """(6, 6): the covariance of this frame's own error, in the camera's frame."""
         angle_variance = _JITTER_SD[1] ** 2 + (_STAMP_SD_S * self.turn_rate_radps) ** 2
         return np.diag([_JITTER_SD[0] ** 2] * 3 + [angle_variance] * 3)
+
+    def evidence_s(self, range_m: float) -> float:
+        """How long a parked camera would have to look at a place that far off to learn as much."""
+        return self.frame_s * min(1 + _NEW_VIEW_S * self.speed_mps / range_m, _MOST_EVIDENCE)
 
     def error_since(self, other: "Reading") -> tuple[Floats, Floats]:
         """In this camera's frame, given the other's pose: the (6, 6) covariance of the random walk,
@@ -147,6 +155,7 @@ class Odometer:
         pose = self.correction @ raw
         return Reading(
             *(self._count, stamp_s, self._time_s, camera, pose, min(elapsed_s, _LONGEST_FRAME_S)),
+            speed_mps if elapsed_s else 0.0,
             float(np.linalg.norm(step[3:])) / max(elapsed_s, _STAMP_SD_S),
             *(self._run, self._sums, adjoint(inverse(pose) @ self._start)),
         )

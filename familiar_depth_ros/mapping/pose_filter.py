@@ -53,10 +53,16 @@ class PoseFilter:
         self._at = reading
         return Belief(self.alignment @ reading.pose, self._covariance[:6, :6] + reading.jitter)
 
-    def drift(self, reading: Reading, other: Reading) -> Floats:
-        """(6, 6): the covariance of one camera's pose by odometry, given the other's."""
+    def drift(self, reading: Reading, other: Reading, unlearnt: float = 0.0) -> Floats:
+        """(6, 6): the covariance of one camera's pose by odometry, given the other's.
+
+        Args:
+            unlearnt: A share of the biases' first deviations that is added to their present ones.
+        """
         walk, by_bias = reading.error_since(other)
-        return walk + propagated(by_bias, self._covariance[6:, 6:])
+        return walk + propagated(
+            by_bias, self._covariance[6:, 6:] + np.diag(unlearnt * BIAS_SD) ** 2
+        )
 
     def restart(self, belief: Belief, reading: Reading) -> None:
         """Forget all of the pose but this belief about that frame."""

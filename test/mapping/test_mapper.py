@@ -2,6 +2,7 @@
 
 from concurrent.futures import Future
 from dataclasses import replace
+from itertools import pairwise
 from math import hypot, nan
 
 import numpy as np
@@ -10,6 +11,9 @@ from simulated_drives import Robot, Thing, lap, looking, ring, sweep
 
 from familiar_depth_ros import MappedObject, Mapper, MapSettings, ObjectMap, Pose
 from familiar_depth_ros.geometry.symmetry import Symmetry
+from familiar_depth_ros.mapping.landmarks import Keyframe
+from familiar_depth_ros.mapping.loops import Loop, corrections
+from familiar_depth_ros.mapping.odometry import Odometer
 
 HERE, AWAY = (0, 0, 0), (0, 0, 90)
 SWAY = sweep((0, -0.3, 0), (0, 0.3, 0), 25)
@@ -52,6 +56,19 @@ def test_a_loop_leaves_one_entry_for_each_object_within_its_deviation(count, rad
         assert error_m < min(3 * hypot(*mapped.position_sd_m), 0.12 * radius_m)
     assert apart_m(fixes[-1].pose, path[-1]) < apart_m(robot.odometry, path[-1])
     assert all(apart_m(f.pose, p) < 4 * f.position_sd_m for f, p in zip(fixes, path, strict=True))
+
+
+def test_a_kilometre_that_ends_far_from_its_start_is_bent_back():
+    true, odometer = list(lap(160, step_m=5)), Odometer(MapSettings())
+    drifted, pull = [true[0]], Pose(orientation=(0, 0.003, 0, 1))
+    for last, pose in pairwise(true):
+        drifted.append(drifted[-1] @ last.inverse() @ pose @ pull)
+    keyframes = [Keyframe(odometer.read(k, p, ""), p.matrix, 1) for k, p in enumerate(drifted)]
+    loop = Loop(None, {}, tied_s=0, since_s=len(true) - 1, is_jump=False)
+    moves = corrections(loop, keyframes, (true[-1] @ drifted[-1].inverse()).matrix)
+    assert apart_m(true[-1], drifted[-1]) > 100
+    for keyframe, pose in zip(keyframes, true, strict=True):
+        assert apart_m(Pose.from_matrix(moves[keyframe] @ keyframe.pose), pose) < 1.5
 
 
 def test_parallax_tells_a_smaller_copy_from_the_real_thing():
