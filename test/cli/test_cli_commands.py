@@ -141,7 +141,7 @@ def test_teach_a_box_from_a_stretch_of_a_turn(command, refusal):
     out = command("teach", "it", "--follow", "turn", "--start", 0.1, "--end", 0.75, *options).out
     assert 30 < int(re.search("over ([0-9]+)°", out)[1]) < 45  # Of 60° in all.
     assert "later than" in refusal("teach", "it", "--follow", "turn", "--start", 2, "--end", 1)
-    assert "no frame" in refusal("teach", "it", "--follow", "turn", "--start", 99, *options)
+    assert "no frame" in command("teach", "it", "--follow", "turn", "--start", 99, *options).err
     assert "--height" in refusal(
         "teach", "it", "--diameter", 0.1, "--photo", "turn/01.png", *options
     )
