@@ -30,7 +30,6 @@ class Candidate:
     """
 
     landmark: Landmark
-    first: Reading
     seen_s: float = 0.0
     is_searched: bool = False
     beside: set[Landmark] = field(default_factory=set)
@@ -63,7 +62,7 @@ class Candidates:
         matches = []
         for observation in strangers:
             landmark = known.get(observation) or Landmark.seen(observation, reading.pose)
-            candidate = self._all.pop(landmark, None) or Candidate(landmark, reading)
+            candidate = self._all.pop(landmark, None) or Candidate(landmark)
             self._all[landmark] = candidate  # The one that was seen last comes last.
             landmark.note(observation, reading)
             candidate.seen_s += reading.evidence_s(observation.range_m) * observation.score**2

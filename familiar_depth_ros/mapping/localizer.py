@@ -15,7 +15,7 @@ from ..support.arrays import Floats
 from .absence import is_in_place
 from .candidates import Candidates, recall
 from .landmarks import Landmark, Landmarks
-from .matching import Belief, Fit, Match, locate
+from .matching import Belief, Match, locate
 from .object_map import ObjectMap
 from .observations import Observation, observe
 from .odometry import Odometer, Reading
@@ -91,21 +91,23 @@ class Localizer:
         """
         observations = observe(detections)
         if camera_pose is None:
-            fit = self._trusted(search(observations, self._landmarks))
-            return fit and _fix(fit.belief, fit.matches, None)
+            found = search(observations, self._landmarks)
+            if not (found and self._is_trusted(found)):
+                return None
+            return _fix(found.fit.belief, found.fit.matches, None)
         if stamp_s is None:
             raise FamiliarDepthError("a frame with a camera pose needs a stamp")
         reading = self._odometer.read(stamp_s, camera_pose, camera_name)
         belief, matches = self._follow(observations, reading, camera)
         if belief is None:
             return None
-        return _fix(
-            belief, matches, Pose.from_matrix(self._filter.alignment @ self._odometer.correction)
-        )
+        map_from_odom = Pose.from_matrix(self._filter.alignment @ self._odometer.correction)
+        return _fix(belief, matches, map_from_odom)
 
     def _follow(
         self, observations: Sequence[Observation], reading: Reading, camera: Camera | None
     ) -> tuple[Belief | None, list[Match]]:
+        """The frame's pose unless it is withheld, and its matches with the map."""
         belief, matches, strangers = self._track(observations, reading)
         is_weak = belief is None or len(self._witnesses) < 2
         if strangers and (is_weak or reading.time_s >= self._searched_s + _SEARCH_EVERY_S):
@@ -136,37 +138,28 @@ class Localizer:
 
     def _relocalise(self, belief: Belief | None, reading: Reading) -> bool:
         """Whether the candidates gave a pose that explains more than the present one does."""
-        candidates = {each.landmark: each for each in self._candidates}
-        if (
-            belief
-            and len(self._witnesses) > 1
-            and not any(c.is_steady for c in candidates.values())
-        ):
+        steady = {each.landmark for each in self._candidates if each.is_steady}
+        if belief and len(self._witnesses) > 1 and not steady:
             return False
-        usable = [k for k, c in candidates.items() if c.is_steady or k.last is reading]
-        seen = recall([*usable, *self._seen_since(reading.time_s)], reading, self._filter)
+        strangers = [each.landmark for each in self._candidates]
+        strangers = [each for each in strangers if each in steady or each.last is reading]
+        seen = recall(strangers + self._seen_since(reading.time_s), reading, self._filter)
         if not (found := search(list(seen), self._landmarks)):
             return False
-        explained = [(o, landmark, candidates.get(seen[o])) for o, landmark in found.fit.matches]
+        matches = found.fit.matches
         if belief:
-            moved = [
-                candidate
-                for observation, landmark, candidate in explained
-                if candidate
-                and candidate.is_steady
-                and not is_in_place(observation, landmark, belief.pose)
-            ]
-            since_s = min((c.first.time_s for *_, c in explained if c), default=reading.time_s)
-            against = len(self._seen_since(since_s))
-            self._is_doubted |= bool(moved) and not against
-            is_steady = any(c and c.is_steady for *_, c in explained)
-            least = 1 if is_steady and len(self._witnesses) < 2 else 2
-            if len(explained) < max(least, against + 1):
+            firsts_s = [seen[each].first_s for each, _ in matches if seen[each] in strangers]
+            against = len(self._seen_since(min(firsts_s, default=reading.time_s)))
+            firm = [match for match in matches if seen[match[0]] in steady]
+            if not against and not all(is_in_place(*match, belief.pose) for match in firm):
+                self._is_doubted = True
+            least = 1 if firm and len(self._witnesses) < 2 else 2
+            if len(matches) < max(least, against + 1):
                 return False
-        if not self._trusted(found):
+        if not self._is_trusted(found):
             return False
         self._filter.restart(found.fit.belief, reading)
-        self._witnesses = dict.fromkeys(landmark for _, landmark, _ in explained)
+        self._witnesses = dict.fromkeys(landmark for _, landmark in matches)
         self._candidates, self._is_doubted = Candidates(), False
         return True
 
@@ -181,6 +174,7 @@ class Localizer:
         )
 
     def _seen_since(self, time_s: float) -> list[Landmark]:
+        """The landmarks that have borne out the present pose since then."""
         recent = []
         for landmark in reversed(self._witnesses):
             if landmark.last_s < time_s:
@@ -188,14 +182,11 @@ class Localizer:
             recent.append(landmark)
         return recent
 
-    def _trusted(self, found: Found | None) -> Fit | None:
-        """The fit, if it can stand without a prior."""
-        if not found or found.is_ambiguous:
-            return None
-        sds = np.sqrt(found.fit.belief.covariance.diagonal().reshape(2, 3).sum(1))
-        return (
-            found.fit if (sds <= (self.settings.max_fix_sd_m, _MOST_ANGLE_SD_RAD)).all() else None
-        )
+    def _is_trusted(self, found: Found) -> bool:
+        """Whether it can stand without a prior."""
+        position_sd_m, angle_sd_rad = found.fit.belief.deviations()
+        is_sure = position_sd_m <= self.settings.max_fix_sd_m and angle_sd_rad <= _MOST_ANGLE_SD_RAD
+        return is_sure and not found.is_ambiguous
 
 
 def _fix(belief: Belief, matches: Iterable[Match], map_from_odom: Pose | None) -> Fix:

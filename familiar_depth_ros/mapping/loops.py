@@ -91,7 +91,7 @@ class LoopFinder:
         point_m = self._odometry.alignment[:3] @ self._new.pose[:, 3]
         nearest = min(namesakes, key=lambda each: np.linalg.norm(each.pose[:3, 3] - point_m))
         prior = self._widened(belief, self._as_old_as([nearest]))
-        reach_m = sqrt(GATE * prior.covariance[:3, :3].trace())
+        reach_m = sqrt(GATE) * prior.deviations()[0]
         if (
             sum(k.name == nearest.name for k in self._landmarks.near(nearest.pose[:3, 3], reach_m))
             < 2
@@ -154,8 +154,7 @@ def corrections(loop: Loop, keyframes: Iterable[Keyframe], gap: Floats) -> dict[
     shares = (travels_m - travels_m[0]) / max(travels_m[-1] - travels_m[0], 1e-9)
     turns = Rotation.from_rotvec(np.outer(shares, to_rotation_vector(gap[:3, :3])))
     before_m = np.array([each.pose[:3, 3] for each in (*bent, after[0])])
-    steps_m = turns.apply(np.diff(before_m, axis=0, prepend=before_m[:1]))
-    places_m = before_m[0] + steps_m.cumsum(0)
+    places_m = np.vstack([before_m[0], turns[:-1].apply(np.diff(before_m, axis=0))]).cumsum(0)
     places_m += np.outer(shares, gap[:3] @ after[0].pose[:, 3] - places_m[-1])
     each_move = map(make_pose, turns.as_matrix(), places_m - turns.apply(before_m))
     return moves | dict(zip(bent, each_move, strict=False))

@@ -24,6 +24,8 @@ AMBIGUITY = 8.0
 """In squared deviations: an explanation that is less far behind has more than 1 chance in 50."""
 _REACH = 0.6
 """A landmark is sought within this share of the range, which allows for an unknown scale."""
+_LINEAR_WITHIN_RAD = 0.03
+"""One step corrects a pose that is so nearly right."""
 _LEAST_INFORMATION = 1e-4 * np.eye(6)
 """Keeps a pose finite along what no object tells, such as the way round a can."""
 
@@ -35,6 +37,10 @@ class Belief(NamedTuple):
 
     pose: Floats
     covariance: Floats
+
+    def deviations(self) -> list[float]:
+        """The roots of the traces: of the position in metres, and of the orientation in radians."""
+        return np.sqrt(self.covariance.diagonal().reshape(2, 3).sum(1)).tolist()
 
     def distance(self, other: "Belief") -> float:
         """In squared deviations."""
@@ -148,7 +154,7 @@ class Pairs:
 
 def pair_up(observations: Iterable[Observation], landmarks: Landmarks, at: Belief) -> Pairs | None:
     """Each observation with the landmarks of its name that are anywhere near it; None for none."""
-    position_sd_m, angle_sd_rad = np.sqrt(at.covariance.diagonal().reshape(2, 3).sum(1)).tolist()
+    position_sd_m, angle_sd_rad = at.deviations()
     matches = []
     for each in observations:
         point_m = each.offset[:3] @ each.poses[0, :, 3]
@@ -170,6 +176,5 @@ def locate(
     pairs = pair_up(observations, landmarks, start)
     if not (pairs and (chosen := pairs.assign(start.covariance))):
         return None
-    # The residuals are nearly linear, so that one step corrects a pose that is right to a degree.
-    steps = 1 if start.covariance[3:, 3:].trace() < 0.03**2 else 4
+    steps = 1 if start.deviations()[1] < _LINEAR_WITHIN_RAD else 4
     return pairs.fit(chosen, start.pose, start if is_prior else None, steps)
