@@ -1,4 +1,4 @@
-# Every parameter at its default, written by docs/update_parameters.py. Copy it, and keep what you
+# Every parameter at its default, written by docs/update_reference.py. Copy it, and keep what you
 # change. Those that the launch files set are commented out, since a value here would come first.
 
 /**/detector:
@@ -173,7 +173,7 @@
     # The frame of a new map.
     map_frame: "map"
     # The frame that `pose` is of; empty for the camera's.
-    base_frame: "base_link"
+    # base_frame: "base_link"
     # Publish no `pose` that odometry alone has carried, as a filter needs.
     pose_only_in_sight: false
     # Publish the transform from the map to `fixed_frame`, if no other node does.

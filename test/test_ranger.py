@@ -5,7 +5,6 @@ import sys
 from dataclasses import replace
 from itertools import product
 from math import inf, isnan, nan
-from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -60,12 +59,6 @@ def test_every_class_of_the_table_is_cocos_and_covers_its_own_block():
         depth_m = 6 * max(size.height_m, size.width_m, size.length_m)
         (found,) = ranger.range([seen(name, 0, depth_m, depth_m / 4)], CAMERA)
         assert abs(found.depth_m - depth_m) < 2 * found.depth_sd_m, name
-
-
-def test_the_manual_lists_the_table():
-    page = (Path(__file__).parents[1] / "docs/ranging.md").read_text(encoding="utf-8")
-    for name, size in SIZES.items():
-        assert f"| {name} | {size.height_m:g} ± {size.height_spread * 100:.0f} % |" in page
 
 
 def test_the_error_lies_along_the_viewing_ray():

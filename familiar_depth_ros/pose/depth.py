@@ -1,4 +1,4 @@
-"""From the warps of an object's templates to its position, by the table in docs/templates.md."""
+"""From the warps of an object's templates to its position, by their sizes or distances."""
 
 from collections.abc import Sequence
 from math import isfinite, nan

@@ -85,7 +85,7 @@ class Size:
 
 
 _ROAD, _FLOOR, _RAISED, _LYING = Stance
-# The usual labelled 3-D boxes of three data sets; docs/ranging.md says where they are printed.
+# The usual labelled 3-D boxes of three data sets; docs/reference/files.md cites their sources.
 _KITTI, _NUSCENES, _SUN = "KITTI", "nuScenes", "SUN RGB-D"
 _ESTIMATE = "estimate"
 

@@ -136,7 +136,7 @@ def read_description(path: Path) -> Description:
     images = content.pop("images", None) or {}
     if not isinstance(images, dict):
         raise TemplateError(f"{path}: images must hold lines of `front.jpg: {{distance_m: 0.8}}`")
-    shared = checked_keys(content, f"{path}", _OBJECT_KEYS)
+    shared = checked_keys(content, f"{path}", OBJECT_KEYS)
     return Description(
         category=shared.pop("category", False),
         object_height_m=shared.pop("object_height_m", nan),
@@ -176,7 +176,7 @@ def checked_keys(entry: Any, where: str, keys: _Readers | None = None) -> dict[s
 def _about_unknown(key: str, keys: Mapping[str, Any]) -> str:
     if key.isdigit():  # In braces, `distance_m: 1,5` is two keys.
         return f"a stray {key!r} follows a comma: write decimals with a point, and lists in [ ]"
-    if key in _OBJECT_KEYS:
+    if key in OBJECT_KEYS:
         return f"{key} holds for the whole object: move it to the top of the file"
     if key.endswith(("_mm", "_cm")):
         return f"unknown key {key!r}{suggestion(key, keys)} Lengths are in metres or pixels"
@@ -278,7 +278,7 @@ _PHOTO_KEYS: _Readers = {
     "thickness_m": _size,
     "diameter_m": _size,
 }
-_OBJECT_KEYS: _Readers = {
+OBJECT_KEYS: _Readers = {
     **_PHOTO_KEYS,
     "object_height_m": _size,
     "category": _flag,

@@ -11,8 +11,6 @@ from pathlib import Path
 
 import pytest
 
-from familiar_depth_ros.media.tables import SIGHTING_COLUMNS
-
 OUTPUTS = ["-o", "rows.csv", "--sightings", "sightings.csv", "--report", "report.html"]
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 needs_dask = pytest.mark.skipif(
@@ -96,9 +94,8 @@ def test_processes_write_the_same_also_when_killed_and_resumed(detect, expected,
     assert all(path.stat().st_ino == inode for path, inode in kept.items())
 
 
-def test_the_manuals_program_runs_and_its_columns_are_all(week, demo_model_path):
+def test_the_manuals_program_runs(week, demo_model_path):
     page = (Path(__file__).parents[2] / "docs/recordings.md").read_text(encoding="utf-8")
-    assert [name for name in SIGHTING_COLUMNS if f"`{name}`" not in page] == []
     Path("model.npz").symlink_to(demo_model_path)
     Path("program.py").write_text(page.partition("```python")[2].partition("```")[0])
     printed = subprocess.check_output([sys.executable, "program.py"], text=True)

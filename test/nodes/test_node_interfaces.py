@@ -1,4 +1,4 @@
-"""The reference page, the launch files and the configuration, held to the running nodes."""
+"""The reference, the launch files and the configuration, held to the running nodes."""
 
 import re
 import runpy
@@ -23,12 +23,15 @@ from familiar_depth_ros.nodes.support.messages import message_class, pose_messag
 from familiar_depth_ros.nodes.support.playback import OUTPUTS
 
 ROOT = Path(__file__).parents[2]
-PAGE = (ROOT / "docs" / "nodes.md").read_text(encoding="utf-8")
+DESCRIBED = yaml.safe_load((ROOT / "docs/reference/meanings.yaml").read_bytes())["nodes"]
 LAUNCH_FILES = sorted((ROOT / "launch").glob("*.launch.xml"))
-EXECUTABLES = dict(re.findall(r"^\| `(\w+_node)` \| (\w+) ", PAGE, re.MULTILINE))
-ENDPOINTS = set(
-    re.findall(r"\| (\w+) \| (subscribes|publishes|serves) \| `(.+?)` \| `(.+?)`", PAGE)
-)
+EXECUTABLES = {described["executable"]: node for node, described in DESCRIBED.items()}
+ENDPOINTS = {
+    (node, role, name, kind)
+    for node, described in DESCRIBED.items()
+    for role in ("subscribes", "publishes", "serves")
+    for name, (kind, _) in described.get(role, {}).items()
+}
 OFFICIAL_HASHES = {
     "detections": "RIHS01_214274120007f4a683866481336b70310268cfa107aebe9d594a6acf75bda968",
     "detections_3d": "RIHS01_793f5eab9595ac1c0da07873cc859db42eae51f0ee76056db8562515d830e018",
@@ -80,7 +83,7 @@ def settings_of(node):
 
 
 @pytest.mark.parametrize("node", main.NODES)
-def test_the_page_lists_the_topics_and_services(shared_rig, nodes, node):
+def test_the_reference_lists_the_topics_and_services(shared_rig, nodes, node):
     documented = {endpoint for endpoint in ENDPOINTS if endpoint[0] == node}
     shared_rig.until(lambda: graph_of(shared_rig, node) >= documented)
     assert graph_of(shared_rig, node) == documented
@@ -94,10 +97,10 @@ def test_the_messages_have_the_official_type_hashes(shared_rig, nodes, topic):
     assert str(publisher.topic_type_hash) == OFFICIAL_HASHES[topic]
 
 
-def test_the_parameters_on_the_page_and_in_the_defaults_are_up_to_date():
-    script = runpy.run_path(str(ROOT / "docs" / "update_parameters.py"))
-    assert script["page"]() == PAGE, "run docs/update_parameters.py"
-    assert script["defaults"]() == script["DEFAULTS"].read_text(encoding="utf-8")
+def test_the_reference_and_the_defaults_are_up_to_date():
+    script = runpy.run_path(str(ROOT / "docs" / "update_reference.py"))
+    for path, text in script["files"]().items():
+        assert path.read_text(encoding="utf-8") == text, "run docs/update_reference.py"
 
 
 @pytest.mark.parametrize("path", sorted((ROOT / "config").glob("*.yaml")), ids=lambda p: p.name)
@@ -118,7 +121,6 @@ def test_launch_files_use_only_what_exists(path):
     assert [element.tag for element in launch] == ["group"], "defaults would leak to the includer"
     for argument in launch.findall("group/arg"):
         assert argument.get("description")
-        assert f"`{argument.get('name')}`" in PAGE.partition("## Topics")[0]
         assert argument.get("name") != "namespace" or argument.get("default") == ""
 
     text = path.read_text(encoding="utf-8")
