@@ -105,8 +105,9 @@ class LoopFinder:
         signs = (len({each.name for each in loop.same}) + len(loop.same)) / 2
         signs += missed_s > loop.since_s - _MISSED_WITHIN_S
         against = sum(each.first_s < loop.since_s <= each.last_s for each in self._landmarks)
+        since = sum(each.first_s >= loop.since_s for each in self._seen.values())
         is_likely = self._is_drift(belief, found.fit) or signs >= _SIGNS_OF_A_JUMP
-        return loop if is_likely and len(loop.same) > max(against, 1) else None
+        return loop if is_likely and len(loop.same) > max(against, 1, since / 2) else None
 
     def _loop(self, fit: Fit | None, belief: Belief) -> Loop | None:
         """That of a fit, if it explains the candidate and merges nothing twice."""
@@ -134,8 +135,11 @@ class LoopFinder:
             each.last for each in landmarks if each.last and each.last.run == self._reading.run
         ]
         latest = max(lasts, key=lambda each: each.number, default=self._reading)
-        drift = self._odometry.drift(self._reading, latest, unlearnt)
-        return belief._replace(covariance=belief.covariance + drift)
+        drifted = Belief(belief.pose, self._odometry.drift(self._reading, latest, unlearnt))
+        # A wrong heading moves the camera along an arc, which leaves the linear error's plane.
+        position_sd_m, angle_sd_rad = drifted.deviations()
+        arc = np.diag([(position_sd_m * min(angle_sd_rad, 1.0)) ** 2] * 3 + [0] * 3)
+        return Belief(belief.pose, belief.covariance + drifted.covariance + arc)
 
 
 def corrections(loop: Loop, keyframes: Iterable[Keyframe], gap: Floats) -> dict[Keyframe, Floats]:

@@ -11,7 +11,7 @@ a difference of two sums.
 
 from dataclasses import dataclass
 from functools import cached_property
-from math import inf
+from math import expm1, inf
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +29,8 @@ _STAMP_SD_S = 0.01
 """Between an image and its odometry: a third of a rolling shutter's sweep."""
 _LEVEL_SHARE = 0.05
 """Of the drift, in height, roll and pitch on level ground."""
+_SMOOTHING_S = 0.5
+"""The two shares apply to earlier steps, smoothed. Else jitter would pass for a wrong share."""
 _PARKED_RATE = 0.002
 """In metres and radians a second. Wheels that stand still do not drift with time."""
 _LONGEST_FRAME_S = 0.25
@@ -126,7 +128,7 @@ class Odometer:
         self._settings = settings
         self.bias, self.correction = np.zeros(len(BIAS_SD)), np.eye(4)
         self._latest: dict[str, _Frame] = {}
-        self._lead = ""
+        self._lead, self._lagging = "", np.zeros(6)
         self._count = self._run = 0
         self._time_s = self._stamp_s = 0.0
         self._start, self._sums = np.eye(4), Sums()
@@ -177,7 +179,9 @@ class Odometer:
             upright = (1 - _LEVEL_SHARE) * np.outer(raw[2, :3], raw[2, :3])
             along, about = np.eye(3) - upright, _LEVEL_SHARE * np.eye(3) + upright
         by_bias, walk = np.zeros(sums.by_bias.shape), np.zeros((6, 6))
-        by_bias[:3, 0], by_bias[3:, 1] = step[:3], about @ step[3:]
+        smooth = self._lagging * -expm1(-elapsed_s / _SMOOTHING_S)
+        self._lagging += step - smooth
+        by_bias[:3, 0], by_bias[3:, 1] = smooth[:3], about @ smooth[3:]
         by_bias[3:, 2:5], by_bias[3:, 5:] = distance_m * about, moving_s * about
         walk[:3, :3] = along * settings.odometry_drift_m * distance_m**0.5
         walk[3:, 3:] = (

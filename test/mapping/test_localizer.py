@@ -127,6 +127,16 @@ def test_a_gyroscopes_bias_is_learnt():
     assert np.linalg.norm(error(fix, robot.pose)[3:]) < 0.3 * 0.02 * 5
 
 
+def test_a_long_straight_drive_with_a_shaking_camera_teaches_no_error_of_turns():
+    things = [Thing(f"thing{k}", looking(1.5, k, 0)) for k in range(32)]
+    robot, localizer = Robot(things, drift=0, noise=2), bundle(things)
+    before = [localizer.update(*robot.go(p)) for p in sweep((0, 0, 0), (0, 30, 0), 600)][-1]
+    turned = sweep((0, 30, 0), (0, 30, 180), 20) + [looking(0, 30, 180)] * 20
+    robot.things = []
+    after = [localizer.update(*robot.go(pose)) for pose in turned][-1]
+    assert before and np.linalg.norm(error(after, robot.pose)[3:]) < np.radians(4)
+
+
 def test_a_moved_object_does_not_drag_the_robot():
     things = shelf("a", "b", "c")
     robot, localizer = Robot(things), bundle(things)
