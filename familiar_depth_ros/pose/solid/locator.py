@@ -20,7 +20,7 @@ from ...support.pixels import is_grey
 from .appearance import Appearance
 from .search import Fitted, better, search, track
 from .starts import ReferenceView, Start
-from .twins import find_twins
+from .twins import Twins, find_twins
 from .uncertainty import CONVINCING_CORRELATION, with_poses
 
 _SAME_START_COSINE = np.cos(np.radians(20))
@@ -62,7 +62,7 @@ class SolidLocator:
         return Appearance(self._surface, self._views, in_colour=False)
 
     @cached_property
-    def _twins(self) -> list[Floats]:
+    def _twins(self) -> Twins:
         return find_twins(self._solid, self._views)
 
     @cached_property
@@ -89,15 +89,15 @@ class SolidLocator:
         references = (self._references[view - self._first] for view in views)
         pairs, solid = zip(references, warps, strict=True), self._appearance(frame)
         starts = (Start(view, warp, frame.camera) for view, warp in pairs if view)
-        fitted = search(solid, self._twins, frame, _poses(starts, prior, solid.centre_m))
+        fitted = search(solid, self._twins.rotations, frame, _poses(starts, prior, solid.centre_m))
         if prior and prior.pose:
-            fitted = better(fitted, track(solid, self._twins, frame, prior, prior.box))
+            fitted = better(fitted, track(solid, self._twins.rotations, frame, prior, prior.box))
         return self._reported(found, frame.camera, fitted) if fitted else None
 
     def track(self, last: Detection, box: Box, frame: Frame) -> SolidFit | None:
         """As `locate`, without templates: from its `last` pose, and the box where it should be."""
         assert frame.camera
-        fitted = track(self._appearance(frame), self._twins, frame, last, box)
+        fitted = track(self._appearance(frame), self._twins.rotations, frame, last, box)
         return (
             self._reported(Detection(last.name, 0.0, box), frame.camera, fitted) if fitted else None
         )
