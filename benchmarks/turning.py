@@ -23,9 +23,9 @@ from familiar_depth_ros.geometry.boxes import Box
 from familiar_depth_ros.media.images import list_images, read_image
 from familiar_depth_ros.scanning.scanner import Scanner
 from familiar_depth_ros.templates.teach import add_lesson
-from familiar_depth_ros.templates.views import view_of_box
+from familiar_depth_ros.templates.views import view_of_box, view_of_cylinder, view_of_face
 
-SOLIDS, TURNED = ("carton", "can"), ("itself", "camera")
+SOLIDS, TURNED, SHAPES = ("carton", "can"), ("itself", "camera"), ("found", "given")
 STILLS = DetectorSettings(track=False)
 # From the recording's cube.xml, and its first frame's pose in cube.0.pos.
 CUBE_CAMERA = Camera(640, 480, 547.7367575, 542.0744058, 338.7036994, 234.5083345)
@@ -50,17 +50,31 @@ def sides_deg(count, turn_deg):
     return range(3, turn_deg, turn_deg // count)
 
 
-def rendered(shape, turned, turn_deg, stills):
+def sized_lesson(shape, shot):
+    """The carton as a box by its front's corners, or the can as a cylinder by a box around it."""
+    if shape.name == "carton":
+        width_m, height_m, thickness_m = shape.size_m
+        corners_px = solids.front_corners_px(shot.pose)
+        return view_of_face(shot.image, corners_px, width_m, height_m, solids.CAMERA, thickness_m)
+    rows, columns = np.nonzero(shot.mask)
+    x0, y0, x1, y1 = columns.min() - 3, rows.min() - 3, columns.max() + 4, rows.max() + 4
+    corners_px = np.array([(x0, y0), (x1, y0), (x1, y1), (x0, y1)], float)
+    return view_of_cylinder(shot.image, corners_px, *shape.size_m[:2], solids.CAMERA)
+
+
+def rendered(shape, turned, sized, turn_deg, stills):
     shots = [
         solids.shoot(shape, around_deg, 20, 0.45, turned=turned, hand=turned, seed=around_deg)
         for around_deg in range(0, turn_deg, 2)
     ]
     images = (shot.image for shot in shots)
-    _, model, views = followed(solids.first_lesson(shape, shots[0]), images, solids.CAMERA)
-    to_own_frame = np.eye(4)
-    if shape.name == "can":  # A box and a distance state no frame, so the first view's counts.
-        to_own_frame = np.linalg.inv(shots[0].pose) @ solids.pose_of(views[0].keys)
+    lesson = (sized_lesson if sized else solids.first_lesson)(shape, shots[0])
+    _, model, views = followed(lesson, images, solids.CAMERA)
     detector, errors, sides = Detector(model, STILLS), [], sides_deg(stills, turn_deg)
+    to_own_frame = np.eye(4)
+    if shape.name == "can":  # Its lesson states no front, so the pose in that shot counts.
+        first = detector.detect(shots[0].image, solids.CAMERA)[0]
+        to_own_frame = np.linalg.inv(shots[0].pose) @ first.pose.matrix
     for around_deg in sides:
         shot = solids.shoot(shape, around_deg, 35, 0.65, seed=around_deg)
         for found in detector.detect(shot.image, solids.CAMERA)[:1]:
@@ -71,7 +85,8 @@ def rendered(shape, turned, turn_deg, stills):
         for size in (np.ptp(model.objects[0].bounds_m, axis=0), shape.size_m)
     )
     print(
-        f"| {shape.name} | {'itself' if turned else 'the camera'} | {len(views)} "
+        f"| {shape.name} | {'itself' if turned else 'the camera'} "
+        f"| {'given' if sized else 'found'} | {len(views)} "
         f"| {len(errors) / len(sides):.2f} | {100 * depth:.1f} % | {angle_deg:.1f}° "
         "| {} | {} |".format(*sizes)
     )
@@ -107,14 +122,16 @@ if __name__ == "__main__":
     parser.add_argument("--cube", type=Path)
     parser.add_argument("--solids", nargs="+", choices=SOLIDS, default=SOLIDS)
     parser.add_argument("--turned", nargs="+", choices=TURNED, default=TURNED)
+    parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=SHAPES)
     parser.add_argument("--turn-deg", type=int, default=390)
     parser.add_argument("--stills", type=int, default=60, help="on which each model is judged")
     parser.add_argument("--views", type=int, default=60, help="whose cost is compared with 4")
     arguments = parser.parse_args()
-    print("| Solid | Turned | Views | Found | Depth | Angle | Box, mm | True box, mm |")
-    print("|---" * 8 + "|")
-    for solid, turned in product(arguments.solids, arguments.turned):
-        rendered(getattr(solids, solid)(), turned == "itself", arguments.turn_deg, arguments.stills)
+    print("| Solid | Turned | Shape | Views | Found | Depth | Angle | Box, mm | True box, mm |")
+    print("|---" * 9 + "|")
+    for solid, turned, shape in product(arguments.solids, arguments.turned, arguments.shapes):
+        way = turned == "itself", shape == "given"
+        rendered(getattr(solids, solid)(), *way, arguments.turn_deg, arguments.stills)
     cost_of_views(arguments.views, arguments.stills // 2)
     if arguments.cube:
         cube(arguments.cube)

@@ -62,7 +62,8 @@ CASES = [
     ),
     Case("stages.py {set}", "| + tracking |"),
     Case(
-        "turning.py --solids carton --turned camera --turn-deg 60 --stills 2 --views 5",
+        "turning.py --solids carton --turned camera --shapes given --turn-deg 60 --stills 2 "
+        "--views 5",
         "with 5 views",
     ),
     Case("ways_in.py --sizes 320x240 --frames 3 --only MCAP", "detect MCAP bag", ("rosbags",)),

@@ -5,8 +5,9 @@ import cv2
 import numpy as np
 
 from ..shape.sides import orbit_axis, viewing_directions
+from ..shape.surfaces import plane_normals
 from ..support.arrays import Flags, Floats
-from .reconstruction import Reconstruction, plane_normals
+from .reconstruction import Reconstruction
 
 # Lengths are in radii of the first side.
 _MAX_REACH = 4.0

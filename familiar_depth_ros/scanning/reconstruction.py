@@ -8,9 +8,9 @@ from ..geometry.camera import Camera
 from ..geometry.rotations import from_rotation_vector, make_pose, to_rotation_vector
 from ..objects import Surface
 from ..pose.solid.starts import other_lean
-from ..shape.rendering import render
+from ..shape.rendering import cast_rays
 from ..shape.sides import orbit_axis, viewing_directions
-from ..shape.surfaces import normals_of
+from ..shape.surfaces import NEIGHBOURS, plane_normals
 from ..support.arrays import Flags, Floats, Image, Ints
 from .bundle import Observations, adjust, fit_pose, loss, project
 
@@ -27,11 +27,8 @@ _CENTRAL_SHARE = 0.3
 _SURFACE_SLACK = 0.015
 """In radii, for the cost of a pixel: how far a point may be from its place on a face, or off a
 given surface. Along that, and for a guessed point, the slack is 1."""
-_GRAZING_COSINE = 0.3
-"""Where a surface is seen more obliquely, a small error of the pose moves a point far along it."""
 _OLD_SHARE = 0.6
-_NEIGHBOURS = 12
-"""So many points give a normal."""
+"""Of the points in view: the oldest, by which the lean is judged."""
 _MIRROR_MARGIN = 0.9
 """The mirrored shape must have less than this share of the loss, so that noise flips nothing."""
 
@@ -101,7 +98,7 @@ class Reconstruction:
         """
         last = self.keyframes[-1]
         if self.surface:
-            points, normals, is_on = self._cast(last.pose, rays)
+            points, normals, is_on = cast_rays(self.surface, last.pose, self.camera, rays)
             points, normals, rays = points[is_on], normals[is_on], rays[is_on]
         else:
             rotation, position = last.pose[:3, :3], last.pose[:3, 3]
@@ -237,7 +234,7 @@ class Reconstruction:
             spread & (fitting >= 3) & (fitting >= 0.7 * np.bincount(seen.points, None, count))
         )
         guessed = self.triangulated & (np.arange(count) >= self._face_count)
-        if not self.surface and guessed.sum() > _NEIGHBOURS:
+        if not self.surface and guessed.sum() > NEIGHBOURS:
             self._anchors[guessed] = self.points[guessed]
             normals = plane_normals(self.points[self.triangulated], self.points[guessed])
             outwards = (normals * np.transpose(sums)[guessed]).sum(1, keepdims=True)
@@ -245,26 +242,14 @@ class Reconstruction:
 
     def _anchor_on_surface(self, first_free: int) -> None:
         """Anchor the new points of the keyframes from `first_free` on where their rays meet it."""
-        for number, frame in enumerate(self.keyframes if self.surface else ()):
+        for number, frame in enumerate(self.keyframes):
             own = (self._births[frame.ids] == number) & (frame.ids >= self._face_count)
-            if number >= first_free and own.any():
-                points, normals, is_on = self._cast(frame.pose, frame.rays[own])
+            if self.surface and number >= first_free and own.any():
+                points, normals, is_on = cast_rays(
+                    self.surface, frame.pose, self.camera, frame.rays[own]
+                )
                 ids = frame.ids[own][is_on]
                 self._anchors[ids], self.normals[ids] = points[is_on], normals[is_on]
-
-    def _cast(self, pose: Floats, rays: Floats) -> tuple[Floats, Floats, Flags]:
-        """Where (n, 2) rays meet the given surface, its normals there, and which meet it fairly."""
-        assert self.surface
-        seen = render(self.surface, pose, self.camera.matrix, self.camera.size_px)
-        columns, rows = np.clip(self.camera.pixels(rays), 0, np.subtract(self.camera.size_px, 1)).T
-        triangles = seen.triangles[rows.astype(int), columns.astype(int)]
-        normals, eye = normals_of(self.surface)[triangles], -pose[:3, 3] @ pose[:3, :3]
-        directions = np.insert(rays, 2, 1, axis=1) @ pose[:3, :3]
-        cosines = (normals * directions).sum(1)
-        corners = self.surface.vertices_m[self.surface.triangles[triangles, 0]]
-        is_on = (triangles >= 0) & (abs(cosines) > _GRAZING_COSINE)
-        depths = ((corners - eye) * normals).sum(1) / np.where(is_on, cosines, 1)
-        return eye + directions * depths[:, None], -normals * np.sign(cosines)[:, None], is_on
 
     def _depths_in_first(self) -> Floats:
         pose = self.keyframes[0].pose
@@ -297,15 +282,6 @@ class Reconstruction:
     def _set_poses(self, poses: Floats) -> None:
         for keyframe, pose in zip(self.keyframes, poses, strict=True):
             keyframe.pose = pose
-
-
-def plane_normals(cloud: Floats, points: Floats) -> Floats:
-    """(n, 3): of the plane through each point's nearest neighbours in a cloud, either way."""
-    from scipy.spatial import cKDTree
-
-    near = cloud[cKDTree(cloud).query(points, _NEIGHBOURS)[1]]
-    near = near - near.mean(1, keepdims=True)
-    return np.linalg.eigh(near.transpose(0, 2, 1) @ near)[1][..., 0]
 
 
 def _reflection(ray: Floats) -> Floats:

@@ -7,9 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..geometry.camera import Camera
 from ..objects import Surface
 from ..support.arrays import Flags, Floats, Ints
 from ..support.compiled import kernel
+from .surfaces import normals_of
+
+GRAZING_COSINE = 0.3
+"""Where a surface is seen more obliquely, a small error moves a pixel's point far along it."""
 
 
 class Rendering(NamedTuple):
@@ -44,6 +49,30 @@ def render(surface: Surface, pose: Floats, matrix: Floats, size_px: tuple[int, i
     nearness, triangles = rasterise(projected, surface.triangles, *size_px, False)
     with np.errstate(divide="ignore"):
         return Rendering(1 / nearness, triangles, pose, matrix)
+
+
+def cast_rays(
+    surface: Surface, pose: Floats, camera: Camera, rays: Floats
+) -> tuple[Floats, Floats, Flags]:
+    """Where a pinhole camera's (n, 2) rays meet a surface at a pose, in the surface's frame.
+
+    Returns:
+        (n, 3) points, (n, 3) outward normals, and (n,): which rays meet it without grazing it.
+    """
+    seen = render(surface, pose, camera.matrix, camera.size_px)
+    columns, rows = np.clip(camera.pixels(rays), 0, np.subtract(camera.size_px, 1)).astype(int).T
+    triangles, eye = seen.triangles[rows, columns], -pose[:3, 3] @ pose[:3, :3]
+    normals, directions = (
+        normals_of(surface)[triangles],
+        np.insert(rays, 2, 1, axis=1) @ pose[:3, :3],
+    )
+    cosines, corners = (
+        (normals * directions).sum(1),
+        surface.vertices_m[surface.triangles[triangles, 0]],
+    )
+    is_on = (triangles >= 0) & (abs(cosines) > GRAZING_COSINE)
+    depths = ((corners - eye) * normals).sum(1) / np.where(is_on, cosines, 1)
+    return eye + directions * depths[:, None], -normals * np.sign(cosines)[:, None], is_on
 
 
 @kernel

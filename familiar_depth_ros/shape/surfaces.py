@@ -9,6 +9,9 @@ import numpy as np
 from ..objects import Surface
 from ..support.arrays import Floats, Ints
 
+NEIGHBOURS = 12
+"""So many points of a cloud give a normal."""
+
 _CYLINDER_SIDES = 72
 """The polygon is then within a thousandth of the radius of its circle."""
 _MAX_TRIANGLES = 12_000
@@ -61,6 +64,15 @@ def normals_of(surface: Surface) -> Floats:
     a, b, c = surface.vertices_m[surface.triangles.T]
     normals = np.cross(b - a, c - a)
     return normals / (np.linalg.norm(normals, axis=1, keepdims=True) + 1e-30)
+
+
+def plane_normals(cloud: Floats, points: Floats) -> Floats:
+    """(n, 3): of the plane through each point's nearest neighbours in a cloud, either way."""
+    from scipy.spatial import cKDTree
+
+    near = cloud[cKDTree(cloud).query(points, NEIGHBOURS)[1]]
+    near = near - near.mean(1, keepdims=True)
+    return np.linalg.eigh(near.transpose(0, 2, 1) @ near)[1][..., 0]
 
 
 def _prism(kind: str, outline_m: Floats, height_m: float) -> Surface:

@@ -11,7 +11,7 @@ from ...geometry.virtual_camera import VirtualCamera
 from ...objects import Surface, Template
 from ...shape.closeups import SIDE_PX, aimed_at, of_view, opponent, zoomed
 from ...shape.colours import colour_bins, histogram
-from ...shape.rendering import Rendering, render
+from ...shape.rendering import GRAZING_COSINE, Rendering, render
 from ...shape.surfaces import edges_of, normals_of
 from ...support.arrays import Floats, Image, Ints
 
@@ -46,8 +46,6 @@ _MAX_PATCHES = 32
 """Of a view: those with the most detail. More take longer and gain nothing."""
 _DISTINCT_RATIO = 0.25
 """Of the eigenvalues of a patch's structure tensor. With less, it also matches when it is slid."""
-_GRAZING_COSINE = 0.3
-"""Where a view sees the surface more obliquely, a small error of shape smears its print."""
 
 
 class Print(NamedTuple):
@@ -132,7 +130,7 @@ class Appearance:
         samples = np.hstack([rendering.points_m(rows, columns), colours[rows, columns]])
         if is_whole:
             return [_Patch(samples, -rendering.pose[2, :3])] if len(samples) else []
-        kept = np.flatnonzero(abs(cosines) > _GRAZING_COSINE)
+        kept = np.flatnonzero(abs(cosines) > GRAZING_COSINE)
         squares = (rows // level.patch_px * len(margins) + columns // level.patch_px)[kept]
         order = np.argsort(squares, kind="stable")
         kept, (_, starts, counts) = kept[order], np.unique(squares[order], True, return_counts=True)
