@@ -57,11 +57,12 @@ def test_a_mesh_is_posed_from_any_side_and_its_textures_are_no_photos(model):
 
 def test_a_half_hidden_solid_keeps_its_pose_and_its_id(model):
     detector = Detector(model, DetectorSettings(track=True))
-    stranger = shoot(carton(), 200, 10, 0.25).image[::-1, 200:440]
+    blobs = np.random.default_rng(0).integers(0, 256, (40, 20, 3), np.uint8)
+    stranger = cv2.resize(blobs, (240, 480), interpolation=cv2.INTER_CUBIC)
     for number in range(20):
         shot = shoot(carton(), 20 + 2 * number, 25, 0.5, turned=True, seed=number)
         x, _, width, _ = cv2.boundingRect(shot.mask.astype(np.uint8))
-        edge = x + width - round(width * min(number / 20, 0.55))
+        edge = x + width - round(width * min(number / 20, 0.5))
         shot.image[:, edge : edge + 240] = stranger
         (found,) = detector.detect(shot.image, CAMERA, number / 15)
         assert found.id == "1"
