@@ -24,7 +24,7 @@ from .references import References
 
 MAX_VIEWS = 60
 
-_NEW_SIDE_RAD = np.radians(13)
+_NEW_SIDE_RAD = np.radians(11.5)
 """Views are from once to twice as far apart, and each is found from about twice as far aside."""
 _BLURRING_SPEED_PX = 6.0
 """A keyframe that moved so fast is worth half as much as a still one."""
@@ -35,8 +35,10 @@ _MIN_AGREEING_SHARE = 0.6
 _OUTLINE_SLACK_PX = 1.5
 _CLEAR_RATIO = 1.5
 """Of the loss of a flat side's other lean over its own."""
-_TAUGHT_REACH = 1.25
+_TAUGHT_REACH = 1.5
 """Times those two: how far an earlier lesson's view reaches, so that repeating it adds none."""
+_STAND_IN_RAD = np.radians(26)
+"""From so far aside, a view still finds and poses its object."""
 _GOOD_RAD = np.radians(1)
 """Of `drifts_rad`. A pose that is known so well is as good as any."""
 _DRIFT_INFLATION = 3.0
@@ -110,7 +112,7 @@ def _is_ill_posed(scene: Reconstruction) -> Flags:
     later fit to its own error.
     """
     variances, directions = scene.drifts_rad**2, viewing_directions(scene.poses)
-    is_near = directions @ directions.T > np.cos(2 * _NEW_SIDE_RAD)
+    is_near = directions @ directions.T > np.cos(_STAND_IN_RAD)
     is_weak = variances > np.where(is_near, variances, np.inf).min(1) + _GOOD_RAD**2
     for number, frame in enumerate(scene.keyframes):
         known = scene.is_known(frame.ids)

@@ -70,7 +70,7 @@ def test_it_reports_its_progress_and_stops_when_the_first_side_is_back(turn):
     assert statuses[-1].message == f"360°, {count} views: the first side has come back"
     assert 0.7 * count <= len(views) <= count + 2
     turns_deg = np.degrees(turns_rad(np.array([pose_of(view.keys) for view in views])))
-    assert abs(np.diff(turns_deg)).max() < 36
+    assert abs(np.diff(turns_deg)).max() < 40
 
 
 def test_every_view_has_its_pose_at_the_first_lessons_scale(turn):

@@ -110,7 +110,9 @@ class SolidLocator:
         best = fits[0]
         pose = scene.aim.rotation @ best.pose
         outline = _outline_px(best.contour_m @ pose[:, :3].T + pose[:, 3], camera)
-        found = replace(found, corners_px=outline, bounds_m=self._known.bounds_m)
+        found = replace(
+            found, corners_px=outline, bounds_m=self._known.bounds_m, symmetry=self._twins.symmetry
+        )
         found = with_poses(found, fits, weights, log_odds, scene.aim.rotation, scene.solid)
         fit = SolidFit(found, scene.correlation(best.pose), log_odds)
         # The outline of a poor fit makes a poorer box than the views' did.

@@ -33,7 +33,7 @@ _FLAT = 0.9
 _TRACK_LOG_ODDS = 1.5
 """What another pose must gain on a track's own before the track takes it."""
 _LOG_ODDS_PER_QUALITY = 25.0
-_LOG_ODDS_PER_GAIN, _LOG_ODDS_PER_MISMATCH = 0.8, 1.5
+_LOG_ODDS_PER_GAIN, _LOG_ODDS_PER_MISMATCH = 0.8, 3.0
 """Patches share their light and their blur, so that each is less than independent evidence."""
 
 

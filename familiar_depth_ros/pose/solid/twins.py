@@ -28,7 +28,7 @@ class Twins(NamedTuple):
 
     Attributes:
         rotations: (3, 3) each, about its centre, such as from a front to a back of the same print.
-        symmetry: Those of them that no view tells apart, in the object's frame.
+        symmetry: The further ones that no view tells apart, in the object's frame.
     """
 
     rotations: list[Floats]
@@ -48,17 +48,20 @@ def find_twins(solid: Appearance, views: Sequence[Template]) -> Twins:
     vertices, rotations, symmetry = solid.surface.vertices_m, [], None
     tree, (x, y, z) = cKDTree(vertices), solid.centre_m.tolist()
     for axis in (0.0, 1.0, 0.0), (0.0, 0.0, 1.0), (1.0, 0.0, 0.0):
-        same_deg = []
+        alike, same_deg = {}, []
         for angle_deg in _ANGLES_DEG:
             twin = from_rotation_vector(np.multiply(axis, np.radians(angle_deg)))
             misses_m = tree.query(vertices[:: len(vertices) // 200 + 1] @ twin.T)[0]
             if np.quantile(misses_m, 0.9) < _SAME_SHAPE * solid.radius_m:
                 shares = [_matching_share(scene, twin_of(pose, twin)) for scene, pose in scenes]
-                rotations += [twin] * (max(shares) > _ALIKE_SHARE)
+                if max(shares) > _ALIKE_SHARE:
+                    alike[angle_deg] = twin
                 same_deg += [angle_deg] * (min(shares) > _SAME_SHARE)
         if same_deg and not symmetry and 360 % same_deg[0] == 0:
             order = 0 if len(same_deg) == len(_ANGLES_DEG) else 360 // same_deg[0]
             symmetry = Symmetry(axis, order, (x, y, z))
+            alike = {angle: twin for angle, twin in alike.items() if angle not in same_deg}
+        rotations += alike.values()
     return Twins(rotations, symmetry)
 
 

@@ -60,7 +60,7 @@ def with_poses(
         rotation: (3, 3): from the close-up's frame to the real camera's.
     """
     best, *rivals = fits
-    covariance, symmetry, kept = _own_covariance(best, log_odds, solid), None, np.eye(6)
+    covariance, symmetry, kept = _own_covariance(best, log_odds, solid), found.symmetry, np.eye(6)
     spin = np.append(np.zeros(3), best.pose[:, 1])
     if solid.surface.kind == "cylinder" and (
         log_odds <= 0 or spin @ covariance @ spin > _FREE_SPIN_RAD**2
