@@ -3,7 +3,7 @@
 <package format="3">
   <name>familiar_depth_ros</name>
   <version>0.3.0</version>
-  <description>Find objects shown in a few photos with one ordinary camera, and say how far away they are.</description>
+  <description>Find, pose, track and map objects that were shown once, with one ordinary camera and no marker.</description>
   <maintainer email="maintainers@example.org">familiar_depth_ros maintainers</maintainer>
   <license>Apache-2.0</license>
 

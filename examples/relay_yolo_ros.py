@@ -15,13 +15,17 @@ def convert(found):
     return entry
 
 
-def relay(message):
-    entries = [convert(found) for found in message.detections]
-    publisher.publish(Detection2DArray(header=message.header, detections=entries))
+def main():
+    def relay(message):
+        entries = [convert(found) for found in message.detections]
+        publisher.publish(Detection2DArray(header=message.header, detections=entries))
+
+    rclpy.init()
+    node = rclpy.create_node("yolo_relay")
+    publisher = node.create_publisher(Detection2DArray, "detections", 10)
+    node.create_subscription(DetectionArray, "/yolo/detections", relay, 10)
+    rclpy.spin(node)
 
 
-rclpy.init()
-node = rclpy.create_node("yolo_relay")
-publisher = node.create_publisher(Detection2DArray, "detections", 10)
-node.create_subscription(DetectionArray, "/yolo/detections", relay, 10)
-rclpy.spin(node)
+if __name__ == "__main__":
+    main()

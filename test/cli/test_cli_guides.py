@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from familiar_depth_ros import read_map
 from familiar_depth_ros.cli.parser import build_parser
 from familiar_depth_ros.media.formats import VIDEO_CODECS
 from familiar_depth_ros.settings import (
@@ -20,9 +21,9 @@ from familiar_depth_ros.settings import (
 DOCS = Path(__file__).parents[2] / "docs"
 
 
-def first_block(page, language):
+def blocks(page, language):
     text = (DOCS / page).read_text(encoding="utf-8")
-    return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)[0]
+    return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
 
 
 @pytest.mark.parametrize(
@@ -46,12 +47,13 @@ def test_the_video_formats_are_listed():
 
 
 def test_the_examples_run(command, capfd):
-    for line in first_block("recordings.md", "sh").splitlines():
+    for line in blocks("recordings.md", "sh")[0].splitlines():
         program, *arguments = shlex.split(line)
         if program == "python3":
             subprocess.run([sys.executable, *arguments], check=True)
         else:
             assert command(*arguments).status == 0
-    exec(first_block("reference/python.md", "python"), {})
+    exec("".join(blocks("reference/python.md", "python")), {})
     assert len(re.findall(r"#\S+ at \d\.\d\d ± ", capfd.readouterr().out)) == 4
+    assert len(read_map("map.yaml").objects) == 4
     assert {"found.mkv", "found.gif", "plots.png"} <= {path.name for path in Path().iterdir()}
