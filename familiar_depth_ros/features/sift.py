@@ -49,6 +49,15 @@ class Features:
     frames: Floats
     descriptors: Bytes
 
+    @classmethod
+    def joined(cls, parts: "list[Features]") -> "Features":
+        return cls(
+            np.concatenate([np.empty((0, 4), np.float32), *(each.frames for each in parts)]),
+            np.concatenate(
+                [np.empty((0, DIMENSIONS), np.uint8), *(each.descriptors for each in parts)]
+            ),
+        )
+
     def __len__(self) -> int:
         return len(self.frames)
 
@@ -81,13 +90,7 @@ def extract_features(
             else:  # A large octave is searched while the next ones are blurred.
                 pending.append(Future(work).result if stack[0].size > _LARGE_OCTAVE_PX else work)
         image, octave, first_px = np.concatenate(halves), octave + 1, 0.0
-    found = [work() for work in reversed(pending)] + done[::-1]
-    return Features(
-        np.concatenate([np.empty((0, 4), np.float32), *(each.frames for each in found)]),
-        np.concatenate(
-            [np.empty((0, DIMENSIONS), np.uint8), *(each.descriptors for each in found)]
-        ),
-    )
+    return Features.joined([work() for work in reversed(pending)] + done[::-1])
 
 
 class _Strip(NamedTuple):

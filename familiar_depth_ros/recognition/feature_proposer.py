@@ -22,6 +22,8 @@ cell crowds out one in fifteen of the small or partly hidden ones."""
 _THUMBNAILS = (1.5, 120)
 _FUSED_VOTES = (0.35, 120)
 _LONG_SHOTS = (0.03, 36)
+_PART_ALLOWANCE = 1.5
+"""A search of a part of the frame gets that part of the second numbers, and half as many again."""
 _FIRST_CHOICE_WEIGHT = 0.1
 """A feature that the classifier knows, with a passable thumbnail."""
 _SURE_LIKENESS, _SURE_POWER = 0.4, 8
@@ -49,9 +51,10 @@ def propose_by_features(search: Search) -> Proposals:
     if not catalogue.rigid.any():
         return Proposals()
     features, verifier = search.features(_POINTS_PER_CELL), search.verifier
+    share = min(_PART_ALLOWANCE * search.share, 1.0)
 
     def quota(per_feature: float, more: int) -> int:
-        return int(per_feature * len(features)) + more
+        return int(per_feature * len(features) + more * share)
 
     prediction = catalogue.database.classifier.predict(features.descriptors, max_distances)
     weights = weigh_matches(

@@ -3,7 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from math import prod
 from typing import NamedTuple, Protocol
+
+import numpy as np
 
 from ..alignment.frame import Frame
 from ..alignment.verification import Fits, Verifier
@@ -20,24 +23,37 @@ class Search:
     """What every stage needs.
 
     Attributes:
-        area: In whole pixels. Features are taken only there, where a video has changed.
+        areas: In whole pixels. If there are any, features are taken only there.
     """
 
     catalogue: Catalogue
     settings: DetectorSettings
     frame: Frame
-    area: Box | None = None
+    areas: Sequence[Box] = ()
 
     @cached_property
     def verifier(self) -> Verifier:
         return Verifier(self.catalogue.grids, self.catalogue.planes_for(self.frame), self.frame)
 
+    @property
+    def share(self) -> float:
+        """Of the frame, in which features are taken."""
+        return sum(area.area for area in self.areas) / prod(self.frame.size_px) or 1.0
+
     def features(self, points_per_cell: tuple[int, int]) -> Features:
-        x0, y0, x1, y1 = map(int, self.area or (0, 0, *self.frame.size_px))
-        grey = to_grey(self.frame.image[y0:y1, x0:x1])
-        features = extract_features(grey, self.catalogue.database.sift, points_per_cell)
-        features.frames[:, :2] += x0, y0
-        return features
+        """Where areas overlap, those of the first."""
+        parts, sift = [], self.catalogue.database.sift
+        taken = np.zeros(self.frame.image.shape[:2], bool) if len(self.areas) > 1 else None
+        for area in self.areas or [Box(0, 0, *self.frame.size_px)]:
+            x0, y0, x1, y1 = map(int, area)
+            part = np.s_[y0:y1, x0:x1]
+            mask = None if taken is None else ~taken[part]
+            found = extract_features(to_grey(self.frame.image[part]), sift, points_per_cell, mask)
+            found.frames[:, :2] += x0, y0
+            parts.append(found)
+            if taken is not None:
+                taken[part] = True
+        return Features.joined(parts)
 
 
 class Proposals(NamedTuple):

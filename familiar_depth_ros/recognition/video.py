@@ -15,12 +15,14 @@ from ..tracking.track import Track
 from ..tracking.tracker import Tracker
 from .hypothesis import Hypothesis, merged
 from .pipeline import find, resolve
-from .schedule import Schedule
+from .schedule import Schedule, is_jolt
 from .search import Search
 from .track_proposer import Memory, propose_tracks
 
 _PLAIN_LOG_ODDS = 5.0
 """An object with such evidence does not just fade. If it is gone, the camera may have jumped."""
+_IN_VIEW_SHARE = 0.7
+"""With less of its box in the image, it has only left the picture."""
 _SURE_SCORE = 0.8
 """A new object with less waits for a second frame, which most false ones never get."""
 
@@ -97,6 +99,9 @@ class Video:
         if urgent or any(self._has_vanished(track, followed) for track in moving):
             searched = schedule.search_now(search, pixels)
             return [], merged([*followed, *follow(resting), *searched], search.catalogue)
+        if is_jolt(tracker):
+            new = schedule.search_new(search, tracker, _doubted(moving, followed))
+            return resting, merged([*followed, *new], search.catalogue) if new else followed
         schedule.search_if_due(search, pixels)
         return resting, followed
 
@@ -105,9 +110,19 @@ class Video:
         was_plain = self._memories[track].trust.log_odds >= _PLAIN_LOG_ODDS
         if track.unseen_frames > 1 or not track.id or not was_plain:
             return False
-        box = Box(*track.box.tolist())
+        box, pixels = Box(*track.box.tolist()), self._tracker.frame
+        assert pixels
+        if box.intersection(Box(0, 0, *pixels.size_px)).area < _IN_VIEW_SHARE * box.area:
+            return False
         likely = (each for each in hypotheses if each.log_odds + each.prior_log_odds > 0)
         return not any(same_object(box, each.detection.box) for each in likely)
+
+
+def _doubted(tracks: Sequence[Track], hypotheses: Sequence[Hypothesis]) -> list[Box]:
+    """Where the tracks should be that no hypothesis shows plainly. Another template may."""
+    plain = [each.detection.box for each in hypotheses if each.log_odds >= _PLAIN_LOG_ODDS]
+    boxes = (Box(*track.box.tolist()) for track in tracks)
+    return [box for box in boxes if not any(same_object(box, other) for other in plain)]
 
 
 def _expected(tracks: Sequence[Track]) -> list[Detection]:

@@ -5,11 +5,13 @@ from functools import cached_property
 from math import dist, hypot
 from weakref import WeakKeyDictionary
 
+import cv2
 import numpy as np
 
 from ..geometry.camera import Camera
 from ..geometry.pose import Pose
 from ..geometry.rotations import from_rotation_vector, turn_between
+from ..geometry.warps import warp_points
 from ..support.arrays import Floats
 from .clock import Step
 from .image_rotation import image_rotation
@@ -25,6 +27,7 @@ _MOST_TURN_SD_RAD_S = 0.2
 """A background that shows the rate of turn less well, such as a blank wall, shows nothing."""
 _SEEN_TURN_MEMORY_S = 0.2
 """About the time over which a track's velocity is averaged."""
+_UNSEEN, _NEIGHBOURS = (-1e6,), np.ones((3, 3), np.uint8)
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +90,7 @@ class CameraMotion:
         self.shift_px, self.is_cut = np.zeros(2), False
         self._patch: Floats | None = None
         self._thumbnail: Floats | None = None
+        self._before: tuple[Floats | None, Viewpoint] = None, self.viewpoint
         self._last_pose: Pose | None = None
         self._alignment = np.eye(3)
 
@@ -104,7 +108,7 @@ class CameraMotion:
             return
         self._match_picture(frame)
         before, thumbnail = self.viewpoint, self._thumbnail
-        self._thumbnail = frame and frame.thumbnail
+        self._thumbnail, self._before = frame and frame.thumbnail, (thumbnail, before)
         duration_s = max(step.picture_step_s, step.period_s / 2)  # Against stamps that are bunched.
         kept = _SEEN_TURN_MEMORY_S / (_SEEN_TURN_MEMORY_S + duration_s)
         now = replace(
@@ -137,6 +141,23 @@ class CameraMotion:
             shift_px=now.shift_px + self.shift_px - (y * camera.fx_px, -x * camera.fy_px),
             seen_turn_rad_s=now.seen_turn_rad_s + (1 - kept) / duration_s * turn.vector,
         )
+
+    def unexplained_changes(self, frame: IntegralImage) -> Floats:
+        """In grey levels, for each cell of the newest frame's thumbnail: how far it is from what
+        the frame before and the camera's motion predict. It is 0 where that frame did not reach."""
+        (thumbnail, before), now = self._before, self.viewpoint
+        assert thumbnail is not None
+        lens = np.diag([1, 1, frame.cell_px]) @ now.camera.matrix
+        warp = lens @ now.motion_from(before, False)[0] @ np.linalg.inv(lens)
+        # The middle goes where the whole picture went, whatever a step sideways has added.
+        middle = np.array([thumbnail.shape[::-1]]) / 2
+        rest = middle + self.shift_px / frame.cell_px - warp_points(warp, middle)
+        warp[:2] += rest.T * warp[2]
+        expected = cv2.warpPerspective(thumbnail, warp, thumbnail.shape[::-1], borderValue=_UNSEEN)
+        # Parallax and the lens move a cell a little further, so any neighbour may explain it.
+        darkest, brightest = cv2.erode(expected, _NEIGHBOURS), cv2.dilate(expected, _NEIGHBOURS)
+        change = np.maximum(darkest - frame.thumbnail, frame.thumbnail - brightest)
+        return np.where(darkest >= 0, change, np.float32(0))
 
     def _match_picture(self, frame: IntegralImage | None) -> None:
         if frame is None:

@@ -129,7 +129,7 @@ def test_what_has_not_changed_is_neither_searched_nor_fitted_again(demo_model, m
     for index in range(30, 33):
         found = detector.detect(noisy(other.image, index), other.camera, index / 30)
     assert len(found) == 2
-    assert searches[-1][0].area.area < 0.2 * 640 * 480
+    assert searches[-1][0].share < 0.2
 
 
 def test_a_creeping_object_is_not_taken_to_rest(demo_model):
@@ -184,3 +184,18 @@ def test_a_doubtful_new_object_waits_for_a_second_frame_if_that_comes_soon(
         image = cv2.warpAffine(images[index >= 2], shift, (640, 480), borderMode=cv2.BORDER_REFLECT)
         counts.append(len(detector.detect(image, None, index / rate_hz)))
     assert counts == [0, 0, not waits, 1]
+
+
+@pytest.mark.parametrize("step_px", [(30, 0), (-30, 0), (0, 30), (-20, -20)])
+def test_a_swinging_camera_searches_what_it_uncovers(demo_model, monkeypatch, step_px):
+    searches, shot = spy(monkeypatch, schedule, "find"), book_shot()
+    detector, box, step_px = Detector(demo_model, TRACK), shot.truth[0].box, np.array(step_px)
+    # The book is just outside the picture at first, and comes in from the edge.
+    gaps_px = np.where(step_px > 0, box[2:], np.subtract(box[:2], (640, 480)))
+    start_px = -gaps_px * (step_px != 0)
+    for index in range(8):
+        shift = np.c_[np.eye(2), start_px + index * step_px]
+        image = cv2.warpAffine(shot.image, shift, (640, 480), borderMode=cv2.BORDER_REPLICATE)
+        found = detector.detect(image, None, index / 30)
+    assert [each.name for each in found] == ["space_book"]
+    assert np.mean([search.share for search, *_ in searches[1:]]) < 0.5
