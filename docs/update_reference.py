@@ -27,6 +27,7 @@ from familiar_depth_ros.mapping.localizer import Fix
 from familiar_depth_ros.media.outputs import open_output
 from familiar_depth_ros.media.sources import open_source
 from familiar_depth_ros.media.tables import COLUMNS, SIGHTING_COLUMNS, WORLD_COLUMNS
+from familiar_depth_ros.media.trajectories import read_trajectory
 from familiar_depth_ros.nodes.main import NODES, node_class
 from familiar_depth_ros.nodes.settings import LifecycleSettings
 from familiar_depth_ros.ranging.sizes import SIZES
@@ -277,7 +278,7 @@ PARTS = {
     "object keys": partial(explained, "Key", "object keys", OBJECT_KEYS),
     "sizes": sizes,
     "package": partial(api, [*exported(familiar_depth_ros), Fix, PoseHypothesis]),
-    "media": partial(api, [open_source, open_output]),
+    "media": partial(api, [open_source, open_output, read_trajectory]),
     "batch": partial(api, exported(batch), with_members=False),
 }
 
