@@ -12,7 +12,7 @@ from std_srvs.srv import Trigger
 from vision_msgs.msg import Detection2DArray
 
 from ..detection import Detection
-from ..errors import MapError
+from ..errors import MapError, TransformError
 from ..geometry.camera import Camera
 from ..geometry.pose import Pose
 from ..mapping.localizer import Fix
@@ -161,7 +161,12 @@ class MapperNode(ManagedNode):
 
     def _publish_pose(self, fix: Fix, header: Header) -> None:
         if base := self.settings[MapperSettings].base_frame.lstrip("/"):
-            fix = fix.moved(self._tf.buffer.lookup(header.frame_id, base, stamp_ns(header) / 1e9))
+            try:
+                mount = self._tf.buffer.lookup(header.frame_id, base, stamp_ns(header) / 1e9)
+            except TransformError as error:
+                self.problems.report(f"{error}; pose needs the parameter base_frame to be in TF")
+                return
+            fix = fix.moved(mount)
         message = PoseWithCovarianceStamped()
         message.header = Header(stamp=header.stamp, frame_id=self._store.object_map.frame_id)
         message.pose.pose, message.pose.covariance = pose_message(fix.pose), fix.covariance.ravel()

@@ -10,6 +10,7 @@ from simulated_drives import Robot, Thing, lap, looking, ring, sweep
 
 from familiar_depth_ros import Box, Detection, Localizer, MappedObject, ObjectMap, Pose
 from familiar_depth_ros.geometry.symmetry import Symmetry
+from familiar_depth_ros.mapping.localizer import Fix
 
 HERE = looking(0, 0, 0)
 
@@ -106,6 +107,16 @@ def test_odometry_carries_the_pose_on_with_a_growing_covariance():
     assert last.ids == () and last.position_sd_m > 2 * seen.position_sd_m
     assert squared_deviations(last, robot.pose) < 20
     assert error_m(replace(last, pose=last.map_from_odom @ robot.odometry), robot.pose) < 0.3
+
+
+def test_the_covariance_of_another_frame_on_the_robot_has_the_lever():
+    yaw = np.diag([0, 0, 0, 0, 0, 0.01**2])  # A turn about the map's z alone.
+    fix = Fix(looking(0, 0, 0), yaw, (), None).moved(Pose((0, 0, -2)))
+    assert fix.pose.position_m == pytest.approx((-2, 0, 0.8))
+    error_of_a_turn = np.array([0, -0.02, 0, 0, 0, 0.01])
+    np.testing.assert_allclose(
+        fix.covariance, np.outer(error_of_a_turn, error_of_a_turn), atol=1e-12
+    )
 
 
 def test_a_parked_robot_grows_no_surer():
