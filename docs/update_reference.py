@@ -81,16 +81,15 @@ def launch_arguments() -> str:
         first = next(iter(by_file.values()))
         usual, values = launch_default(first), {f: launch_default(a) for f, a in by_file.items()}
         others = [f"{value} in {file}" for file, value in values.items() if value != usual]
-        shown = "; ".join(filter(None, [usual, *others]))
+        shown = "; ".join([usual, *others])
         rows.append((code(name), ", ".join(by_file), shown, first.get("description")))
     return table(("Argument", "Files", "Default", "Meaning"), rows)
 
 
 def launch_default(argument: ElementTree.Element) -> str:
-    """Empty for a computed one, which the argument's description explains."""
     if (default := argument.get("default")) is None:
         return "required"
-    return "" if default.startswith("$(eval") else code(default.rpartition(")/")[2] or '""')
+    return "computed" if "$(eval" in default else code(default.rpartition(")/")[2] or '""')
 
 
 def topics() -> str:
@@ -243,7 +242,7 @@ def docstring(item: Any) -> str:
     return re.sub(r"^(Args|Attributes|Raises):$", r"\1:\n", text, flags=re.M)
 
 
-def api(items: Iterable[Any], with_members: bool = True) -> str:
+def api(items: Sequence[Any], with_members: bool = True) -> str:
     """Each function, and each class with its own documented methods and properties."""
     sections = []
     for item in items:
@@ -251,6 +250,8 @@ def api(items: Iterable[Any], with_members: bool = True) -> str:
         if item not in (familiar_depth_ros.FamiliarDepthError, batch.Method):  # Base classes.
             sections.append(call(item.__name__, item))
         sections.append(docstring(item))
+        if (base := getattr(item, "__base__", None)) in items:
+            sections.append(f"It has all that a `{base.__name__}` has.")
         for name in vars(item) if with_members and inspect.isclass(item) else ():
             member, full_name = getattr(item, name, None), f"{item.__name__}.{name}"
             is_property = isinstance(member, property | cached_property)

@@ -133,7 +133,7 @@ nodes:
       ~/hold_image: [std_srvs/srv/Trigger, "keeps the newest frame to teach from, and answers with its stamp in nanoseconds"]
     publishes:
       ~/status: [std_msgs/msg/String, "progress and outcomes, latched"]
-      ~/held_image: [sensor_msgs/msg/Image, "that frame, latched"]
+      ~/held_image: [sensor_msgs/msg/Image, "the frame that `~/hold_image` keeps, latched"]
       ~/held_info: [sensor_msgs/msg/CameraInfo, "its calibration, latched"]
   visualizer:
     executable: visualizer_node
