@@ -36,6 +36,7 @@ setup(
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
     package_data={
         f"{NAME}.alignment": ["*.json"],
+        f"{NAME}.recognition": ["*.json"],
         f"{NAME}.drawing": ["report.*"],
         f"{NAME}.support": ["*.json"],
         f"{NAME}.nodes.support": ["*.xml"],

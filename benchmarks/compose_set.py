@@ -11,15 +11,17 @@ from pathlib import Path
 import cv2
 import numpy as np
 import yaml
-from made_objects import SHAPES, Design, Face
+from made_objects import FINE_PRINTS, PRINTS, REGULAR_PRINTS, SHAPES, Design, Face, mount
 
 from familiar_depth_ros.geometry.boxes import Box
+from familiar_depth_ros.geometry.rotations import to_quaternion
 from familiar_depth_ros.media.images import list_images, read_image
 
 WIDTH_PX, HEIGHT_PX, FOCAL_PX = 640, 480, 560.0
 INTRINSICS = np.array([[FOCAL_PX, 0, 319.5], [0, FOCAL_PX, 239.5], [0, 0, 1]])
 SUPERSAMPLING = 2
 OBJECTS_IN_VIEW = 7
+CLOSE_UP_SHARE = 0.1
 
 
 def pose(
@@ -73,6 +75,14 @@ def paint(
     part[:] = part * ((1 - 0.35 * shadow) * (1 - alpha))[..., None] + layer[..., :3]
     covered[y0:y1, x0:x1] = alpha > 0.5
     return covered
+
+
+def paint_object(image: np.ndarray, design: Design, *where: np.ndarray) -> np.ndarray:
+    """`paint`, with the mount if there is one. The mask is the object's alone."""
+    if not design.is_mounted:
+        return paint(image, design.faces, *where)
+    paint(image, [mount(design.faces[0])], *where)
+    return paint(image.copy(), design.faces, *where)
 
 
 def paint_face(
@@ -169,6 +179,13 @@ def write_clip(
     for name in random.choice(list(objects), OBJECTS_IN_VIEW):
         depth_m = np.exp(random.uniform(np.log(0.6), np.log(3.5)))
         placed.append((name, *pose(random, objects[name], depth_m, shown=False)))
+    if random.random() < CLOSE_UP_SHARE:  # As at a dock: one card overflows the image.
+        cards = [name for name, design in objects.items() if design.shape == "card"]
+        turn, position = (
+            random.normal(0, 0.08, 3),
+            random.uniform((-0.03, -0.03, 0.08), (0.03, 0.03, 0.25)),
+        )
+        placed = [(random.choice(cards), cv2.Rodrigues(turn)[0], position)] if cards else placed
     light, harshness = random.integers(2**32), random.uniform(0.3, 1.2)
     for number, path in enumerate(paths):
         if number == 1:
@@ -181,7 +198,7 @@ def write_clip(
             ]
         scene, nearer = background.copy(), np.zeros(background.shape[:2], bool)
         masks = [
-            (name, paint(scene, objects[name].faces, *where, lamp), where[1])
+            (name, paint_object(scene, objects[name], *where, lamp), where)
             for name, *where in placed
         ]
         for _, mask, _ in masks if len(paths) == 1 else ():
@@ -189,11 +206,22 @@ def write_clip(
                 nearer |= hide(random, scene, box_of(mask), backdrop(random, photos)[0])
         image = photograph(random, scene, harshness, light)
         cv2.imwrite(str(path), image, [cv2.IMWRITE_JPEG_QUALITY, 85])
-        for name, mask, (x, y, depth_m) in reversed(masks):
+        for name, mask, (rotation, (x, y, depth_m)) in reversed(masks):
             if mask.any() and not name.startswith("stranger"):
                 outside = max(abs(x) / WIDTH_PX, abs(y) / HEIGHT_PX) * FOCAL_PX / depth_m > 0.5
                 ignored = outside or nearer[mask].mean() > 0.4
-                rows.append([path.name, name, *box_of(mask), depth_m, int(ignored)])
+                rows.append(
+                    [
+                        path.name,
+                        name,
+                        *box_of(mask),
+                        depth_m,
+                        int(ignored),
+                        x,
+                        y,
+                        *to_quaternion(rotation),
+                    ]
+                )
             nearer |= mask
     return rows
 
@@ -204,6 +232,11 @@ def main() -> None:
     parser.add_argument("output", type=Path)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--objects", type=int, default=12)
+    parser.add_argument("--shapes", nargs="+", choices=sorted(set(SHAPES)), default=SHAPES)
+    parser.add_argument(
+        "--prints", nargs="+", choices=sorted({*PRINTS, *FINE_PRINTS, *REGULAR_PRINTS})
+    )
+    parser.add_argument("--pairs", action="store_true", help="twins that differ in one word")
     parser.add_argument("--frames", type=int, default=100)
     parser.add_argument("--clip", type=int, default=1, help="frames of each scene, for a video")
     arguments = parser.parse_args()
@@ -212,10 +245,16 @@ def main() -> None:
     objects: dict[str, Design] = {}
     for number in range(arguments.objects):
         name, photo = f"object_{number}", read_image(photos.pop())
-        if number % 6 == 5:  # Another flavour of a taught object.
-            design = objects[f"object_{random.integers(number)}"].recoloured(random)
+        if arguments.pairs and number % 2:
+            design = objects[f"object_{number - 1}"].reworded(random)
+        elif number % 6 == 5:  # Another flavour of a taught object.
+            taught = objects[f"object_{random.integers(number)}"]
+            design = (
+                taught.sister(random, photo) if number % 12 == 11 else taught.recoloured(random)
+            )
         else:
-            design = Design.drawn(random, photo, random.choice(SHAPES))
+            style = random.choice(arguments.prints) if arguments.prints else ""
+            design = Design.drawn(random, photo, random.choice(arguments.shapes), style)
         objects[name] = design
         if random.random() < 0.7:
             objects[f"stranger_{number}"] = design.stranger(random, read_image(photos.pop()))
@@ -224,7 +263,24 @@ def main() -> None:
     (output / "frames").mkdir()
     with (output / "truth.csv").open("w", newline="") as file:
         table = csv.writer(file)
-        table.writerow(["image", "object", "x0", "y0", "x1", "y1", "depth_m", "ignore"])
+        table.writerow(
+            [
+                "image",
+                "object",
+                "x0",
+                "y0",
+                "x1",
+                "y1",
+                "depth_m",
+                "ignore",
+                "x_m",
+                "y_m",
+                "qx",
+                "qy",
+                "qz",
+                "qw",
+            ]
+        )
         paths = [output / f"frames/{number:04}.jpg" for number in range(arguments.frames)]
         for start in range(0, len(paths), arguments.clip):
             table.writerows(

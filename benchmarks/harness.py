@@ -131,6 +131,14 @@ class LabelledSet:
         )
 
     @property
+    def camera(self) -> Any:
+        """The `Camera`, or None."""
+        from familiar_depth_ros import Camera
+
+        path = self.folder / "camera.yaml"
+        return Camera.load(path) if path.exists() else None
+
+    @property
     def camera_option(self) -> list[object]:
         path = self.folder / "camera.yaml"
         return ["--camera", path] if path.exists() else []

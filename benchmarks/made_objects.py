@@ -8,7 +8,8 @@ import numpy as np
 
 SHAPES = ("card", "card", "card", "cutout", "carton", "carton", "can", "can", "cup", "toy")
 PRINTS = ("photo", "photo", "label", "label", "plain")
-FINE_PRINTS = ("squares", "code", "text", "marks")
+FINE_PRINTS = ("squares", "code", "tag", "text", "marks")
+REGULAR_PRINTS = ("bands", "stripes", "turning", "tiles", "emblem")
 PICTURE_PX = 256
 FACETS = 20
 
@@ -25,7 +26,10 @@ class Face:
 
 @dataclass(frozen=True)
 class Design:
-    """One object. Its `seed` fixes the details of its shape, and `colour` is BGR."""
+    """One object. Its `seed` fixes the details of its shape, and `colour` is BGR.
+
+    One that `is_mounted` is a part of a larger print, and so has no outline of its own.
+    """
 
     shape: str
     seed: int
@@ -33,16 +37,21 @@ class Design:
     print: str
     colour: np.ndarray
     picture: np.ndarray
+    is_mounted: bool = False
 
     @classmethod
-    def drawn(cls, random: np.random.Generator, photo: np.ndarray, shape: str) -> "Design":
-        style = "plain" if shape == "toy" else random.choice(PRINTS)
-        if shape == "card" and random.random() < 0.35:
-            style = random.choice(FINE_PRINTS)
+    def drawn(
+        cls, random: np.random.Generator, photo: np.ndarray, shape: str, style: str = ""
+    ) -> "Design":
+        given, style = style, "plain" if shape == "toy" else random.choice(PRINTS)
+        if shape in ("card", "carton") and random.random() < 0.45:
+            style = random.choice(REGULAR_PRINTS + FINE_PRINTS * (shape == "card"))
+        style = given or style
         colour, aspect = any_colour(random), np.exp(random.uniform(-0.7, 0.5))
         aspect *= 5 if style == "marks" else 1
         picture = printed(random, photo, style, colour)
-        return cls(shape, random.integers(2**32), aspect, style, colour, picture)
+        is_mounted = shape == "card" and style in PRINTS[:-1] and random.random() < 0.25
+        return cls(shape, random.integers(2**32), aspect, style, colour, picture, is_mounted)
 
     @property
     def stands(self) -> bool:
@@ -54,11 +63,36 @@ class Design:
         mix = cv2.Rodrigues(turn)[0] * random.uniform(0.8, 1.2, 3)
         return replace(self, colour=mix @ self.colour, picture=cv2.transform(self.picture, mix))
 
+    def reworded(self, random: np.random.Generator) -> "Design":
+        """The same print with one more word."""
+        word, at = (
+            "".join(map(chr, random.integers(65, 91, 4))),
+            random.integers(30, 170, 2).tolist(),
+        )
+        ink, size = any_colour(random).tolist(), random.uniform(0.7, 1.5)
+        return replace(self, picture=cv2.putText(self.picture.copy(), word, at, 0, size, ink, 4))
+
+    def sister(self, random: np.random.Generator, photo: np.ndarray) -> "Design":
+        """The same print but for one or two patches, which are in its style and colours."""
+        other, picture = printed(random, photo, self.print, self.colour), self.picture.copy()
+        for _ in range(8):
+            (width, height), before = random.integers(60, 150, 2), picture.copy()
+            x, y = random.integers(10, PICTURE_PX - 10 - np.array([width, height]))
+            picture[y : y + height, x : x + width] = other[y : y + height, x : x + width]
+            if (cv2.absdiff(picture, self.picture).max(2) > 70).mean() > 0.07:
+                return replace(self, picture=picture)
+            picture = before if random.random() < 0.3 else picture
+        return replace(
+            self, picture=cv2.putText(picture, "NEW", (30, 150), 0, 3, (20, 20, 220), 14)
+        )
+
     def stranger(self, random: np.random.Generator, photo: np.ndarray) -> "Design":
         """Another object with much of this one's outline, colour or print."""
         kind, vivid = random.random(), np.ptp(self.colour) > 60
         if kind < 0.2 and vivid:
             return self.recoloured(random)
+        if kind > 0.75 and self.print in ("label", "tag", "code", "emblem") and not self.stands:
+            return self.sister(random, photo)
         if kind < 0.5 and self.print in ("photo", "label"):
             return replace(self, picture=self.picture[:, ::-1].copy())
         other = Design.drawn(random, photo, random.choice(SHAPES))
@@ -97,6 +131,12 @@ class Design:
         return [Face(p, np.array([o, o + u, o + u + v, o + v]), gloss / 3) for p, o, u, v in sides]
 
 
+def mount(card: Face) -> Face:
+    """The larger print that a card is the middle of."""
+    picture = cv2.copyMakeBorder(card.picture, *[PICTURE_PX // 3] * 4, cv2.BORDER_REFLECT)
+    return replace(card, picture=picture, corners=card.corners * len(picture) / PICTURE_PX)
+
+
 def any_colour(random: np.random.Generator) -> np.ndarray:
     """Vivid, or else from black to white."""
     if random.random() < 0.3:
@@ -111,6 +151,8 @@ def printed(
     """A square picture: a crop of the photo, lettering and patches on a colour, or hardly any."""
     if style in FINE_PRINTS:
         return finely_printed(random, style, colour)
+    if style in REGULAR_PRINTS:
+        return regularly_printed(random, style, colour, printed(random, photo, "label", colour))
     side = int(min(photo.shape[:2]) * random.uniform(0.5, 0.9))
     y, x = (random.integers(size - side) for size in photo.shape[:2])
     crop = cv2.resize(photo[y : y + side, x : x + side], (PICTURE_PX, PICTURE_PX))
@@ -128,6 +170,34 @@ def printed(
             picture[y : y + height, x : x + width] = crop[y : y + height, x : x + width]
         else:
             picture[y : y + height // 2] = np.clip(ink, 0, 255)
+    return picture
+
+
+def regularly_printed(
+    random: np.random.Generator, style: str, colour: np.ndarray, label: np.ndarray
+) -> np.ndarray:
+    """A print that looks much the same when it slides or turns; half of them have one word."""
+    y, x = np.indices((PICTURE_PX, PICTURE_PX))
+    inks = np.uint8(np.clip([colour, *(any_colour(random) for _ in range(3))], 0, 255))
+    if abs(inks[0].mean() - inks[1].mean()) < 50:
+        inks[1] = 20 if inks[0].mean() > 110 else 235
+    if style == "bands":
+        picture = inks[np.digitize(y, np.sort(random.integers(20, 236, random.integers(2, 7)))) % 4]
+    elif style == "stripes":
+        angle, period_px = random.uniform(0, np.pi), random.uniform(25, 90)
+        picture = inks[((x * np.cos(angle) + y * np.sin(angle)) * 2 // period_px % 2).astype(int)]
+    elif style == "tiles":
+        count = random.choice([2, 4])
+        picture = np.tile(label[: PICTURE_PX // count, : PICTURE_PX // count], (count, count, 1))
+    elif style == "emblem":  # A few strokes, such as a frame, a cross or an arrow of tape.
+        picture = inks[np.zeros_like(x)]
+        corners = np.int32(random.integers(0, 3, (random.integers(4, 8), 2)) * 98 + 30)
+        cv2.polylines(picture, [corners], True, inks[1].tolist(), int(random.integers(20, 60)))
+    else:
+        picture = np.where((y < PICTURE_PX // 2)[..., None], label, np.rot90(label, 2))
+    if style != "emblem" and random.random() < 0.5:
+        word, at = "".join(map(chr, random.integers(65, 91, 4))), random.integers(30, 170, 2)
+        cv2.putText(picture, word, at.tolist(), 0, 1.0, any_colour(random).tolist(), 3)
     return picture
 
 
@@ -149,6 +219,10 @@ def finely_printed(random: np.random.Generator, style: str, colour: np.ndarray) 
                 np.pad(np.pad(np.ones((3, 3)), 1), 1, constant_values=1),
             )
             cells[:7, :7] = cells[:7, -7:] = cells[-7:, :7] = eye
+        elif style == "tag":
+            cells = np.pad(
+                random.integers(0, 2, (random.integers(4, 8),) * 2), 1, constant_values=1
+            )
         cells = np.uint8(255 * np.pad(cells, random.integers(2)))
         ink = cv2.resize(cells, ink.shape, interpolation=cv2.INTER_NEAREST)
     return np.uint8(np.clip(170 + colour / 4, 0, 255) * (1 - ink[..., None] / 290))

@@ -59,9 +59,10 @@ class Detection:
             is the same in every frame, so a track cannot average it out.
         whole: The probability that the box shows all of the object, and that neither the image's
             edge nor something in front cuts it.
-        poses: Every pose that fits this frame alone, the chosen one first. It is empty if only one
-            does. `covariance` spans the others, except those that `symmetry` explains.
-        symmetry: The turns of the object's frame that leave the object looking the same.
+        poses: Every pose that fits this frame alone, unfiltered, the chosen one first.
+            `covariance` spans them all. Those of a declared symmetry count as one.
+        symmetry: The turns of the object's frame that leave it looking the same, as declared in
+            `object.yaml` or as its print shows.
         miss_m: How far from the camera the object's origin will pass if nothing changes; NaN
             unless it comes closer.
         camera_pose: The optical frame in a fixed frame, such as `odom`, which is the frame of

@@ -8,6 +8,7 @@ import numpy as np
 
 from .geometry.boxes import Box
 from .geometry.camera import Camera
+from .geometry.symmetry import Symmetry
 from .support.arrays import Flags, Floats, Image, Ints
 
 
@@ -172,6 +173,7 @@ class FamiliarObject:
         height_m: Of the real object, or NaN.
         bounds_m: The least and the greatest corner of its box in its own frame, if that is known.
         surface: Its shape, if it is a solid.
+        symmetry: Turns that the user has declared to make no difference.
     """
 
     name: str
@@ -180,3 +182,4 @@ class FamiliarObject:
     height_m: float = nan
     bounds_m: tuple[tuple[float, float, float], ...] = ()
     surface: Surface | None = None
+    symmetry: Symmetry | None = None

@@ -122,9 +122,7 @@ def test_every_script_has_a_case():
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.command[:32])
-def test_a_script_runs_to_its_end(case, small_set, tmp_path, request):
-    if case.command.startswith("fit_evidence.py"):
-        request.applymarker(pytest.mark.xfail(reason="it predates the pipeline", strict=True))
+def test_a_script_runs_to_its_end(case, small_set, tmp_path):
     missing = [name for name in case.needs if not (find_spec(name) or shutil.which(name))]
     if missing and not os.environ.get("REQUIRE_EXTRAS"):
         pytest.skip(f"needs {', '.join(missing)}")

@@ -8,6 +8,7 @@ from .colours import COLOUR_CUES, compare_colours
 from .edges import EDGE_CUES, compare_edges
 from .patterns import OPACITY, THUMBNAIL, Grids
 from .photometry import (
+    CHROMA_WEIGHT,
     DARK,
     correlation_of,
     expect,
@@ -37,8 +38,6 @@ _FIRST_EDGE_CUE, _FIRST_COLOUR_CUE = CUES.index(EDGE_CUES[0]), CUES.index(COLOUR
 _TINT_SD, _LOG_GAIN_SD = 0.2, 1.2
 _INLIER_TOLERANCE = 0.15
 """Of the brightness: an error at which a point counts half."""
-_CHROMA_WEIGHT = 4.0
-"""In squared errors. Chroma has half the range of luma, and shading changes it less."""
 
 
 @kernel
@@ -104,7 +103,7 @@ def _inlier_share(
 ) -> float:
     """The mean of Cauchy's weight. Unlike a correlation, it speaks of plain objects too."""
     total, inliers = np.float32(1e-6), np.float32(0)
-    squared, chroma = np.float32(tolerance * tolerance), np.float32(_CHROMA_WEIGHT * (planes > 1))
+    squared, chroma = np.float32(tolerance * tolerance), np.float32(CHROMA_WEIGHT * (planes > 1))
     for i in range(seen.shape[1]):
         luma, u = seen[0, i] - expected[0, i], seen[1, i] - expected[1, i]
         v, weight = seen[2, i] - expected[2, i], solidity(pattern, i) * seen[3, i]

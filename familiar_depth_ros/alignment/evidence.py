@@ -1,10 +1,12 @@
 """From what was measured of a fit to the odds that it is the object.
 
-One small network for each level of detail serves all objects and cameras. It is monotonic: better
+These odds only choose which fits go on to the next level of detail; `recognition/scoring.py` gives
+the score. One small network for each level serves all objects and cameras. It is monotonic: better
 agreement never lowers the odds. `benchmarks/fit_evidence.py` fits it and writes `evidence.json`.
 """
 
 import json
+from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -120,6 +122,11 @@ class Network(NamedTuple):
     biases: Floats
     gains: Floats
 
+    @classmethod
+    def from_table(cls, table: Mapping[str, Any], names: Iterable[str]) -> "Network":
+        """From a row of weights under each term's name, and the rows `biases` and `gains`."""
+        return cls(*map(np.array, ([table[n] for n in names], table["biases"], table["gains"])))
+
     def log_odds(self, values: Floats) -> Floats:
         """(n,) from (n, t) `TERMS`; -∞ for a fit that has collapsed or turned over."""
         with np.errstate(all="ignore"):
@@ -131,6 +138,4 @@ class Network(NamedTuple):
 @cache
 def network(level: int) -> Network:
     """The one for fits at that level of detail."""
-    stored: dict[str, Any] = json.loads(WEIGHTS_PATH.read_bytes())[LEVEL_NAMES[level]]
-    weights = [stored[name] for name in TERMS]
-    return Network(np.array(weights), np.array(stored["biases"]), np.array(stored["gains"]))
+    return Network.from_table(json.loads(WEIGHTS_PATH.read_bytes())[LEVEL_NAMES[level]], TERMS)

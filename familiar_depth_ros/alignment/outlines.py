@@ -17,7 +17,7 @@ _SHORTEST_SIDE_SHARE = 0.5
 def guess_outline(template: Template) -> Floats:
     """(16, 2) pixels. An object touches its box's sides, but seldom fills the corners."""
     half_size = np.array([template.box.width, template.box.height]) / 2
-    sides = np.diag(half_size) if template.face_size_m else _inscribed_sides(template, half_size)
+    sides = _inscribed_sides(template, half_size)
     exponent, sides = (_ROUNDED, np.diag(half_size)) if sides is None else (_NEARLY_SQUARE, sides)
     return template.box.centre + _CIRCLE / np.linalg.norm(_CIRCLE, exponent, 1, True) @ sides
 

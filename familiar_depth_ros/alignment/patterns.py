@@ -14,6 +14,7 @@ import numpy as np
 from ..geometry.warps import warp_image
 from ..objects import Template
 from ..support.arrays import Flags, Floats, Ints
+from .motions import free_motions
 from .outlines import guess_outline
 from .pyramid import TO_OPPONENT
 
@@ -38,6 +39,7 @@ class Grids(NamedTuple):
         spacings: (templates, levels): between neighbouring points, in unit coordinates.
         units_px: (templates,): the template's own pixels for each unit.
         flat: (templates,): whether it shows a face of a stated size, all of whose print must fit.
+        free: (templates, 8, 8): a flat face's `free_motions`.
     """
 
     planes: Floats
@@ -45,6 +47,7 @@ class Grids(NamedTuple):
     spacings: Floats
     units_px: Floats
     flat: Flags
+    free: Floats
 
 
 class Shapes:
@@ -62,7 +65,7 @@ class Shapes:
         self.half_sizes = abs(self._in_units(hulls)).max(1)[:, :2]
         pairs = zip(templates, hulls, strict=True)
         self.outlines = self._in_units(
-            [guess_outline(t) if t.mask is None else h for t, h in pairs]
+            [h if _has_outline(t) else guess_outline(t) for t, h in pairs]
         )
 
     def _in_units(self, polygons: Sequence[Floats]) -> Floats:
@@ -95,6 +98,7 @@ def make_grids(templates: Sequence[Template], shapes: Shapes) -> Grids:
     planes, start = [np.empty(0, np.float32)], 0
     layout = np.empty((len(templates), len(_SIDES), 3), np.int64)
     spacings = np.empty(layout.shape[:2], np.float32)
+    free = np.zeros((len(templates), 8, 8))
     units_px = np.hypot(*shapes.to_template[:, :2, 0].T)
     for number, template in enumerate(templates):
         to_template, half_size = shapes.to_template[number], shapes.half_sizes[number]
@@ -107,19 +111,32 @@ def make_grids(templates: Sequence[Template], shapes: Shapes) -> Grids:
             spacings[number, level] = spacing
             planes.append(pattern.ravel())
             start += pattern.size
+            if level == FINE and template.face_size_m:
+                free[number] = free_motions(pattern[:OPACITY], pattern[OPACITY] > 0.99, spacing)
     flat = np.array([template.face_size_m is not None for template in templates], bool)
-    return Grids(np.concatenate(planes), layout, spacings, units_px, flat)
+    return Grids(np.concatenate(planes), layout, spacings, units_px, flat, free)
+
+
+def pattern_planes(grids: Grids, template: int, level: int) -> Floats:
+    """(5, rows, columns): one pattern."""
+    start, columns, rows = grids.layout[template, level].tolist()
+    return grids.planes[start : start + 5 * rows * columns].reshape(5, rows, columns)
+
+
+def _has_outline(template: Template) -> bool:
+    """A crop with a stated size is cut along the face's edges, so it needs no mask."""
+    return template.mask is not None or template.face_size_m is not None
 
 
 def _opaque_colours(template: Template) -> Floats:
-    """Opponent colours multiplied by opacity and, with a mask, the opacity as a fourth channel."""
+    """Opponent colours times opacity and, with an outline, the opacity as a fourth channel."""
     colours = cv2.transform(template.image.astype(np.float32), TO_OPPONENT)
-    if template.mask is None:
+    if not _has_outline(template):
         return colours
     planes = cv2.merge([*cv2.split(colours), np.ones(colours.shape[:2], np.float32)])
     # The border lets the ring lie beyond the edge of a tight photo.
     planes[[0, -1]] = planes[:, [0, -1]] = 0
-    return cv2.copyTo(planes, template.mask.astype(np.uint8))
+    return cv2.copyTo(planes, template.silhouette.astype(np.uint8))
 
 
 def _pattern(

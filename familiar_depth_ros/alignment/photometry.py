@@ -14,6 +14,8 @@ from .pyramid import grid_points
 NOISE = 2.0
 DARK = 20.0
 """Grey levels that are added before dividing, because dark pixels have no reliable hue."""
+CHROMA_WEIGHT = 4.0
+"""In squared errors. Chroma has half the range of luma, and shading changes it less."""
 
 
 @inlined

@@ -8,16 +8,21 @@ import numpy as np
 from ..support.arrays import Flags, Floats, Ints
 from ..support.parallel import in_halves
 from .comparison import CUES, measure_cues, thumbnail_similarity
+from .disagreement import disagreement_map
 from .esm import align
 from .evidence import network, terms
 from .frame import Frame
+from .inspection import inspect
 from .occlusion import hidden_sides
 from .patterns import COARSE, CORE, FINE, MEDIUM, Grids
+from .pyramid import sample
 
 _STEPS = {COARSE: 5, MEDIUM: 4, FINE: 3, CORE: 2}
 """The most ESM steps at each level. Right fits have settled by then."""
 _HOPELESS_LOG_ODDS = -4.5
 """Hardly one fit in a hundred that ends up likely was ever below this."""
+_CARRIED_SUPPORT = 0.5
+"""Votes were cast in an earlier frame, and must not keep alive what has gone since."""
 _WORTH_SHARING = {COARSE: 30, MEDIUM: 12, FINE: 8}
 """How many fits take long enough to be split between two threads."""
 
@@ -75,6 +80,10 @@ class Fits:
     def cue(self, name: str) -> Floats:
         return self.cues[:, CUES.index(name)]
 
+    def carried(self) -> "Fits":
+        """These fits as a track takes them into a later frame."""
+        return replace(self, supports=np.minimum(self.supports, _CARRIED_SUPPORT))
+
     def ranked(self) -> "Fits":
         """Likeliest first."""
         return self[np.argsort(-self.posterior_log_odds, kind="stable")]
@@ -90,12 +99,12 @@ class Verifier:
 
     def __init__(self, grids: Grids, planes: Ints, frame: Frame) -> None:
         """`planes` is how many colours of each template can be compared with the frame."""
-        self._grids, self.planes = grids, planes
+        self.grids, self.planes = grids, planes
         self.frame, self.pyramid = frame, frame.pyramid
 
     def thumbnail_similarity(self, templates: Ints, warps: Floats) -> Floats:
         """(n,): how much each warp's thumbnail looks like its template, from 0 to 1."""
-        return thumbnail_similarity(self.pyramid, self._grids, templates, warps, self.planes)
+        return thumbnail_similarity(self.pyramid, self.grids, templates, warps, self.planes)
 
     def fit(self, start: Fits, *levels: int) -> Fits:
         """The fits after alignment at each level of detail, with the last one's cues and odds."""
@@ -105,7 +114,7 @@ class Verifier:
             for level in levels:
                 warps = self._align(templates, warps, level)
             return warps, measure_cues(
-                self.pyramid, self._grids, templates, warps, self.planes, level
+                self.pyramid, self.grids, templates, warps, self.planes, level
             )
 
         if not len(start):
@@ -117,7 +126,7 @@ class Verifier:
 
     def terms(self, fits: Fits) -> Floats:
         """(n, t): the `TERMS` from which the fits' odds follow."""
-        return terms(self._grids, self.planes, fits.templates, fits.warps, fits.supports, fits.cues)
+        return terms(self.grids, self.planes, fits.templates, fits.warps, fits.supports, fits.cues)
 
     def verify(self, proposals: Fits) -> Fits:
         """Those proposals that stay plausible at every level of detail, likeliest first."""
@@ -129,6 +138,24 @@ class Verifier:
         """(n, 3, 3): the warps that fit the middle of each object most exactly."""
         return self._align(fits.templates, fits.warps, CORE)
 
+    def sample(self, warp: Floats, spacing: float, points: Floats) -> Floats:
+        """(4, n): the opponent colours at (2, n) unit coordinates, and whether each is in view."""
+        seen, (xs, ys) = np.empty((4, points.shape[1]), np.float32), np.float32(points)
+        sample(self.pyramid, warp, np.float32(spacing), xs, ys, seen)
+        return seen
+
+    def inspect(self, fits: Fits) -> Floats:
+        """(n, c): the `DETAIL_CUES` of fits at the finest level."""
+        return inspect(self.pyramid, self.grids, fits.templates, fits.warps, self.planes)
+
+    def disagreement(self, template: int, warp: Floats) -> Floats:
+        """(points,), from 0 to 1: where the frame plainly contradicts the fine pattern."""
+        return disagreement_map(self.pyramid, self.grids, template, warp, self.planes, False)
+
+    def telling(self, template: int, warp: Floats) -> Floats:
+        """The same if the frame is a template's photo, beyond whose edges the object ends."""
+        return disagreement_map(self.pyramid, self.grids, template, warp, self.planes, True)
+
     def _align(self, templates: Ints, warps: Floats, level: int) -> Floats:
-        placed = self.pyramid, self._grids, templates, warps, self.planes
+        placed = self.pyramid, self.grids, templates, warps, self.planes
         return align(*placed, hidden_sides(*placed), level, _STEPS[level])

@@ -18,10 +18,15 @@ _NOISE_VARIANCE = 0.5
 """Rounding and compression, in squared grey levels: no block fits better, except by chance."""
 _GAIN_SD, _BLUR_SD_PX2 = 0.3, 0.5
 """How far a block's contrast and blur are expected to differ from those of the whole."""
+_ALONG_EDGE_SHARE = 0.05
+"""Of what a block says across its main edge. A straight edge says nothing of a shift along it, but
+its steps from pixel to pixel seem to say this much."""
 _OUTLIER_SDS = 3.0
 _REWEIGHTINGS = 4
 _START_SD = 0.05
 """Of each parameter, in face sizes: holds what no block speaks of where the coarse fit put it."""
+_NEIGHBOUR_SIZES = 0.22
+"""In half diagonals of the face: reaches the next block."""
 _SAFETY = 2.0
 """A factor on the variance: blocks share errors of the camera's, such as those of its JPEG."""
 _X, _Y, _SHIFT_X, _SHIFT_Y, _XX, _XY, _YY, _BLUR = range(8)
@@ -88,18 +93,18 @@ def _solve_block(sums: Floats, usual_gain: float, out: Floats) -> bool:
     scale /= inverse[0, 0] * inverse[1, 1] - inverse[0, 1] ** 2
     out[_X], out[_Y] = sums[4, 6] / count, sums[4, 7] / count
     out[_SHIFT_X], out[_SHIFT_Y] = solution[0, 0] / gain, solution[1, 0] / gain
-    out[_XX], out[_XY], out[_YY] = (
-        scale * inverse[1, 1],
-        -scale * inverse[0, 1],
-        scale * inverse[0, 0],
-    )
+    xx, xy, yy = scale * inverse[1, 1], -scale * inverse[0, 1], scale * inverse[0, 0]
+    middle, spread = (xx + yy) / 2, np.sqrt((xx - yy) ** 2 / 4 + xy * xy)
+    spurious = min(middle - spread, _ALONG_EDGE_SHARE * (middle + spread))
+    out[_XX], out[_XY], out[_YY] = xx - spurious, xy, yy - spurious
     out[_BLUR] = solution[2, 0] / gain
     return bool(gain > usual_gain / 4)
 
 
 @kernel
-def fit_flow(shifts: Floats, corners_px: Floats) -> tuple[Floats, Floats, float]:
-    """How far the (4, 2) corners move, the (8, 8) covariance of that, and the mean extra blur."""
+def fit_flow(shifts: Floats, corners_px: Floats) -> tuple[Floats, Floats, float, float]:
+    """How far the (4, 2) corners move, the (8, 8) covariance of that, the mean extra blur, and
+    the mean square of the bending that no homography explains, all in pixels."""
     middle_x = (corners_px[0, 0] + corners_px[2, 0]) / 2
     middle_y = (corners_px[0, 1] + corners_px[2, 1]) / 2
     size_px = np.hypot(corners_px[0, 0] - middle_x, corners_px[0, 1] - middle_y)
@@ -112,6 +117,7 @@ def fit_flow(shifts: Floats, corners_px: Floats) -> tuple[Floats, Floats, float]
             motion[3 * axis], motion[3 * axis + 1], motion[3 * axis + 2] = x, y, 1
             motion[6], motion[7] = along * x, along * y
     flow, covariance, scatter, blur = np.zeros((len(bases), 1)), np.zeros((8, 8)), 1.0, 0.0
+    misses = np.empty((len(shifts), 3))
     for _ in range(_REWEIGHTINGS):
         normal, moments = np.zeros((8, 8)), np.zeros((8, 1))
         squares, count, sharpness, blur = 0.0, 0.0, 1e-9, 0.0
@@ -122,6 +128,11 @@ def fit_flow(shifts: Floats, corners_px: Floats) -> tuple[Floats, Floats, float]
             squared_sds = xx * miss_x**2 + 2 * xy * miss_x * miss_y + yy * miss_y**2
             weight = 1 / (1 + squared_sds / (_OUTLIER_SDS**2 * scatter))
             squares, count = squares + weight * squared_sds, count + 2 * weight
+            misses[k, 0], misses[k, 1] = (
+                weight * (xx * miss_x + xy * miss_y),
+                weight * (xy * miss_x + yy * miss_y),
+            )
+            misses[k, 2] = weight * (xx + yy)
             sharpness, blur = sharpness + xx + yy, blur + (xx + yy) * shifts[k, _BLUR]
             for i in range(8):
                 by_x = weight * (xx * bases[u, i] + xy * bases[v, i])
@@ -138,4 +149,20 @@ def fit_flow(shifts: Floats, corners_px: Floats) -> tuple[Floats, Floats, float]
     covariance = product(product(at_corners, covariance), at_corners.T.copy())
     for i in range(64):
         covariance[i // 8, i % 8] *= _SAFETY * scatter
-    return flow[:8].copy(), covariance, blur
+    return flow[:8].copy(), covariance, blur, _bending(shifts, misses, _NEIGHBOUR_SIZES * size_px)
+
+
+@inlined
+def _bending(shifts: Floats, misses: Floats, reach_px: float) -> float:
+    """The covariance of neighbouring blocks' misses, to which noise adds nothing.
+
+    `misses` is (blocks, 3): each one's x and y times its information, and that information's trace.
+    """
+    products, total = 0.0, 1e-9
+    for k in range(len(shifts)):
+        for j in range(k):
+            if np.hypot(shifts[k, _X] - shifts[j, _X], shifts[k, _Y] - shifts[j, _Y]) < reach_px:
+                root = np.sqrt(misses[k, 2] * misses[j, 2]) + 1e-9
+                products += (misses[k, 0] * misses[j, 0] + misses[k, 1] * misses[j, 1]) / root
+                total += root
+    return max(products / total, 0.0)

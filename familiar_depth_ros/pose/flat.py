@@ -1,16 +1,22 @@
-"""The pose of a flat face in a frame, with a covariance that says when the other pose may be it."""
+"""The poses of a flat face in a frame: its two leans, at each repeat of its print that fits."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from math import exp, isnan
+from typing import NamedTuple
 
 import numpy as np
 
 from ..alignment.frame import Frame
-from ..detection import Detection
+from ..alignment.motions import point_motions
+from ..alignment.repeats import Repeat
+from ..detection import Detection, PoseHypothesis
+from ..geometry.pose import Pose
 from ..geometry.rotations import from_quaternion, turn_between
 from ..geometry.warps import warp_points
 from ..objects import Face, Template
 from ..support.arrays import Floats
+from .hypotheses import LEAST_WEIGHT
 from .planar import stretch_sd
 from .plane_pose import PlanePose, plane_poses
 from .registration import Corners, Texture, register
@@ -19,12 +25,43 @@ _ROUGH_SD = (0.015, 0.05)
 """Of a verified fit's corners, in halves of the face's size: at best, and what a poor fit adds."""
 _PRIOR_TURN_SD_RAD = 0.1
 """How far a face may have turned since its track last saw it."""
-_STRONGEST_PRIOR = 8.0
-"""In squared deviations. A track that chose wrongly must yield to a frame that is plain."""
+_STRONGEST_PRIOR_LOG_ODDS = 4.0
+"""A track that chose wrongly must yield to a frame that is plain."""
 _CALIBRATION_SD_RAD = 0.0015
 """About each axis: a good calibration leaves the principal point most of a pixel off."""
-_RIVAL_REACH = 6.0
-"""Two deviations reach the other pose from a chance of 1 in 4 times this."""
+_USUAL_COST = 3.0
+"""Of a true plane's pose. It has two degrees of freedom left, and three in four cost less."""
+_UPRIGHT_LOG_ODDS, _HELD_LOG_ODDS = 1.0, 2.5
+"""Times the cosine of a repeat's roll from upright, or from where its track had it."""
+_INCUMBENT_LOG_ODDS = 0.1
+"""Between repeats that differ by a shift, and so have one roll."""
+
+
+class FaceFit(NamedTuple):
+    """How a face may lie in a frame.
+
+    Attributes:
+        leans: Its one or two poses, the likelier first.
+        repeats: The object's frame at each other repeat that fits, in its own, with the odds.
+        corners_px: (4, 2): its outline in the frame.
+        misfit: In squared deviations: how far that outline is from any rigid pose's.
+    """
+
+    leans: list[PoseHypothesis]
+    repeats: list[tuple[Pose, float]]
+    corners_px: Floats
+    misfit: float
+
+    def poses(self, leans: Sequence[PoseHypothesis]) -> list[PoseHypothesis]:
+        """Each of these leans at every repeat."""
+        return [
+            *leans,
+            *(
+                PoseHypothesis(lean.weight * odds, lean.pose @ move, lean.covariance)
+                for move, odds in self.repeats
+                for lean in leans
+            ),
+        ]
 
 
 class FlatLocator:
@@ -35,6 +72,8 @@ class FlatLocator:
         self.face, self._template = face, template
         self._points_px = warp_points(face.to_template, face.corners_m)
         self._points_units = warp_points(np.linalg.inv(from_units), self._points_px)
+        self._motions = point_motions(self._points_units)
+        self._to_units = np.linalg.solve(from_units, face.to_template)
         # A tilt t shortens a face by t² / 2, so that this is about the variance of its own slant.
         slant_variance = 0 if face.settled else stretch_sd(face.corners_m, face.covariance)
         self._turn_covariance = (slant_variance / 2 + _CALIBRATION_SD_RAD**2) * np.eye(3)
@@ -52,43 +91,85 @@ class FlatLocator:
         self,
         warp: Floats,
         fit_error: float,
+        free: Floats,
+        repeats: Sequence[tuple[Repeat, float]],
         frame: Frame,
         prior: Detection | None,
-    ) -> tuple[PlanePose, Floats] | None:
-        """The pose and the outline in the frame, or None if the lens does not reach the face."""
+    ) -> FaceFit | None:
+        """The poses of a fit; None if the lens does not reach the face.
+
+        `free` is the template's `Grids.free`.
+        """
         camera = frame.camera
         assert camera
+        warp, others = self._choose_repeat(warp, repeats, prior)
         rays = camera.rays(self.corners_px(warp))
         if not np.isfinite(rays).all():
             return None
-        seen = None
-        if self.face.settled:
-            seen = register(self._texture, self._points_px, rays, frame)
+        seen = register(self._texture, self._points_px, rays, frame) if self.face.settled else None
+        sd = _ROUGH_SD[0] + _ROUGH_SD[1] * fit_error**2
         if seen is None:
-            sd = _ROUGH_SD[0] + _ROUGH_SD[1] * fit_error**2
             seen = Corners(rays, np.eye(8) * (sd**2 * ((rays[:2] - rays[2:]) ** 2).sum() / 16))
-        poses = plane_poses(self.face.corners_m, *seen, self.face.covariance)
-        chosen = choose_pose(poses, prior)
-        if not (chosen.pose[2, 3] > 0 and np.isfinite(chosen.covariance).all()):
+        elif free.any():  # Along stripes only the outline has placed the fit, and only roughly.
+            moved = self._points_units + sd * (self._motions @ free).transpose(2, 0, 1)
+            slides = np.nan_to_num(camera.rays(warp_points(warp, moved)) - rays).reshape(8, 8)
+            seen = seen._replace(covariance=seen.covariance + slides.T @ slides)
+        poses = plane_poses(self.face.corners_m, seen.rays, seen.covariance, self.face.covariance)
+        if not all(each.pose[2, 3] > 0 and np.isfinite(each.covariance).all() for each in poses):
             return None
-        chosen.covariance[3:, 3:] += self._turn_covariance
-        return chosen, camera.pixels(seen.rays)
+        leans = weigh_leans(poses, prior)
+        for each in leans:
+            position_m = each.pose.position_m
+            each.covariance[:3, :3] += seen.scale_sd**2 * np.outer(position_m, position_m)
+            each.covariance[3:, 3:] += self._turn_covariance
+        return FaceFit(leans, others, camera.pixels(seen.rays), poses[0].cost)
+
+    def _choose_repeat(
+        self, warp: Floats, repeats: Sequence[tuple[Repeat, float]], prior: Detection | None
+    ) -> tuple[Floats, list[tuple[Pose, float]]]:
+        """The warp of the repeat to report, and each other's frame in its frame, with its odds.
+
+        Of repeats that tie, a track keeps its own and a still takes the most upright.
+        """
+        if not repeats:
+            return warp, []
+        moves = np.array([np.eye(3), *(each.move for each, _ in repeats)])
+        axes = warp_points(warp @ moves @ self._to_units, self.face.corners_m[:2]) @ (1, 1j)
+        rolls_rad = np.angle(axes[:, 1] - axes[:, 0])
+        evidence = np.array([0, *(log_odds for _, log_odds in repeats)])
+        log_odds = preference = evidence + _UPRIGHT_LOG_ODDS * np.cos(rolls_rad)
+        if prior and (last := prior.pose):
+            x, y, z = last.rotation[:, 0]
+            last_rad = np.angle(complex(x, y) - z * complex(*last.position_m[:2]) / prior.depth_m)
+            preference = evidence + _HELD_LOG_ODDS * np.cos(rolls_rad - last_rad)
+        preference = preference + np.append(_INCUMBENT_LOG_ODDS, np.zeros(len(repeats)))
+        best, others = int(preference.argmax()), []
+        on_face = np.linalg.solve(moves[best] @ self._to_units, moves @ self._to_units)
+        for index, ((cos, _, x), (sin, _, y), _) in enumerate(on_face / on_face[:, 2:, 2:]):
+            if index != best:
+                half_rad = np.arctan2(sin, cos) / 2
+                frame = Pose((x, y, 0), (0, 0, np.sin(half_rad), np.cos(half_rad)))
+                others.append((frame, exp(min(log_odds[index] - log_odds[best], 0))))
+        return warp @ moves[best], others
 
 
-def choose_pose(poses: list[PlanePose], prior: Detection | None) -> PlanePose:
-    """The likelier of a plane's two poses, whose covariance allows for the other."""
-    costs = [each.cost for each in poses]
+def weigh_leans(poses: Sequence[PlanePose], prior: Detection | None) -> list[PoseHypothesis]:
+    """A plane's two poses, which come with the better fit first, and leave with the likelier.
+
+    If even the better one misses the corners by more than they may be off, then the face is not as
+    flat, or the camera not as ideal, as was assumed. Every deviation grows to explain that.
+    """
+    excess = max(poses[0].cost / _USUAL_COST, 1.0)
+    log_odds = (poses[0].cost - poses[1].cost) / (2 * excess)
     if prior and not isnan(prior.angle_sd_rad):
         expected = from_quaternion(prior.orientation)
         information = np.linalg.inv(prior.covariance[3:, 3:] + _PRIOR_TURN_SD_RAD**2 * np.eye(3))
         first, second = (turn_between(expected, each.pose[:3, :3]) for each in poses)
-        preference = second @ information @ second - first @ information @ first
-        costs[1] += min(max(preference, -_STRONGEST_PRIOR), _STRONGEST_PRIOR)
-    best, other = poses if not costs[1] < costs[0] else poses[::-1]
-    odds = exp(-abs(costs[1] - costs[0]) / 2)
-    if not odds > 1e-3:
-        return best
-    turn = turn_between(best.pose[:3, :3], other.pose[:3, :3])
-    step = np.concatenate([other.pose[:3, 3] - best.pose[:3, 3], turn])
-    share = min(_RIVAL_REACH * odds / (1 + odds), 0.5)
-    return best._replace(covariance=best.covariance + share * np.outer(step, step))
+        preference = (first @ information @ first - second @ information @ second) / 2
+        log_odds += min(max(preference, -_STRONGEST_PRIOR_LOG_ODDS), _STRONGEST_PRIOR_LOG_ODDS)
+    ranked = zip(poses[::-1] if log_odds > 0 else poses, (1.0, exp(-abs(log_odds))), strict=True)
+    return [
+        PoseHypothesis(weight, Pose.from_matrix(each.pose), excess * each.covariance)
+        for each, weight in ranked
+        if weight > LEAST_WEIGHT
+    ]

@@ -2,25 +2,28 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from math import nan
-from typing import Any, NamedTuple
+from math import isfinite, isnan, nan
+from typing import NamedTuple
 
 import numpy as np
 
 from ..alignment.frame import Frame
 from ..alignment.patterns import Shapes
+from ..alignment.repeats import Repeat
 from ..alignment.verification import Fits, Verifier
-from ..detection import Detection, Vector
+from ..detection import Detection, PoseHypothesis
 from ..geometry.boxes import Box
-from ..geometry.rotations import to_quaternion
+from ..geometry.pose import Pose
+from ..geometry.symmetry import Symmetry
 from ..objects import FamiliarObject
 from ..support.arrays import Floats
 from .depth import WarpRanger, depth_at_own_size_m
 from .flat import FlatLocator
+from .hypotheses import modulo_symmetry, spread, with_poses
 from .solid.locator import SolidLocator
 
-_UNKNOWN_TURN_RAD2 = np.pi**2 / 3
-"""The variance about each axis at which one deviation reaches every orientation."""
+_UNKNOWN_TURN = np.diag([0, 0, 0, 1, 1, 1]) * np.pi**2 / 3
+"""The covariance at which one deviation reaches every orientation."""
 _SHARED_SCALE_SD = 0.16
 """Times the squared fit error. Poor fits of a solid are off alike, so more of them do not help."""
 _KNOWN_TURN_RAD = 0.3
@@ -36,11 +39,13 @@ class PoseCues(NamedTuple):
         reach: The depth over that of the furthest lesson, if the object has no known face.
         shape_correlation: Of a solid's whole surface with the frame.
         print_log_odds: Of the patches of a solid's print that match, even if others are hidden.
+        plane_misfit: In squared deviations: how far a face's image is from any rigid pose's.
     """
 
     reach: float = nan
     shape_correlation: float = nan
     print_log_odds: float = nan
+    plane_misfit: float = nan
 
 
 class Locator:
@@ -58,6 +63,7 @@ class Locator:
             known.name: np.fmax.reduce([nan, *(each.distance_m for each in known.templates)])
             for known in objects
         }
+        self._symmetries = {known.name: _declared_symmetry(known) for known in objects}
         self._from_templates = np.linalg.inv(shapes.to_template)
         self._solids: list[SolidLocator | None] = []
         for known in objects:
@@ -78,77 +84,124 @@ class Locator:
         if not (fit and fit.print_log_odds > 0):
             return None
         relative_depth = last.relative_depth * fit.found.depth_m / last.depth_m
-        cues = PoseCues(nan, fit.correlation, fit.print_log_odds)
-        return replace(fit.found, relative_depth=relative_depth), cues
+        found = replace(fit.found, relative_depth=relative_depth)
+        if symmetry := self._symmetries[last.name]:
+            found = modulo_symmetry(found, symmetry, last)
+        return found, PoseCues(nan, fit.correlation, fit.print_log_odds)
+
+    def best_first(self, fits: Fits) -> Fits:
+        """One object's fits, in the order of the poses that they promise."""
+        if len(fits) == 1:
+            return fits
+        return fits[np.argsort(_fit_errors(fits) - self._head_starts[fits.templates])]
 
     def locate(
         self,
         found: Detection,
         fits: Fits,
+        repeats: Sequence[tuple[Repeat, float]],
         verifier: Verifier,
         prior: Detection | None = None,
     ) -> tuple[Detection, PoseCues]:
         """The detection with the pose that its `fits` in the verifier's frame imply.
 
-        A track's `prior` only helps to choose between poses that fit about equally well.
+        Args:
+            repeats: Those of the best fit's print that may be the true pose, with their log odds.
+            prior: A track's last result, which chooses between poses that fit about equally well.
         """
-        fit_errors = 1 - np.maximum(fits.cue("edge_agreement"), 0, dtype=float)
-        order = np.argsort(fit_errors - self._head_starts[fits.templates])
-        fits, fit_errors = fits[order], fit_errors[order]
-        template, flat = fits.templates[0], self._flat[fits.templates[0]]
-        solid, frame, cues = self._solids[template], verifier.frame, PoseCues()
-        camera, size_px = frame.camera, frame.size_px
-        if camera and solid and not (flat and flat.face.settled and flat.face.joined):
-            warps = fits.warps @ self._from_templates[fits.templates]
-            if posed := solid.locate(found, fits.templates, warps, frame, prior):
-                own_size_m = depth_at_own_size_m(self._templates[template], camera, size_px)
-                found = replace(posed.found, relative_depth=posed.found.depth_m / own_size_m)
-                return found, PoseCues(nan, posed.correlation, posed.print_log_odds)
-        face = flat.face if flat else None
-        located = None
-        if flat and face and camera and (face.joined or face.settled):
-            located = flat.locate(fits.warps[0], fit_errors[0], frame, prior)
-        covariance = located[0].covariance if located else np.diag([nan] * 6)
-        fields: dict[str, Any] = {}
-        if face and located and face.settled:
-            x, y, z = located[0].pose[:3, 3].tolist()
-            own_size_m = depth_at_own_size_m(self._templates[template], camera, size_px)
-            fields.update(position_m=(x, y, z), relative_depth=z / own_size_m)
-        else:
-            # All slants together range the template's middle better than the likeliest does.
-            warps = verifier.core_warps(fits)
-            middle = self.ranger.locate(fits.templates, warps, fit_errors, camera, size_px)
-            covariance[:3, 3:] = covariance[3:, :3] = 0
-            covariance[:3, :3] = middle.covariance((_SHARED_SCALE_SD * fit_errors.min() ** 2) ** 2)
-            cues = PoseCues(reach=middle.position_m[2] / self._taught_m[found.name])
-            fields.update(
-                position_m=middle.position_m,
-                relative_depth=middle.relative_depth,
-            )
-        if not (flat and face and camera and located):
-            return found.with_covariance(covariance, **fields), cues
-        rotation = located[0].pose[:3, :3]
-        if not face.settled:
-            offset_m = rotation[:, :2] @ flat.middle_m
-            fields["position_m"] = _origin(fields["position_m"], offset_m, covariance)
-        if not face.joined:
-            covariance[3:, 3:] += _UNKNOWN_TURN_RAD2 * np.eye(3)
-        found = found.with_covariance(
-            covariance,
-            orientation=to_quaternion(rotation),
-            corners_px=tuple(map(tuple, located[1].tolist())),
-            bounds_m=self._objects[template].bounds_m if face.joined else (),
-            **fields,
+        fits = self.best_first(fits)
+        template = fits.templates[0]
+        found, cues = self._locate_solid(found, fits, verifier.frame, prior) or self._locate_face(
+            found, fits, repeats, verifier, prior
         )
-        return solid.boxed(found, camera) if solid and face.joined else found, cues
+        if isnan(found.relative_depth):
+            frame = verifier.frame
+            own_size_m = depth_at_own_size_m(self._templates[template], frame.camera, frame.size_px)
+            found = replace(found, relative_depth=found.depth_m / own_size_m)
+        if symmetry := self._symmetries[found.name]:
+            found = modulo_symmetry(found, symmetry, prior)
+        return found, cues
+
+    def _locate_solid(
+        self, found: Detection, fits: Fits, frame: Frame, prior: Detection | None
+    ) -> tuple[Detection, PoseCues] | None:
+        """By the object's whole shape, unless it has none or shows a face that is known exactly."""
+        solid, flat = self._solids[fits.templates[0]], self._flat[fits.templates[0]]
+        if not (frame.camera and solid) or (flat and flat.face.settled and flat.face.joined):
+            return None
+        warps = fits.warps @ self._from_templates[fits.templates]
+        posed = solid.locate(found, fits.templates, warps, frame, prior)
+        return posed and (posed.found, PoseCues(nan, posed.correlation, posed.print_log_odds))
+
+    def _locate_face(
+        self,
+        found: Detection,
+        fits: Fits,
+        repeats: Sequence[tuple[Repeat, float]],
+        verifier: Verifier,
+        prior: Detection | None,
+    ) -> tuple[Detection, PoseCues]:
+        """As a plane. If its slant in the template is unknown, all slants give the position."""
+        template, frame, errors = fits.templates[0], verifier.frame, _fit_errors(fits)
+        flat, solid, fit = self._flat[template], self._solids[template], None
+        if flat and frame.camera and (flat.face.joined or flat.face.settled):
+            fit = flat.locate(
+                fits.warps[0], errors[0], verifier.grids.free[template], repeats, frame, prior
+            )
+        if flat and fit and flat.face.settled:
+            leans, cues = fit.leans, PoseCues(plane_misfit=fit.misfit)
+        else:
+            warps = verifier.core_warps(fits)
+            middle = self.ranger.locate(fits.templates, warps, errors, frame.camera, frame.size_px)
+            covariance = np.diag([0, 0, 0, nan, nan, nan])
+            covariance[:3, :3] = middle.covariance((_SHARED_SCALE_SD * errors.min() ** 2) ** 2)
+            cues = PoseCues(reach=middle.position_m[2] / self._taught_m[found.name])
+            found = found.with_covariance(
+                covariance, position_m=middle.position_m, relative_depth=middle.relative_depth
+            )
+            if not (flat and fit and isfinite(sum(middle.position_m))):
+                return found, cues
+            leans = _at_middle(fit.leans, found, flat.middle_m)
+        if not flat.face.joined:
+            leans = [each._replace(covariance=each.covariance + _UNKNOWN_TURN) for each in leans]
+        found = with_poses(
+            found,
+            fit.poses(leans),
+            corners_px=tuple(map(tuple, fit.corners_px.tolist())),
+            bounds_m=self._objects[template].bounds_m if flat.face.joined else (),
+        )
+        if solid and flat.face.joined and frame.camera:
+            found = solid.boxed(found, frame.camera)
+        return found, cues
 
 
-def _origin(middle_m: Vector, offset_m: Floats, covariance: Floats) -> Vector:
-    """From a template's middle, which lies `offset_m` from the origin in the camera's axes.
+def _declared_symmetry(known: FamiliarObject) -> Symmetry | None:
+    """With its axis through the middle of the object, whose origin may lie on its front."""
+    if not (known.symmetry and known.bounds_m):
+        return known.symmetry
+    x, y, z = np.mean(known.bounds_m, axis=0).tolist()
+    return replace(known.symmetry, centre_m=(x, y, z))
 
-    The step along the ray rests on the slant, and is taken as far as that is known.
+
+def _fit_errors(fits: Fits) -> Floats:
+    """(n,): from 0 for a perfect fit to 1."""
+    return 1 - np.maximum(fits.cue("edge_agreement"), 0, dtype=float)
+
+
+def _at_middle(
+    leans: Sequence[PoseHypothesis], middle: Detection, middle_m: Floats
+) -> list[PoseHypothesis]:
+    """A face's leans, each moved so that its point `middle_m` (2,) is where `middle` is.
+
+    The step along the ray from there to the origin rests on the slant, and is taken as far as that
+    is known.
     """
-    middle, turn_variance = np.array(middle_m), covariance[3:, 3:].trace()
-    unknown = turn_variance / (turn_variance + _KNOWN_TURN_RAD**2)
-    x, y, z = (middle * (1 + unknown * (offset_m @ middle) / (middle @ middle)) - offset_m).tolist()
-    return x, y, z
+    centre, moved = np.array(middle.position_m), []
+    variance = (leans[0].covariance + spread(leans))[3:, 3:].trace()
+    unknown = variance / (variance + _KNOWN_TURN_RAD**2)
+    for weight, pose, own in leans:
+        offset_m, covariance = pose.rotation[:, :2] @ middle_m, np.zeros((6, 6))
+        origin = centre * (1 + unknown * (offset_m @ centre) / (centre @ centre)) - offset_m
+        covariance[:3, :3], covariance[3:, 3:] = middle.covariance[:3, :3], own[3:, 3:]
+        moved.append(PoseHypothesis(weight, Pose(origin, pose.orientation), covariance))
+    return moved

@@ -30,6 +30,10 @@ _EDGE_PX, _EDGE_SIGMAS = 2, 1.0
 """Nearer to the face's edge, and so many blurs more, a pixel shows what is behind it."""
 _MAX_ROUNDS, _SETTLED_PX = 4, 0.3
 """A round removes nine tenths of the error, so that after a step this small none is worth it."""
+_RELIEF_GAIN = 35.0
+"""The error of scale over the share of the size that no homography explains. A homography absorbs
+nearly all of a curved face's relief, so the little that is left stands for much.
+On rendered cans the factor is 20 to 150; more would make the deviations of real books useless."""
 _SLIGHT_BLUR_PX2, _MAX_BLUR_PX2 = 0.15, 9.0
 _FROM_CENTRES = np.array([[1, 0, 0.5], [0, 1, 0.5], [0, 0, 1]])
 _FROM_DOUBLED = np.array([[0.5, 0, 0.5], [0, 0.5, 0.5], [0, 0, 1]])
@@ -37,10 +41,17 @@ _FROM_DOUBLED = np.array([[0.5, 0, 0.5], [0, 0.5, 0.5], [0, 0, 1]])
 
 
 class Corners(NamedTuple):
-    """The (4, 2) rays, as x/z and y/z, to four points of a face, and their (8, 8) covariance."""
+    """Where four points of a face are seen.
+
+    Attributes:
+        rays: (4, 2), as x/z and y/z.
+        covariance: (8, 8), of those.
+        scale_sd: The relative error of distance that the face may have because it is not flat.
+    """
 
     rays: Floats
     covariance: Floats
+    scale_sd: float = 0.0
 
 
 class Texture:
@@ -96,7 +107,7 @@ def register(texture: Texture, points_px: Floats, rays: Floats, frame: Frame) ->
         to_rays = np.linalg.inv(to_patch)
         rays = warp_points(to_rays, aligned[0])
         radians_per_px = _size(rays) / _size(aligned[0])
-        corners = Corners(rays, aligned[1] * radians_per_px**2)
+        corners = Corners(rays, aligned[1] * radians_per_px**2, aligned[2])
     return corners
 
 
@@ -149,8 +160,8 @@ def _bounds(corners_px: Floats) -> tuple[int, int, int, int]:
 
 def _align(
     texture: Texture, points_px: Floats, patch: Floats, corners_px: Floats
-) -> tuple[Floats, Floats] | None:
-    """The corners in the patch after some rounds of rendering and fitting, and their covariance."""
+) -> tuple[Floats, Floats, float] | None:
+    """The `Corners` in the patch's pixels, after some rounds of rendering and fitting."""
     size_px, blur_px2 = _size(corners_px), 0.0
     side_px = max(round(size_px / _BLOCKS_A_SIDE), _LEAST_BLOCK_PX)
     shrink = _size(points_px) / size_px
@@ -165,12 +176,14 @@ def _align(
         )
         if len(shifts) < _FEWEST_BLOCKS:
             return None
-        motion_px, covariance, more_blur_px2 = fit_flow(shifts, corners_px)
+        motion_px, covariance, more_blur_px2, bending_px2 = fit_flow(shifts, corners_px)
         corners_px = corners_px + motion_px.reshape(4, 2)
         blur_px2 = min(max(blur_px2 + more_blur_px2, -_MAX_BLUR_PX2), _MAX_BLUR_PX2)
         if not abs(motion_px).max() > _SETTLED_PX:
             break
-    return (corners_px, covariance) if np.isfinite(covariance).all() else None
+    if not np.isfinite(covariance).all():
+        return None
+    return corners_px, covariance, _RELIEF_GAIN * sqrt(bending_px2) / size_px
 
 
 def _blurred(image: Floats, variance_px2: float) -> Floats:

@@ -1,4 +1,4 @@
-"""What else a fit's place may show: another view, a look-alike, another size, or a repeat.
+"""What else a fit's place may show: another view, a look-alike, or another size or shape.
 
 Votes find a place, but seldom every template that fits it. A name is only as sure as its rivals
 have been tried.
@@ -6,6 +6,7 @@ have been tried.
 
 import numpy as np
 
+from ..alignment.outline_fit import fit_outline
 from ..alignment.verification import Fits, Verifier
 from ..support.arrays import Floats, Ints
 from .catalogue import Catalogue
@@ -14,6 +15,8 @@ _OWN_VIEWS, _LOOK_ALIKES = 2, 2
 """How many other templates are tried at a place, of its own object and of others."""
 _MIN_LIKENESS = 0.7, 0.8
 """Their thumbnails must reach this share of the similarity that the place's own fit has."""
+_OUTLINED = 4
+"""Each takes as long as ten fits."""
 
 
 def other_templates(
@@ -56,8 +59,11 @@ def resized(fits: Fits, factors: Floats) -> Fits:
     return Fits.proposed(fits.templates[each], warps, fits.supports[each])
 
 
-def shifted_repeats(fit: Fits, catalogue: Catalogue) -> Fits:
-    """Proposals of one fit's template at each of its print's repeats; mostly there are none."""
-    moves = catalogue.repeats(int(fit.templates[0]))
-    warps, same = fit.warps @ moves, np.zeros(len(moves), int)
-    return Fits.proposed(fit.templates[same], warps / warps[:, 2:, 2:], fit.supports[same])
+def outlined(fits: Fits, verifier: Verifier, catalogue: Catalogue) -> Fits:
+    """Proposals of the first few fits of loose prints, moved to where their outlines are."""
+    loose = np.flatnonzero(verifier.grids.free[fits.templates].any(axis=(1, 2)))[:_OUTLINED]
+    warps = [
+        fit_outline(verifier, template, warp, catalogue.outline_units(template))
+        for template, warp in zip(fits.templates[loose].tolist(), fits.warps[loose], strict=True)
+    ]
+    return Fits.proposed(fits.templates[loose], np.reshape(warps, (-1, 3, 3)), fits.supports[loose])

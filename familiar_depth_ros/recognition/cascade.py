@@ -1,14 +1,15 @@
 """Aligning proposals from coarse to fine. Each level passes on only the best fits at each place."""
 
 from dataclasses import replace
+from math import isnan
 
 import numpy as np
 
 from ..alignment.patterns import COARSE, FINE, MEDIUM
-from ..alignment.verification import Fits, Verifier
+from ..alignment.verification import Fits
 from ..geometry.suppression import leaders, ranks_within
 from ..geometry.warps import squared_strains
-from .alternatives import other_templates, resized, shifted_repeats
+from .alternatives import other_templates, outlined, resized
 from .catalogue import Catalogue
 from .feature_proposer import CLEAR_SUPPORT
 from .search import Search
@@ -29,8 +30,6 @@ _TRUSTED_SUPPORT = 0.5
 """The weight of two good votes, which a small and partly hidden object still gets."""
 _REPEATING_TRIES = 8
 """Of the best proposals: one of them starts within half a period of a repeat."""
-_REPEAT_ROUNDS = 3
-"""Each moves a repeating print by up to half its size."""
 _STEADY_LOG_ODDS, _SHAKY_LOG_ODDS = 6.0, 4.0
 """A track with less tries its best template, or all, again at the finest level alone, since glare
 or something in front may have pulled the coarser one off."""
@@ -54,15 +53,21 @@ def align_rough(proposals: Fits, search: Search) -> Fits:
     # A repeating print is blurred away at the coarse level, and its votes are spread thin.
     firsts = proposals[:_REPEATING_TRIES]
     repeating = firsts[
-        np.flatnonzero([len(catalogue.repeats(t)) for t in firsts.templates.tolist()])
+        np.flatnonzero(
+            [
+                any(isnan(r.roll_rad) for r in catalogue.repeats(t))
+                for t in firsts.templates.tolist()
+            ]
+        )
     ]
     fits = verifier.fit(Fits.joined([_best_at_each_place(fits, catalogue), repeating]), MEDIUM)
-    fits = verifier.fit(_best_at_each_place(fits, catalogue), FINE)
+    fits = _best_at_each_place(fits, catalogue)
+    fits = verifier.fit(Fits.joined([fits, outlined(fits, verifier, catalogue)]), FINE)
     trusted = Fits.joined([proposals[proposals.supports > _TRUSTED_SUPPORT], repeating])
     doubted = _unconfirmed(trusted, fits, catalogue)
     clear = doubted[(doubted.supports > CLEAR_SUPPORT) & catalogue.grids.flat[doubted.templates]]
     again = verifier.fit(doubted, FINE), verifier.fit(resized(clear, _SMALLER), MEDIUM, FINE)
-    return _with_best_repeats(Fits.joined([fits, *again]).hopeful(), verifier, catalogue)
+    return Fits.joined([fits, *again]).hopeful()
 
 
 def align_tracked(starts: Fits, search: Search) -> Fits:
@@ -110,20 +115,3 @@ def _best_at_each_place(fits: Fits, catalogue: Catalogue) -> Fits:
         (turns < _FITS_PER_OBJECT)
         & (fits.log_odds > np.minimum(fits.log_odds[places], _SURE_LOG_ODDS) - _OUTDONE_LOG_ODDS)
     ]
-
-
-def _with_best_repeats(fits: Fits, verifier: Verifier, catalogue: Catalogue) -> Fits:
-    """A repeating print also fits one period off, so its fit climbs from repeat to repeat."""
-    climbers = fits[leaders(*catalogue.boxes_and_labels(fits), False) == np.arange(len(fits))]
-    for index in range(len(climbers)):
-        best = climbers[index : index + 1]
-        for _ in range(_REPEAT_ROUNDS):
-            if not len(tried := shifted_repeats(best, catalogue)):
-                break
-            # The odds would also count the roll, which a repeat leaves open.
-            tried = verifier.fit(tried, FINE)
-            tried = tried[np.argsort(-tried.cue("edge_agreement"))[:1]]
-            if not tried.cue("edge_agreement")[0] > best.cue("edge_agreement")[0]:
-                break
-            best, fits = tried, Fits.joined([fits, tried])
-    return fits

@@ -7,10 +7,12 @@ import numpy as np
 
 from ..alignment.frame import Frame
 from ..alignment.patterns import Grids, Shapes, make_grids
-from ..alignment.repeats import find_repeats
-from ..alignment.verification import Fits
+from ..alignment.repeats import Repeat, face_plane, find_repeats, symmetry_order
+from ..alignment.verification import Fits, Verifier
 from ..categories.model import CategoryModel
 from ..features.database import FeatureDatabase
+from ..geometry.symmetry import Symmetry
+from ..geometry.warps import warp_points
 from ..objects import FamiliarObject
 from ..pose.locator import Locator
 from ..support.arrays import Floats, Ints
@@ -41,7 +43,8 @@ class Catalogue:
         self.rigid = np.array([not objects[label].category for label in self.labels], bool)
         self.shapes = Shapes(self.templates)
         self.locator = Locator(objects, self.shapes)
-        self._repeats: dict[int, Floats] = {}
+        self._repeats: dict[int, list[Repeat]] = {}
+        self._photos: dict[int, Verifier] = {}
         self._planes = np.array([1 if is_grey(t.image) else 3 for t in self.templates], np.int64)
 
     @cached_property
@@ -62,11 +65,36 @@ class Catalogue:
     def middle_colours(self) -> Floats:
         return middle_colours(self.grids)
 
-    def repeats(self, template: int) -> Floats:
+    def photo_verifier(self, template: int) -> Verifier:
+        """Compares the templates with one template's photo, as with a frame."""
+        if template not in self._photos:
+            frame = Frame(self.templates[template].image)
+            self._photos[template] = Verifier(self.grids, self.planes_for(frame), frame)
+        return self._photos[template]
+
+    def repeats(self, template: int) -> list[Repeat]:
         """The template's `find_repeats`, which wait until it is first seen."""
         if template not in self._repeats:
-            self._repeats[template] = find_repeats(self.grids, template)
+            to_photo = self.shapes.to_template[template]
+            to_units = np.linalg.solve(to_photo, face_plane(self.templates[template], to_photo))
+            own = self.photo_verifier(template)
+            self._repeats[template] = find_repeats(own, template, to_photo, to_units)
         return self._repeats[template]
+
+    def symmetry(self, template: int) -> Symmetry | None:
+        """The rolls of a flat object's print that look the same, if this template shows any."""
+        face, known = self.templates[template].face, self.objects[self.labels[template]]
+        order = symmetry_order(self.repeats(template))
+        if order == 1 or not (face and face.settled and face.joined and known.surface is None):
+            return None
+        to_photo = face_plane(self.templates[template], self.shapes.to_template[template])
+        x, y, w = np.linalg.solve(face.to_template, to_photo[:, 2]).tolist()
+        return Symmetry((0.0, 0.0, 1.0), order, (x / w, y / w, 0.0))
+
+    def outline_units(self, template: int) -> Floats:
+        """(n, 2): the template's `outline` in its unit coordinates."""
+        to_units = np.linalg.inv(self.shapes.to_template[template])
+        return warp_points(to_units, self.templates[template].outline)
 
     def boxes_and_labels(self, fits: Fits) -> tuple[Floats, Ints]:
         """(n, 4) and (n,): where in the frame each fit is, and of which object."""

@@ -1,11 +1,12 @@
 """What passes through the pipeline: one name at one place, and the evidence for it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from math import log
 
 import numpy as np
 
+from ..alignment.repeats import Repeat
 from ..alignment.verification import Fits
 from ..detection import Detection
 from ..geometry.boxes import Box
@@ -32,6 +33,8 @@ class Hypothesis:
         prior_log_odds: What a track's past adds to those.
         fits: Of its templates, the likeliest first. A member of a category has none, nor has a
             solid that was tracked by its print.
+        repeats: Moves of its print that the frame does not rule out, with their log odds.
+        cues: What the scorer knows of it before its pose; see `cues.py`.
         pose_cues: What the fit of its pose says for or against it.
     """
 
@@ -39,6 +42,8 @@ class Hypothesis:
     log_odds: float
     prior_log_odds: float = 0.0
     fits: Fits = field(default_factory=Fits.none)
+    repeats: tuple[tuple[Repeat, float], ...] = ()
+    cues: "Floats | None" = None
     pose_cues: PoseCues = field(default_factory=PoseCues)
 
     @classmethod
@@ -59,6 +64,13 @@ class Hypothesis:
 def place_score(found: Detection) -> float:
     """The probability that a detection or one of its rivals is there."""
     return found.score + sum(rival.score for rival in found.rivals)
+
+
+def places_of(hypotheses: Sequence[Hypothesis]) -> Ints:
+    """(n,): for each hypothesis, the index of the first that shows the same object."""
+    boxes = np.array([each.detection.box for each in hypotheses], float).reshape(-1, 4)
+    names = [each.detection.name for each in hypotheses]
+    return leaders(boxes, np.array(list(map(names.index, names)), int), True)
 
 
 def group_fits(fits: Fits, catalogue: Catalogue) -> list[Hypothesis]:

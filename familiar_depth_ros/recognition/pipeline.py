@@ -13,8 +13,10 @@ from ..support.parallel import in_halves
 from .blobs import propose_blobs
 from .cascade import align_rough, align_tracked
 from .chen_liu import propose_by_votes
+from .cues import examine
 from .feature_proposer import propose_by_features
 from .hypothesis import Hypothesis, group_fits
+from .lookalikes import settle_repeats
 from .members import propose_members
 from .scoring import score
 from .search import Proposer, Search
@@ -54,13 +56,24 @@ def resolve(
         expected: What tracks expect in this frame. It chooses between poses that fit alike.
     """
     # A pose costs more than all of a hypothesis's fits, so a first score says which deserve one.
-    wanted = contenders(score(hypotheses, search.catalogue), search.settings.threshold)
+    wanted = contenders(judge(search, hypotheses), search.settings.threshold)
+    return suppress(score(pose(search, wanted, expected)), search.settings, search.frame.size_px)
 
-    def pose(part: slice) -> list[Hypothesis]:
-        return [_posed(each, search, expected) for each in wanted[part]]
 
-    posed = [each for part in in_halves(pose, len(wanted), _WORTH_SHARING) for each in part]
-    return suppress(score(posed, search.catalogue), search.settings, search.frame.size_px)
+def judge(search: Search, hypotheses: Sequence[Hypothesis]) -> list[Hypothesis]:
+    """The hypotheses at the likeliest repeats of their prints, scored without their poses."""
+    return score(examine(settle_repeats(hypotheses, search), search))
+
+
+def pose(
+    search: Search, hypotheses: Sequence[Hypothesis], expected: Sequence[Detection] = ()
+) -> list[Hypothesis]:
+    """The hypotheses with their positions, orientations and covariances."""
+
+    def work(part: slice) -> list[Hypothesis]:
+        return [_posed(each, search, expected) for each in hypotheses[part]]
+
+    return [each for part in in_halves(work, len(hypotheses), _WORTH_SHARING) for each in part]
 
 
 def _posed(hypothesis: Hypothesis, search: Search, expected: Sequence[Detection]) -> Hypothesis:
@@ -70,5 +83,8 @@ def _posed(hypothesis: Hypothesis, search: Search, expected: Sequence[Detection]
     namesakes = [each for each in expected if each.name == found.name]
     prior = max(namesakes, key=lambda each: each.box.iou(found.box), default=None)
     prior = prior if prior and same_object(prior.box, found.box) else None
-    found, cues = search.catalogue.locator.locate(found, hypothesis.fits, search.verifier, prior)
+    catalogue, fits = search.catalogue, hypothesis.fits
+    if hypothesis.repeats:
+        found = replace(found, symmetry=catalogue.symmetry(int(fits.templates[0])))
+    found, cues = catalogue.locator.locate(found, fits, hypothesis.repeats, search.verifier, prior)
     return replace(hypothesis, detection=found, pose_cues=cues)

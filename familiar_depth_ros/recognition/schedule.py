@@ -20,8 +20,7 @@ from ..tracking.patches import IntegralImage
 from ..tracking.track import Track
 from ..tracking.tracker import Tracker
 from .hypothesis import Hypothesis
-from .pipeline import find
-from .scoring import score
+from .pipeline import find, judge
 from .search import Search
 from .suppression import suppress
 from .track_proposer import Memory
@@ -92,8 +91,7 @@ class Schedule:
             return {}
         self._running = None
         search = running.search
-        scored = score(running.hypotheses.result(), search.catalogue)
-        found = suppress(scored, search.settings, search.frame.size_px)
+        found = suppress(running.hypotheses.result(), search.settings, search.frame.size_px)
         boxes = np.array([each.detection.box for each in found], float).reshape(-1, 4)
         newcomers = {}
         for each, patch in zip(found, running.frame.cut(boxes), strict=True):
@@ -153,7 +151,9 @@ class Schedule:
             # The copy is for callers who read each frame into one buffer.
             copy = replace(search.frame, image=search.frame.image.copy())
             own = replace(search, frame=copy, areas=[area])
-            self._running = _Running(Future(lambda: find(own)), own, frame, self._viewpoint)
+            self._running = _Running(
+                Future(lambda: judge(own, find(own))), own, frame, self._viewpoint
+            )
 
     def _begin(self, frame: IntegralImage, whole: bool) -> None:
         self._searched = frame.thumbnail

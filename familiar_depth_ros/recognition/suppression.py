@@ -8,10 +8,8 @@ import numpy as np
 from ..alignment.verification import Fits
 from ..detection import Detection
 from ..geometry.boxes import Box
-from ..geometry.suppression import leaders
 from ..settings import DetectorSettings
-from ..support.arrays import Ints
-from .hypothesis import Hypothesis, place_score
+from .hypothesis import Hypothesis, place_score, places_of
 
 MIN_RIVAL_SCORE = 0.01
 """A name with less is not worth the time that locating it takes."""
@@ -22,7 +20,7 @@ def contenders(hypotheses: Sequence[Hypothesis], threshold: float) -> list[Hypot
     """In their order, those at places that reach `threshold`, without the hopeless rivals."""
     least = min(MIN_RIVAL_SCORE, threshold)
     kept = [each for each in hypotheses if each.detection.score >= least]
-    places = _places([each.detection for each in kept])
+    places = places_of(kept)
     totals = np.bincount(places, [place_score(each.detection) for each in kept])
     return [each for each, place in zip(kept, places, strict=True) if totals[place] >= threshold]
 
@@ -41,9 +39,7 @@ def suppress(
         if _possible(each.detection, settings, image_size_px)
     ]
     winners: dict[int, Hypothesis] = {}
-    for place, each in zip(
-        _places([h.detection for h in possible]).tolist(), possible, strict=True
-    ):
+    for place, each in zip(places_of(possible).tolist(), possible, strict=True):
         winners[place] = _with_rival(winners[place], each) if place in winners else each
     return [
         replace(each, detection=each.detection.covering_rivals())
@@ -60,12 +56,6 @@ def _possible(found: Detection, settings: DetectorSettings, image_size_px: tuple
         and settings.area_left <= x / image_size_px[0] <= settings.area_right
         and settings.area_top <= y / image_size_px[1] <= settings.area_bottom
     )
-
-
-def _places(detections: Sequence[Detection]) -> Ints:
-    """(n,): for each detection, the index of the first that shows the same object."""
-    boxes, names = np.array([each.box for each in detections], float), [d.name for d in detections]
-    return leaders(boxes.reshape(-1, 4), np.array(list(map(names.index, names)), int), True)
 
 
 def _with_rival(winner: Hypothesis, loser: Hypothesis) -> Hypothesis:

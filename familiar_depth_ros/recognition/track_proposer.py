@@ -23,8 +23,6 @@ from .trust import Trust
 
 _HOPEFUL_FRAMES = 2
 """For so long a lost object is fitted even where nothing looks like it, as in a blurred frame."""
-_CARRIED_SUPPORT = 0.5
-"""Votes were cast in an earlier frame, and must not keep alive what has gone since."""
 _FAINT_SHARE = 0.2
 """Of the threshold: the least score that a member's past can lift above it."""
 
@@ -87,9 +85,8 @@ def _moved_fits(track: Track, memory: Memory) -> Fits:
     """A track's fits where it has gone, with its prior."""
     fits = memory.fits
     return replace(
-        fits,
+        fits.carried(),
         warps=track.warp @ fits.warps,
-        supports=np.minimum(fits.supports, _CARRIED_SUPPORT),
         prior_log_odds=np.full(len(fits), memory.prior_log_odds),
     )
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..alignment.patterns import COARSE, OPACITY, Grids, Shapes
+from ..alignment.patterns import COARSE, OPACITY, Grids, Shapes, pattern_planes
 from ..alignment.photometry import DARK
 from ..alignment.pyramid import TO_OPPONENT, Pyramid
 from ..features.database import FeatureDatabase
@@ -55,8 +55,8 @@ def unit_anchors(database: FeatureDatabase, shapes: Shapes) -> Floats:
 def middle_colours(grids: Grids) -> Floats:
     """(templates, 3): the opponent colours of each object's middle."""
     colours = np.empty((len(grids.layout), 3), np.float32)
-    for template, (start, columns, rows) in enumerate(grids.layout[:, COARSE]):
-        pattern = grids.planes[start : start + 5 * rows * columns].reshape(5, -1)
+    for template, (_, columns, rows) in enumerate(grids.layout[:, COARSE]):
+        pattern = pattern_planes(grids, template, COARSE).reshape(5, -1)
         x, y = (np.arange(count) - (count - 1) / 2 for count in (columns, rows))
         squared_units = (x**2 + y[:, None] ** 2).ravel() * grids.spacings[template, COARSE] ** 2
         weights = pattern[OPACITY] * np.exp(-squared_units / (2 * _MIDDLE_SD_UNITS**2))

@@ -12,6 +12,7 @@ from typing import Any
 
 from ..errors import TemplateError
 from ..geometry.boxes import Box
+from ..geometry.symmetry import Symmetry
 from ..support.yaml_files import TextLoader, read_yaml, suggestion
 
 DESCRIPTION_NAME = "object.yaml"
@@ -109,6 +110,7 @@ class Description:
     object_height_m: float = nan
     mesh: str = ""
     mesh_unit_m: float = 1.0
+    symmetry: Symmetry | None = None
     shared: Mapping[str, Any] = field(default_factory=dict)
     images: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 
@@ -142,6 +144,7 @@ def read_description(path: Path) -> Description:
         object_height_m=shared.pop("object_height_m", nan),
         mesh=shared.pop("mesh", ""),
         mesh_unit_m=shared.pop("mesh_unit_m", 1.0),
+        symmetry=shared.pop("symmetry", None),
         shared=shared,
         images={
             composed(str(name)): checked_keys(entry or {}, f"{path}: {name}")
@@ -254,6 +257,17 @@ def _mesh_name(value: Any) -> str:
     return value
 
 
+def _symmetry(value: Any) -> Symmetry:
+    if not isinstance(value, dict) or value.keys() != {"axis", "order"}:
+        raise ValueError("must be like {axis: y, order: 2}")
+    axis, order = str(value["axis"]).lower(), _number(value["order"])
+    if axis not in ("x", "y", "z"):
+        raise ValueError("must have the axis x (to the right), y (down) or z (into the face)")
+    if not (order.is_integer() and (order == 0 or 2 <= order <= 360)):
+        raise ValueError("must have an order of 2 or more, or 0 if every angle looks alike")
+    return Symmetry((float(axis == "x"), float(axis == "y"), float(axis == "z")), int(order))
+
+
 def _flag(value: Any) -> bool:
     word = value.lower() if isinstance(value, str) else ""
     if word not in TextLoader.bool_values:
@@ -282,6 +296,7 @@ OBJECT_KEYS: _Readers = {
     **_PHOTO_KEYS,
     "object_height_m": _size,
     "category": _flag,
+    "symmetry": _symmetry,
     "mesh": _mesh_name,
     "mesh_unit_m": partial(_within, (1e-6, 1.0), "metres, such as 0.001 for millimetres"),
 }

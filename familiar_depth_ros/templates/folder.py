@@ -194,6 +194,7 @@ def _object(entry: _Listed, photos: list[Template]) -> FamiliarObject:
         description.category,
         description.object_height_m,
         surface=surface,
+        symmetry=description.symmetry,
     )
 
 

@@ -39,7 +39,8 @@ class OrientationFilter:
             self._last = None
             return found.orientation
         seen = viewpoint.rotation @ from_quaternion(found.orientation)
-        _, variances, axes = cv2.eigen(found.covariance[3:, 3:].copy())
+        own = found.poses[0].covariance if found.poses else found.covariance
+        _, variances, axes = cv2.eigen(own[3:, 3:].copy())
         measurement = axes @ viewpoint.rotation.T, variances.ravel()
         rotation, before, imm = self._last or (seen, viewpoint, _new_filter())
         duration_s = viewpoint.time_s - before.time_s

@@ -43,5 +43,6 @@ def learn(
         previous.silhouettes if previous else None,
     )
     progress("done", 1.0)
-    notes = tuple(notes_on(folder.objects, database))
-    return Model(measured.result(), database, silhouettes, categories, notes, folder.key)
+    objects = measured.result()
+    notes = tuple(notes_on(objects, database))
+    return Model(objects, database, silhouettes, categories, notes, folder.key)

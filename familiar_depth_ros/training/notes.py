@@ -1,6 +1,7 @@
 """What training has to tell the user about templates that will not work as hoped."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import combinations
 from math import isfinite
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from ..features.database import FeatureDatabase
 from ..objects import FamiliarObject, Template
+from ..recognition.catalogue import Catalogue
 from ..support.arrays import Floats
 from ..support.pixels import to_grey
 
@@ -39,11 +41,25 @@ def notes_on(objects: Sequence[FamiliarObject], database: FeatureDatabase) -> It
             )
         if not known.category:
             yield from _contradiction(known.templates)
+            yield from _undeclared_symmetry(known, database)
         elif 0 < len(known.templates) < _FEW_MEMBERS:
             yield (
                 f"{known.name} is a category with only {len(known.templates)} of the "
                 f"{_FEW_MEMBERS} or more templates that it needs: add other individuals and sides"
             )
+
+
+def _undeclared_symmetry(known: FamiliarObject, database: FeatureDatabase) -> Iterator[str]:
+    faces = tuple(each for each in known.templates if each.face and each.face.settled)
+    if known.symmetry or not faces:
+        return
+    if symmetry := Catalogue([replace(known, templates=faces[:1])], database).symmetry(0):
+        turn = f"a turn of {360 // symmetry.order}°" if symmetry.order else "any turn"
+        yield (
+            f"{known.name} is symmetric: it looks the same after {turn}, so its orientation gets a "
+            "wide deviation; add a mark to it or, if that turn does not matter, add "
+            f"`symmetry: {{axis: z, order: {symmetry.order}}}` to its object.yaml"
+        )
 
 
 def _contradiction(templates: Sequence[Template]) -> Iterator[str]:

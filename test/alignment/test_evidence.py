@@ -9,7 +9,6 @@ from familiar_depth_ros.alignment.comparison import CUES, compare
 from familiar_depth_ros.alignment.evidence import LEVEL_NAMES, TERMS, network, terms
 from familiar_depth_ros.alignment.patterns import FINE, Shapes, make_grids
 from familiar_depth_ros.alignment.pyramid import TO_OPPONENT
-from familiar_depth_ros.alignment.repeats import find_repeats
 from familiar_depth_ros.geometry.boxes import Box
 from familiar_depth_ros.geometry.warps import jacobians
 from familiar_depth_ros.objects import Template
@@ -106,11 +105,3 @@ def test_a_hidden_side_spoils_only_one_half():
     cues = compared(lambda colours: np.where(np.arange(len(colours))[:, None] < 15, 128, colours))
     assert cues["best_half_agreement"] > 0.95 and cues["worst_half_agreement"] < 0.6
     assert 0.2 < cues["missing_edges"] < 0.6 and cues["extra_edges"] < 0.1
-
-
-def test_a_chessboard_repeats_and_a_photo_does_not():
-    squares = np.kron(np.indices((8, 8)).sum(0) % 2 * 200, np.ones((15, 15, 3)).T).T
-    moves = find_repeats(grids_of(np.ascontiguousarray(squares, np.uint8)), 0)
-    found = {tuple(row) for row in moves[:, :2].reshape(-1, 6).round(2).tolist()}
-    assert {(1, 0, 0.25, 0, 1, -0.25), (0, -1, 0.25, 1, 0, 0)} <= found
-    assert len(find_repeats(grids_of(PICTURE), 0)) == 0

@@ -11,7 +11,8 @@ from familiar_depth_ros import Camera, Detector, train
 from familiar_depth_ros.demo.props import demo_props
 from familiar_depth_ros.demo.scene import placed, render
 from familiar_depth_ros.geometry.rotations import from_quaternion, to_quaternion, turn_between
-from familiar_depth_ros.pose.flat import choose_pose
+from familiar_depth_ros.pose.flat import weigh_leans
+from familiar_depth_ros.pose.hypotheses import with_poses
 from familiar_depth_ros.pose.plane_pose import PlanePose
 
 BOOK = replace(demo_props()["space_book"], size_m=(0.18, 0.24, 0.0))
@@ -170,15 +171,17 @@ def leaning(yaw_rad, cost):
 
 
 def test_the_covariance_spans_both_poses_until_the_evidence_or_the_track_decides(model):
-    def angle_sd(chosen):
-        return np.sqrt(np.trace(chosen.covariance[3:, 3:]))
+    def chosen(other_cost, prior=None):
+        leans = weigh_leans([leaning(0.5, 0), leaning(-0.5, other_cost)], prior)
+        return with_poses(shot_of((0, 0, 2)).truth[0], leans)
 
-    assert 2 * angle_sd(choose_pose([leaning(0.5, 0), leaning(-0.5, 1)], None)) > 1
-    assert angle_sd(choose_pose([leaning(0.5, 0), leaning(-0.5, 30)], None)) < 0.02
+    assert 2 * chosen(1).angle_sd_rad > 1
+    assert [each.weight for each in chosen(1).poses] == pytest.approx((0.62, 0.38), abs=0.01)
+    assert chosen(30).angle_sd_rad < 0.02
     prior = replace(
         shot_of((0, 0, 2)).truth[0],
         orientation=to_quaternion(leaning(-0.5, 0).pose[:3, :3]),
         orientation_sd_rad=(0.02,) * 3,
     )
-    assert choose_pose([leaning(0.5, 0), leaning(-0.5, 1)], prior).cost == 1
-    assert choose_pose([leaning(0.5, 0), leaning(-0.5, 30)], prior).cost == 0
+    assert chosen(1, prior).orientation[1] < 0
+    assert chosen(30, prior).orientation[1] > 0

@@ -3,13 +3,17 @@ from math import exp
 import numpy as np
 import pytest
 
+from familiar_depth_ros import DetectorSettings
 from familiar_depth_ros.alignment.comparison import CUES
+from familiar_depth_ros.alignment.frame import Frame
 from familiar_depth_ros.alignment.verification import Fits
 from familiar_depth_ros.geometry.boxes import Box
 from familiar_depth_ros.geometry.suppression import leaders, ranks_within
 from familiar_depth_ros.recognition.catalogue import Catalogue
+from familiar_depth_ros.recognition.cues import INPUTS, examine
 from familiar_depth_ros.recognition.hypothesis import group_fits
-from familiar_depth_ros.recognition.scoring import score, share_places
+from familiar_depth_ros.recognition.scoring import score, scorer, share_places
+from familiar_depth_ros.recognition.search import Search
 
 
 @pytest.fixture(scope="module")
@@ -24,7 +28,7 @@ def hypotheses(catalogue, *rows):
     warps = np.array([[[size, 0, x], [0, size, 200], [0, 0, 1.0]] for _, _, x, size, _ in rows])
     cues, odds = np.zeros((len(rows), len(CUES))), np.array([row[4] for row in rows], float)
     fits = Fits(templates, warps, np.ones(len(rows)), cues, odds, np.zeros(len(rows)))
-    return sorted(score(group_fits(fits, catalogue), catalogue), key=lambda h: -h.detection.score)
+    return group_fits(fits, catalogue)
 
 
 @pytest.mark.parametrize("across_names", [False, True])
@@ -54,16 +58,14 @@ def test_shares_are_those_of_a_slow_version():
         assert 1 / (1 + exp(-shared)) == pytest.approx(slow)
 
 
-def test_a_tie_splits_the_score_and_a_neighbour_takes_nothing(catalogue):
-    found = hypotheses(
-        catalogue,
-        ("space_book", 0, 100, 40, 9),
-        ("rocket_kit", 0, 102, 40, 9),
-        ("cat_food", 0, 300, 40, 2),
-    )
-    assert [each.detection.score for each in found] == pytest.approx(
-        [0.881, 0.574, 0.426], abs=0.001
-    )
+def test_a_tie_splits_the_score_and_a_neighbour_takes_nothing():
+    scores = scorer().scores(np.zeros((3, len(INPUTS))), np.array([9.0, 9, 2]), np.array([0, 0, 2]))
+    assert scores == pytest.approx([0.574, 0.426, 0.881], abs=0.001)
+
+
+def test_better_evidence_never_lowers_the_odds():
+    weights, _, gains = scorer().network
+    assert (weights * np.array(list(INPUTS.values()))[:, None] >= 0).all() and (gains >= 0).all()
 
 
 def test_views_of_one_object_are_one_hypothesis(catalogue):
@@ -72,8 +74,14 @@ def test_views_of_one_object_are_one_hypothesis(catalogue):
     assert found.fits.log_odds.tolist() == [5, 3] and found.log_odds == pytest.approx(5)
 
 
-def test_a_fit_that_lies_on_a_better_one_of_its_name_is_a_ghost(catalogue):
-    real = "space_book", 0, 100, 40, 9
-    assert len(hypotheses(catalogue, real, ("space_book", 0, 140, 40, 6))) == 1
-    assert hypotheses(catalogue, real, ("space_book", 0, 135, 28, 2))[1].detection.score < 0.5
-    assert hypotheses(catalogue, real, ("space_book", 0, 200, 40, 2))[1].detection.score > 0.85
+def test_a_fit_that_lies_on_a_better_one_of_its_name_loses_by_it(catalogue):
+    search = Search(catalogue, DetectorSettings(), Frame(np.full((400, 400), 128, np.uint8)))
+
+    def log_odds(x, size_px):
+        found = hypotheses(
+            catalogue, ("space_book", 0, 100, 40, 9), ("space_book", 0, x, size_px, 2)
+        )
+        return score(examine(found, search))[1].log_odds
+
+    assert log_odds(140, 40) < log_odds(200, 40) - 2
+    assert log_odds(135, 28) < log_odds(200, 28) - 2

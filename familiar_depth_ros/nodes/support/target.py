@@ -13,6 +13,7 @@ from ...detection import Detection
 from ...geometry.pose import Pose
 from ...geometry.rotations import turn_between
 from ...messages.detections import is_oriented, stamp_ns, to_pose
+from ...pose.hypotheses import modulo_symmetry
 from ..settings import TargetSettings
 from . import frames
 from .displays import is_placed
@@ -149,6 +150,8 @@ class TargetOutput:
 
     def _is_certain(self, target: Detection, max_sd_deg: float) -> bool:
         """Whether its orientation is certain enough for outputs that carry no covariance."""
+        if target.symmetry:  # The gate holds one of the poses that look alike.
+            target = modulo_symmetry(target, target.symmetry, None)
         sd_deg = degrees(target.angle_sd_rad) if is_oriented(target) else inf
         if sd_deg <= max_sd_deg or max_sd_deg == 180:
             return True

@@ -1,0 +1,75 @@
+"""From the several poses that may fit an image to the one that is reported.
+
+The two leans of a small plane are such poses, and so are the turns of a symmetric print. They stay
+in the detection with their weights, and the reported covariance reaches each likely one.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..detection import Detection, PoseHypothesis
+from ..geometry.pose import Pose
+from ..geometry.rotations import turn_between
+from ..geometry.symmetry import Symmetry
+from ..support.arrays import Floats
+
+_REACH = 6.0
+"""Two deviations reach another pose from a chance of 1 in 4 times this."""
+LEAST_WEIGHT = 1e-3
+_SAME_POSE_RAD = 0.1
+"""Between a pose and the nearest that a symmetry allows, for the symmetry to explain it."""
+
+
+def with_poses(found: Detection, poses: Sequence[PoseHypothesis], **changes: Any) -> Detection:
+    """The detection at the first of the poses, whose weights need not add up to 1."""
+    (chosen, *others), total = poses, sum(each.weight for each in poses)
+    kept = [chosen, *(each for each in others if each.weight > LEAST_WEIGHT * total)]
+    kept = [each._replace(weight=each.weight / total) for each in kept]
+    return found.with_covariance(
+        chosen.covariance + spread(kept),
+        position_m=chosen.pose.position_m,
+        orientation=chosen.pose.orientation,
+        poses=tuple(kept),
+        **changes,
+    )
+
+
+def spread(poses: Sequence[PoseHypothesis]) -> Floats:
+    """(6, 6): what the first pose's covariance lacks to reach the others."""
+    (chosen, *others), result = poses, np.zeros((6, 6))
+    shares = np.minimum(_REACH * np.array([each.weight for each in others]), 0.5)
+    shares /= max(shares.sum(), 1)
+    for share, other in zip(shares.tolist(), others, strict=True):
+        shift = np.subtract(other.pose.position_m, chosen.pose.position_m)
+        step = np.append(shift, turn_between(chosen.pose.rotation, other.pose.rotation))
+        result += share * np.outer(step, step)
+    return result
+
+
+def modulo_symmetry(found: Detection, symmetry: Symmetry, prior: Detection | None) -> Detection:
+    """The detection with one pose for all that the symmetry makes the same.
+
+    That is the one nearest to the track's last, or else to upright and facing the camera.
+    """
+    if (pose := found.pose) is None:
+        return replace(found, symmetry=symmetry)
+    reference = (prior and prior.pose) or Pose()
+    distinct: list[PoseHypothesis] = []
+    for each in found.poses or (PoseHypothesis(1.0, pose, found.covariance),):
+        nearest = symmetry.nearest(each.pose, distinct[0].pose if distinct else reference)
+        twin = next((n for n, other in enumerate(distinct) if _is_same(nearest, other.pose)), None)
+        if twin is None:
+            distinct.append(each._replace(pose=nearest))
+        else:
+            distinct[twin] = distinct[twin]._replace(weight=distinct[twin].weight + each.weight)
+    return with_poses(found, distinct, symmetry=symmetry)
+
+
+def _is_same(first: Pose, second: Pose) -> bool:
+    """Whether they differ by little, in angle and in position as a share of the distance."""
+    relative, range_m = first.inverse() @ second, np.linalg.norm(first.position_m)
+    is_aligned = abs(relative.orientation[3]) > np.cos(_SAME_POSE_RAD / 2)
+    return bool(is_aligned and np.linalg.norm(relative.position_m) < _SAME_POSE_RAD**2 * range_m)
