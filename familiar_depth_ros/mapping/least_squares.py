@@ -17,6 +17,8 @@ from .residuals import between, inverse, linearise, robust_weights, stepped, tra
 _SLIP = 4.0
 """In deviations. Beyond it odometry pulls no harder (Huber), but it still spreads a loop's gap."""
 _MOST_STEPS, _MOST_LOG_STEP = 12, 0.5
+_BIAS_CORRELATION = 0.995
+"""Of one set of biases with the next: they change by a tenth of their deviation."""
 _SETTLED_GAIN = 1e-3
 """In squared deviations for each node."""
 _SAMPLES, _SAMPLES_AT_ONCE = 64, 8
@@ -95,7 +97,7 @@ def solve(state: State, steps: Steps, views: Views, priors: Priors) -> Solution:
     count = len(state.poses)
     nodes = np.arange(count + 1)
     by_node = sparse.bsr_matrix((priors.whiten, nodes[:-1], nodes))
-    linear = sparse.block_diag([by_node, sparse.diags(np.resize(1 / BIAS_SD, state.biases.size))])
+    linear = sparse.block_diag([by_node, _bias_prior(len(state.biases))])
     for _ in range(_MOST_STEPS):
         errors = np.column_stack([between(priors.poses, state.poses), state.logs - priors.logs])
         blocks, residuals = zip(
@@ -125,6 +127,13 @@ def solve(state: State, steps: Steps, views: Views, priors: Priors) -> Solution:
     last = np.eye(len(gradient), len(BIAS_SD), len(BIAS_SD) - len(gradient))
     local = np.linalg.inv(_diagonal_blocks(hessian, count))
     return Solution(state, local, marginal, factors.solve(last)[-len(BIAS_SD) :])
+
+
+def _bias_prior(count: int) -> sparse.csr_matrix:
+    """Whitens so many sets of biases, which follow each other as a Gauss–Markov process."""
+    stiffness = np.append(1.0, np.full(count - 1, (1 - _BIAS_CORRELATION**2) ** -0.5))
+    chain = sparse.eye(count) - _BIAS_CORRELATION * sparse.eye(count, k=-1)
+    return sparse.kron(sparse.diags(stiffness) @ chain, sparse.diags(1 / BIAS_SD), "csr")
 
 
 def _step_rows(steps: Steps, state: State) -> tuple[sparse.csr_matrix, Floats]:

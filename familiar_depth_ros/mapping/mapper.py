@@ -44,7 +44,7 @@ class Mapper(Localizer):
         """
         object_map = object_map or ObjectMap()
         super().__init__(object_map, settings)
-        self._frame_id = object_map.frame_id
+        self._frame_id, self._filter.learns_bias = object_map.frame_id, False
         self._landmarks = Landmarks(map(Landmark.loaded, object_map.objects))
         self._adjuster = Adjuster(self._landmarks, self._filter, executor)
         self._next_id = max((each.id for each in object_map.objects), default=0) + 1

@@ -31,6 +31,8 @@ _LEVEL_SHARE = 0.05
 """Of the drift, in height, roll and pitch on level ground."""
 _SMOOTHING_S = 0.5
 """The two shares apply to earlier steps, smoothed. Else jitter would pass for a wrong share."""
+_TURNING_RADPS = 0.05
+"""A slower turn is mostly jitter even then. Its error counts as a pull."""
 _PARKED_RATE = 0.002
 """In metres and radians a second. Wheels that stand still do not drift with time."""
 _LONGEST_FRAME_S = 0.25
@@ -181,7 +183,8 @@ class Odometer:
         by_bias, walk = np.zeros(sums.by_bias.shape), np.zeros((6, 6))
         smooth = self._lagging * -expm1(-elapsed_s / _SMOOTHING_S)
         self._lagging += step - smooth
-        by_bias[:3, 0], by_bias[3:, 1] = smooth[:3], about @ smooth[3:]
+        is_turning = np.linalg.norm(smooth[3:]) > _TURNING_RADPS * elapsed_s
+        by_bias[:3, 0], by_bias[3:, 1] = smooth[:3], about @ smooth[3:] * is_turning
         by_bias[3:, 2:5], by_bias[3:, 5:] = distance_m * about, moving_s * about
         walk[:3, :3] = along * settings.odometry_drift_m * distance_m**0.5
         walk[3:, 3:] = (

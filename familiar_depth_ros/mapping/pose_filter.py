@@ -25,11 +25,14 @@ class PoseFilter:
 
     Attributes:
         alignment: (4, 4): the frame of the odometer's readings in the map.
+        learns_bias: False while mapping. Objects that this filter has placed would only confirm
+            whatever it believes, so the biases then come from the fit of the whole map.
     """
 
     def __init__(self, odometer: Odometer) -> None:
         self._odometer, self.alignment = odometer, np.eye(4)
         self._covariance = np.diag([0] * 6 + [*BIAS_SD**2])
+        self.learns_bias = True
         self._at: Reading | None = None
         self._counted = WeakKeyDictionary[Landmark, tuple[float, float]]()
 
@@ -90,6 +93,8 @@ class PoseFilter:
             gain @ gradient,
             self._covariance - gain @ information @ self._covariance[:6],
         )
+        if not self.learns_bias:
+            step[6:], covariance[6:, 6:] = 0, self._covariance[6:, 6:]
         self.alignment = stepped(predicted.pose, step[:6]) @ inverse(reading.pose)
         self._odometer.bias = self._odometer.bias + step[6:]
         self._covariance = (covariance + covariance.T) / 2
