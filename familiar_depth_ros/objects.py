@@ -1,6 +1,6 @@
 """What the user has shown and told of each object."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import isnan, nan
 
 import cv2
@@ -183,3 +183,11 @@ class FamiliarObject:
     bounds_m: tuple[tuple[float, float, float], ...] = ()
     surface: Surface | None = None
     symmetry: Symmetry | None = None
+
+    @property
+    def centred_symmetry(self) -> Symmetry | None:
+        """With its axis through the middle of the object, whose origin may lie on its front."""
+        if not (self.symmetry and self.bounds_m):
+            return self.symmetry
+        x, y, z = np.mean(self.bounds_m, axis=0).tolist()
+        return replace(self.symmetry, centre_m=(x, y, z))

@@ -133,7 +133,7 @@ class MapperNode(ManagedNode):
         """With the object's box and symmetry, for which the message has no fields."""
         for known in self._model.model.objects if self._model.model else ():
             if known.name == found.name:
-                return replace(found, bounds_m=known.bounds_m)
+                return replace(found, bounds_m=known.bounds_m, symmetry=known.centred_symmetry)
         return found
 
     def _camera(self, header: Header) -> Camera | None:

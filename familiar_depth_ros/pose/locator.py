@@ -14,7 +14,6 @@ from ..alignment.verification import Fits, Verifier
 from ..detection import Detection, PoseHypothesis
 from ..geometry.boxes import Box
 from ..geometry.pose import Pose
-from ..geometry.symmetry import Symmetry
 from ..objects import FamiliarObject
 from ..support.arrays import Floats
 from .depth import WarpRanger, depth_at_own_size_m
@@ -63,7 +62,7 @@ class Locator:
             known.name: np.fmax.reduce([nan, *(each.distance_m for each in known.templates)])
             for known in objects
         }
-        self._symmetries = {known.name: _declared_symmetry(known) for known in objects}
+        self._symmetries = {known.name: known.centred_symmetry for known in objects}
         self._from_templates = np.linalg.inv(shapes.to_template)
         self._solids: list[SolidLocator | None] = []
         for known in objects:
@@ -173,14 +172,6 @@ class Locator:
         if solid and flat.face.joined and frame.camera:
             found = solid.boxed(found, frame.camera)
         return found, cues
-
-
-def _declared_symmetry(known: FamiliarObject) -> Symmetry | None:
-    """With its axis through the middle of the object, whose origin may lie on its front."""
-    if not (known.symmetry and known.bounds_m):
-        return known.symmetry
-    x, y, z = np.mean(known.bounds_m, axis=0).tolist()
-    return replace(known.symmetry, centre_m=(x, y, z))
 
 
 def _fit_errors(fits: Fits) -> Floats:
