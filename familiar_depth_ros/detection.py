@@ -1,6 +1,6 @@
 """The one type of result that every stage passes on."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import hypot, inf, isfinite, nan, sqrt
 from typing import Any, NamedTuple
 
@@ -12,10 +12,12 @@ from .geometry.pose import Vector as Vector
 from .geometry.rotations import Quaternion as Quaternion
 from .geometry.symmetry import Symmetry
 from .support.arrays import Floats
+from .support.records import changed
 
 _VARIANCE_PER_SHARE, _MOST_VARIANCE = 3.0, 0.3
 """Of the squared gap to a rival's depth. A mixture's own variance would leave a rival with a share
 of a tenth at three deviations; with these, two deviations reach it."""
+_UNCORRELATED = tuple(np.eye(6).ravel().tolist())
 
 
 class PoseHypothesis(NamedTuple):
@@ -142,9 +144,9 @@ class Detection:
     def covariance(self) -> Floats:
         """(6, 6), ordered as in ROS: x, y, z, then turns about the camera's x, y and z."""
         sds = np.array([*self.position_sd_m, *self.orientation_sd_rad], float)
-        correlations = np.reshape(self.correlations, (6, 6)) if self.correlations else np.eye(6)
+        correlations = np.array(self.correlations or _UNCORRELATED).reshape(6, 6)
         with np.errstate(invalid="ignore"):  # Another node's deviation may be infinite.
-            return correlations * np.outer(sds, sds)
+            return correlations * (sds[:, None] * sds)
 
     def with_covariance(self, covariance: Floats, **changes: Any) -> "Detection":
         """A copy with this (6, 6) covariance, in which a NaN variance stands for an unknown, and
@@ -159,7 +161,7 @@ class Detection:
         ]
         correlations = [value if isfinite(value) else 0.0 for value in scaled]
         correlations[::7] = [1.0] * 6
-        return replace(
+        return changed(
             self,
             position_sd_m=(sds[0], sds[1], sds[2]),
             orientation_sd_rad=(sds[3], sds[4], sds[5]),

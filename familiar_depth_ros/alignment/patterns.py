@@ -14,6 +14,7 @@ import numpy as np
 from ..geometry.warps import warp_image
 from ..objects import Template
 from ..support.arrays import Flags, Floats, Ints
+from ..support.compiled import kernel
 from .motions import free_motions
 from .outlines import guess_outline
 from .pyramid import TO_OPPONENT
@@ -82,8 +83,23 @@ class Shapes:
 
     def boxes(self, templates: Ints, warps: Floats) -> Floats:
         """(n, 4): the upright boxes around those outlines."""
-        points = self.polygons(templates, warps)
-        return np.hstack([points.min(2), points.max(2)])
+        return _boxes(self.outlines, templates, warps)
+
+
+@kernel
+def _boxes(outlines: Floats, templates: Ints, warps: Floats) -> Floats:
+    boxes = np.empty((len(warps), 4))
+    for n in range(len(warps)):
+        warp, outline = warps[n], outlines[templates[n]]
+        for axis in range(2):
+            least, most = np.inf, -np.inf
+            for corner in range(len(outline)):
+                x, y = outline[corner, 0], outline[corner, 1]
+                place = warp[axis, 0] * x + warp[axis, 1] * y + warp[axis, 2]
+                place /= warp[2, 0] * x + warp[2, 1] * y + warp[2, 2]
+                least, most = np.minimum(least, place), np.maximum(most, place)
+            boxes[n, axis], boxes[n, axis + 2] = least, most
+    return boxes
 
 
 def _unit_frame(hull: Floats) -> Floats:

@@ -1,12 +1,13 @@
 """Dense verification: fit each proposal to the frame, from coarse to fine, and keep the likely."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
 
 from ..support.arrays import Flags, Floats, Ints
 from ..support.parallel import in_halves
+from ..support.records import changed
 from .comparison import CUES, measure_cues, thumbnail_similarity
 from .disagreement import disagreement_map
 from .esm import align
@@ -71,7 +72,7 @@ class Fits:
         return len(self.templates)
 
     def __getitem__(self, chosen: "Flags | Ints | list[int] | slice") -> "Fits":
-        return Fits(*(array[chosen] for array in vars(self).values()))
+        return Fits(*[array[chosen] for array in vars(self).values()])
 
     @property
     def posterior_log_odds(self) -> Floats:
@@ -82,7 +83,7 @@ class Fits:
 
     def carried(self) -> "Fits":
         """These fits as a track takes them into a later frame."""
-        return replace(self, supports=np.minimum(self.supports, _CARRIED_SUPPORT))
+        return changed(self, supports=np.minimum(self.supports, _CARRIED_SUPPORT))
 
     def ranked(self) -> "Fits":
         """Likeliest first."""
@@ -121,8 +122,8 @@ class Verifier:
             return start
         parts = in_halves(work, len(start), _WORTH_SHARING[levels[-1]])
         warps, cues = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
-        fits = replace(start, warps=warps, cues=cues)
-        return replace(fits, log_odds=network(levels[-1]).log_odds(self.terms(fits)))
+        fits = changed(start, warps=warps, cues=cues)
+        return changed(fits, log_odds=network(levels[-1]).log_odds(self.terms(fits)))
 
     def terms(self, fits: Fits) -> Floats:
         """(n, t): the `TERMS` from which the fits' odds follow."""

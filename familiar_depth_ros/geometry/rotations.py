@@ -5,7 +5,7 @@ camera's. A quaternion is x, y, z, w, as in ROS. A rotation vector is the axis t
 radians. The error of a rotation is the small turn e about the camera's axes in exp(e) R.
 """
 
-from math import sqrt
+from math import atan2, hypot, sqrt
 
 import cv2
 import numpy as np
@@ -23,9 +23,10 @@ def from_rotation_vector(vector: ArrayLike) -> Floats:
 
 def to_rotation_vector(rotation: Floats) -> Floats:
     """(3,), at most π long."""
-    *axis, w = to_quaternion(rotation)
-    sine = sqrt(sum(each * each for each in axis))
-    return np.array(axis) * (2 * np.arctan2(sine, w) / sine if sine else 0.0)
+    x, y, z, w = to_quaternion(rotation)
+    sine = hypot(x, y, z)
+    scale = 2 * atan2(sine, w) / sine if sine else 0.0
+    return np.array([x * scale, y * scale, z * scale])
 
 
 def from_quaternion(quaternion: ArrayLike) -> Floats:
@@ -49,7 +50,8 @@ def to_quaternion(rotation: Floats) -> Quaternion:
         (c + g, f + h, 1 - a - e + i, d - b),
         (h - f, c - g, d - b, 1 + a + e + i),
     )
-    x, y, z, w = rows[max(range(4), key=lambda k: rows[k][k])]
+    diagonal = [rows[0][0], rows[1][1], rows[2][2], rows[3][3]]
+    x, y, z, w = rows[diagonal.index(max(diagonal))]
     scale = (1 if w >= 0 else -1) / sqrt(x * x + y * y + z * z + w * w)
     return x * scale, y * scale, z * scale, w * scale
 
@@ -61,8 +63,8 @@ def turn_between(first: Floats, second: Floats) -> Floats:
 
 def make_pose(rotation: Floats, position: ArrayLike) -> Floats:
     """(4, 4)."""
-    pose = np.eye(4)
-    pose[:3, :3], pose[:3, 3] = rotation, position
+    pose = np.zeros((4, 4))
+    pose[:3, :3], pose[:3, 3], pose[3, 3] = rotation, position, 1
     return pose
 
 

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from ..support.arrays import Floats, Image
+from ..support.compiled import inlined, kernel
 
 
 def jacobians(warps: Floats) -> Floats:
@@ -20,10 +21,26 @@ def unit_sizes_px(warps: Floats) -> Floats:
     return np.sqrt(abs(linear[:, 0, 0] * linear[:, 1, 1] - linear[:, 0, 1] * linear[:, 1, 0]))
 
 
+@kernel
 def squared_strains(before: Floats, after: Floats) -> Floats:
     """(n,): the squared strain between two lists of warps. A shift or a roll is none."""
-    change = np.linalg.solve(*(jacobians(warps).transpose(0, 2, 1) for warps in (before, after)))
-    return (((change @ change.transpose(0, 2, 1) - np.eye(2)) / 2) ** 2).sum((1, 2))
+    strains = np.empty(len(before))
+    for n in range(len(before)):
+        (a, b, c, d), (e, f, g, h) = _linear_part(before[n]), _linear_part(after[n])
+        # The rows of the change, which is the later linear part over the earlier.
+        over = 1 / (a * d - b * c)
+        xx, xy = (e * d - f * c) * over, (f * a - e * b) * over
+        yx, yy = (g * d - h * c) * over, (h * a - g * b) * over
+        across, down, shear = xx * xx + yx * yx - 1, xy * xy + yy * yy - 1, xx * xy + yx * yy
+        strains[n] = (across * across + down * down + 2 * shear * shear) / 4
+    return strains
+
+
+@inlined
+def _linear_part(warp: Floats) -> tuple[float, float, float, float]:
+    """One warp's `jacobians`, row by row."""
+    x, y, u, v = warp[0, 2], warp[1, 2], warp[2, 0], warp[2, 1]
+    return warp[0, 0] - x * u, warp[0, 1] - x * v, warp[1, 0] - y * u, warp[1, 1] - y * v
 
 
 def warp_image(image: "Image | Floats", warp: Floats, size_px: tuple[int, int]) -> "Image | Floats":
@@ -51,4 +68,7 @@ def warp_between(source: Floats, target: Floats) -> Floats:
     equations = []
     for (x, y), (u, v) in zip(source.tolist(), target.tolist(), strict=True):
         equations += [(x, y, 1, 0, 0, 0, -u * x, -u * y), (0, 0, 0, x, y, 1, -v * x, -v * y)]
-    return np.append(np.linalg.solve(equations, target.ravel()), 1).reshape(3, 3)
+    is_regular, solution = cv2.solve(np.array(equations, float), target.reshape(8, 1).astype(float))
+    if not is_regular:
+        raise np.linalg.LinAlgError("three of the points are in a line")
+    return np.array([*solution.flat, 1.0]).reshape(3, 3)

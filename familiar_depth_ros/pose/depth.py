@@ -9,6 +9,7 @@ import numpy as np
 from ..geometry.camera import Camera
 from ..objects import FamiliarObject, Template
 from ..support.arrays import Floats, Ints
+from ..support.compiled import kernel
 from .photo_clues import CLUES, read_clues
 from .slant import estimate_log_range
 
@@ -136,13 +137,27 @@ def _as_if_looked_at(warps: Floats, lens: Camera) -> tuple[Floats, Floats, Float
     and (n, 2) perspective terms of the homographies in that camera.
     """
     moved = (warps @ _PROBES).transpose(0, 2, 1)
-    rays = lens.rays(moved[..., :2] / moved[..., 2:])
-    centres, around = rays[:, :1], rays[:, 1:]
-    length = np.sqrt(1 + (centres**2).sum(2, keepdims=True))
-    along = (around * centres).sum(2, keepdims=True)
-    turned = (around * length - centres * (along / (1 + length) + 1)) / (along + 1)
-    reaches = np.hypot(turned[..., :1], turned[..., 1:])
-    ahead, behind = reaches[:, :2], reaches[:, 2:]
-    scale = _PROBE_UNITS * (ahead + behind)
-    jacobians = np.ascontiguousarray((2 * turned[:, :2] * behind / scale).transpose(0, 2, 1))
-    return centres[:, 0], jacobians, ((behind - ahead) / scale)[..., 0]
+    return _turned_to_face(np.ascontiguousarray(lens.rays(moved[..., :2] / moved[..., 2:])))
+
+
+@kernel
+def _turned_to_face(rays: Floats) -> tuple[Floats, Floats, Floats]:
+    """The same from the (n, 5, 2) rays of the `_PROBES`."""
+    centres, turned = np.empty((len(rays), 2)), np.empty((4, 2))
+    jacobians, perspectives = np.empty((len(rays), 2, 2)), np.empty((len(rays), 2))
+    for n in range(len(rays)):
+        x, y = rays[n, 0, 0], rays[n, 0, 1]
+        centres[n, 0], centres[n, 1], length = x, y, np.sqrt(1 + x * x + y * y)
+        for probe in range(4):
+            along = rays[n, probe + 1, 0] * x + rays[n, probe + 1, 1] * y
+            for axis in range(2):
+                back = centres[n, axis] * (along / (1 + length) + 1)
+                turned[probe, axis] = (rays[n, probe + 1, axis] * length - back) / (along + 1)
+        for probe in range(2):
+            ahead = np.hypot(turned[probe, 0], turned[probe, 1])
+            behind = np.hypot(turned[probe + 2, 0], turned[probe + 2, 1])
+            scale = _PROBE_UNITS * (ahead + behind)
+            perspectives[n, probe] = (behind - ahead) / scale
+            for axis in range(2):
+                jacobians[n, axis, probe] = 2 * turned[probe, axis] * behind / scale
+    return centres, jacobians, perspectives

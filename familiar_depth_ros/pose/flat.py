@@ -16,6 +16,7 @@ from ..geometry.rotations import from_quaternion, turn_between
 from ..geometry.warps import warp_points
 from ..objects import Face, Template
 from ..support.arrays import Floats
+from ..support.linear import invert
 from .hypotheses import LEAST_WEIGHT
 from .planar import stretch_sd
 from .plane_pose import PlanePose, plane_poses
@@ -25,6 +26,7 @@ _ROUGH_SD = (0.015, 0.05)
 """Of a verified fit's corners, in halves of the face's size: at best, and what a poor fit adds."""
 _PRIOR_TURN_SD_RAD = 0.1
 """How far a face may have turned since its track last saw it."""
+_PRIOR_TURN_COVARIANCE = _PRIOR_TURN_SD_RAD**2 * np.eye(3)
 _STRONGEST_PRIOR_LOG_ODDS = 4.0
 """A track that chose wrongly must yield to a frame that is plain."""
 _CALIBRATION_SD_RAD = 0.0015
@@ -163,7 +165,7 @@ def weigh_leans(poses: Sequence[PlanePose], prior: Detection | None) -> list[Pos
     log_odds = (poses[0].cost - poses[1].cost) / (2 * excess)
     if prior and not isnan(prior.angle_sd_rad):
         expected = from_quaternion(prior.orientation)
-        information = np.linalg.inv(prior.covariance[3:, 3:] + _PRIOR_TURN_SD_RAD**2 * np.eye(3))
+        information = invert(prior.covariance[3:, 3:] + _PRIOR_TURN_COVARIANCE)
         first, second = (turn_between(expected, each.pose[:3, :3]) for each in poses)
         preference = (first @ information @ first - second @ information @ second) / 2
         log_odds += min(max(preference, -_STRONGEST_PRIOR_LOG_ODDS), _STRONGEST_PRIOR_LOG_ODDS)

@@ -5,7 +5,7 @@ in the detection with their weights, and the reported covariance reaches each li
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
+from operator import sub
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from ..geometry.pose import Pose
 from ..geometry.rotations import turn_between
 from ..geometry.symmetry import Symmetry
 from ..support.arrays import Floats
+from ..support.records import changed
 
 _REACH = 6.0
 """Two deviations reach another pose from a chance of 1 in 4 times this."""
@@ -40,12 +41,12 @@ def with_poses(found: Detection, poses: Sequence[PoseHypothesis], **changes: Any
 def spread(poses: Sequence[PoseHypothesis]) -> Floats:
     """(6, 6): what the first pose's covariance lacks to reach the others."""
     (chosen, *others), result = poses, np.zeros((6, 6))
-    shares = np.minimum(_REACH * np.array([each.weight for each in others]), 0.5)
-    shares /= max(shares.sum(), 1)
-    for share, other in zip(shares.tolist(), others, strict=True):
-        shift = np.subtract(other.pose.position_m, chosen.pose.position_m)
-        step = np.append(shift, turn_between(chosen.pose.rotation, other.pose.rotation))
-        result += share * np.outer(step, step)
+    shares = [min(_REACH * each.weight, 0.5) for each in others]
+    total = max(sum(shares), 1)
+    for share, other in zip(shares, others, strict=True):
+        shift = map(sub, other.pose.position_m, chosen.pose.position_m)
+        step = np.array([*shift, *turn_between(chosen.pose.rotation, other.pose.rotation)])
+        result += share / total * step[:, None] * step
     return result
 
 
@@ -55,7 +56,7 @@ def modulo_symmetry(found: Detection, symmetry: Symmetry, prior: Detection | Non
     That is the one nearest to the track's last, or else to upright and facing the camera.
     """
     if (pose := found.pose) is None:
-        return replace(found, symmetry=symmetry)
+        return changed(found, symmetry=symmetry)
     reference = (prior and prior.pose) or Pose()
     distinct: list[PoseHypothesis] = []
     for each in found.poses or (PoseHypothesis(1.0, pose, found.covariance),):

@@ -16,6 +16,7 @@ from ..geometry.boxes import Box
 from ..geometry.pose import Pose
 from ..objects import FamiliarObject
 from ..support.arrays import Floats
+from ..support.records import changed
 from .depth import WarpRanger, depth_at_own_size_m
 from .flat import FlatLocator
 from .hypotheses import modulo_symmetry, spread, with_poses
@@ -83,7 +84,7 @@ class Locator:
         if not (fit and fit.print_log_odds > 0):
             return None
         relative_depth = last.relative_depth * fit.found.depth_m / last.depth_m
-        found = replace(fit.found, relative_depth=relative_depth)
+        found = changed(fit.found, relative_depth=relative_depth)
         if symmetry := self._symmetries[last.name]:
             found = modulo_symmetry(found, symmetry, last)
         return found, PoseCues(nan, fit.correlation, fit.print_log_odds)
@@ -116,7 +117,7 @@ class Locator:
         if isnan(found.relative_depth):
             frame = verifier.frame
             own_size_m = depth_at_own_size_m(self._templates[template], frame.camera, frame.size_px)
-            found = replace(found, relative_depth=found.depth_m / own_size_m)
+            found = changed(found, relative_depth=found.depth_m / own_size_m)
         if symmetry := self._symmetries[found.name]:
             found = modulo_symmetry(found, symmetry, prior)
         return found, cues
@@ -188,11 +189,12 @@ def _at_middle(
     is known.
     """
     centre, moved = np.array(middle.position_m), []
+    position_covariance = middle.covariance[:3, :3]
     variance = (leans[0].covariance + spread(leans))[3:, 3:].trace()
     unknown = variance / (variance + _KNOWN_TURN_RAD**2)
     for weight, pose, own in leans:
         offset_m, covariance = pose.rotation[:, :2] @ middle_m, np.zeros((6, 6))
         origin = centre * (1 + unknown * (offset_m @ centre) / (centre @ centre)) - offset_m
-        covariance[:3, :3], covariance[3:, 3:] = middle.covariance[:3, :3], own[3:, 3:]
+        covariance[:3, :3], covariance[3:, 3:] = position_covariance, own[3:, 3:]
         moved.append(PoseHypothesis(weight, Pose(origin, pose.orientation), covariance))
     return moved

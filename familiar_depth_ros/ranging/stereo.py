@@ -4,11 +4,11 @@ Every stage works from the camera's own optical centre. Only results that leave 
 """
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 from ..detection import Detection, Vector
 from ..geometry.camera import Camera
 from ..geometry.pose import Pose
+from ..support.records import changed
 
 
 def in_reference_frame(
@@ -35,6 +35,6 @@ def in_camera_frame(detections: Iterable[Detection], camera: Camera | None) -> l
 def _moved(found: Detection, shift_m: Vector, camera_pose: Pose | None = None) -> Detection:
     (x, y, z), (dx, dy, dz) = found.position_m, shift_m
     rivals = tuple(_moved(rival, shift_m, camera_pose) for rival in found.rivals)
-    return replace(
+    return changed(
         found, position_m=(x + dx, y + dy, z + dz), rivals=rivals, camera_pose=camera_pose
     )

@@ -1,6 +1,5 @@
 """Aligning proposals from coarse to fine. Each level passes on only the best fits at each place."""
 
-from dataclasses import replace
 from math import isnan
 
 import numpy as np
@@ -9,6 +8,7 @@ from ..alignment.patterns import COARSE, FINE, MEDIUM
 from ..alignment.verification import Fits
 from ..geometry.suppression import leaders, ranks_within
 from ..geometry.warps import squared_strains
+from ..support.records import changed
 from .alternatives import other_templates, outlined, resized
 from .catalogue import Catalogue
 from .feature_proposer import CLEAR_SUPPORT
@@ -83,9 +83,8 @@ def align_tracked(starts: Fits, search: Search) -> Fits:
         Fits.joined([fits, search.verifier.fit(again, FINE)]),
         Fits.joined([starts, again]),
     )
-    with np.errstate(all="ignore"):  # A fit may have collapsed.
-        surprises = squared_strains(starts.warps, fits.warps) / (2 * _STRAIN_SD**2)
-    fits = replace(fits, prior_log_odds=fits.prior_log_odds - surprises)
+    surprises = squared_strains(starts.warps, fits.warps) / (2 * _STRAIN_SD**2)
+    fits = changed(fits, prior_log_odds=fits.prior_log_odds - surprises)
     return fits[np.isfinite(fits.posterior_log_odds)]
 
 

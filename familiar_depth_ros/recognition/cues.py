@@ -1,7 +1,7 @@
 """All that a frame knows of a hypothesis, as the inputs of the scorer."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from itertools import combinations
 from math import log, log1p
 
 import cv2
@@ -10,9 +10,10 @@ import numpy as np
 from ..alignment.evidence import TERMS
 from ..alignment.inspection import DETAIL_CUES
 from ..alignment.verification import Fits
-from ..geometry.suppression import pairwise_iou
+from ..geometry.boxes import Box
 from ..pose.locator import PoseCues
 from ..support.arrays import Floats
+from ..support.records import changed
 from .catalogue import Catalogue
 from .hypothesis import Hypothesis, places_of
 from .lookalikes import name_log_odds
@@ -66,7 +67,7 @@ def examine(hypotheses: Sequence[Hypothesis], search: Search) -> list[Hypothesis
     )
     sound = np.isfinite(cues).all(1)  # A fit may have collapsed.
     examined = [
-        replace(each, cues=row) for each, row, ok in zip(fitted, cues, sound, strict=True) if ok
+        changed(each, cues=row) for each, row, ok in zip(fitted, cues, sound, strict=True) if ok
     ]
     return examined + [each for each in hypotheses if not each.fits]
 
@@ -102,8 +103,10 @@ def _shared_areas(fits: Fits, catalogue: Catalogue) -> Floats:
     A print may fit a part of itself, which gives a duplicate that lies on the true fit.
     """
     shares, (boxes, labels) = np.zeros((len(fits), 2)), catalogue.boxes_and_labels(fits)
-    touching = np.triu((labels == labels[:, None]) & (pairwise_iou(boxes, boxes) > 0), 1)
-    for better, worse in np.argwhere(touching).tolist():
+    named = list(zip(labels.tolist(), map(Box._make, boxes.tolist()), strict=True))
+    for (better, (label, box)), (worse, (other_label, other)) in combinations(enumerate(named), 2):
+        if label != other_label or not box.intersection(other).area > 0:
+            continue
         pair = [better, worse]
         polygons = catalogue.shapes.polygons(fits.templates[pair], fits.warps[pair])
         hulls = [cv2.convexHull(np.ascontiguousarray(each.T, np.float32)) for each in polygons]

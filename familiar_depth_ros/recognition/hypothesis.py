@@ -1,7 +1,7 @@
 """What passes through the pipeline: one name at one place, and the evidence for it."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from math import log
 
 import numpy as np
@@ -10,9 +10,10 @@ from ..alignment.repeats import Repeat
 from ..alignment.verification import Fits
 from ..detection import Detection
 from ..geometry.boxes import Box
-from ..geometry.suppression import SAME_PLACE_IOU, leaders, pairwise_iou
+from ..geometry.suppression import SAME_PLACE_IOU, leaders
 from ..pose.locator import PoseCues
 from ..support.arrays import Floats, Ints
+from ..support.records import changed
 from .catalogue import Catalogue
 
 _MAX_FITS = 3
@@ -58,7 +59,7 @@ class Hypothesis:
         return bool(self.fits) or self.pose_cues.print_log_odds > 0
 
     def with_detection(self, **changes: object) -> "Hypothesis":
-        return replace(self, detection=replace(self.detection, **changes))  # type: ignore[arg-type]
+        return changed(self, detection=changed(self.detection, **changes))
 
 
 def place_score(found: Detection) -> float:
@@ -98,12 +99,14 @@ def merged(hypotheses: Iterable[Hypothesis], catalogue: Catalogue) -> list[Hypot
 
 def _agreeing(fits: Fits, boxes: Floats, objects: Ints) -> list[list[int]]:
     """Each object's best fit, and after it those of other templates that have its box."""
-    seconds = (fits.posterior_log_odds > _MIN_SECONDING_LOG_ODDS) & (
-        pairwise_iou(boxes, boxes)[np.arange(len(boxes)), objects] > SAME_PLACE_IOU
-    )
+    places, odds = list(map(Box._make, boxes.tolist())), fits.posterior_log_odds.tolist()
     groups: dict[int, dict[int, int]] = {}
     for index, (head, template) in enumerate(zip(objects.tolist(), fits.templates, strict=True)):
         group = groups.setdefault(head, {})
-        if index == head or (seconds[index] and len(group) < _MAX_FITS):
+        if index == head or (
+            len(group) < _MAX_FITS
+            and odds[index] > _MIN_SECONDING_LOG_ODDS
+            and places[index].iou(places[head]) > SAME_PLACE_IOU
+        ):
             group.setdefault(template, index)
     return [list(group.values()) for group in groups.values()]

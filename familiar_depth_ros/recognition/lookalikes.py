@@ -6,7 +6,6 @@ all, the question stays open.
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from ..alignment.verification import Fits
 from ..geometry.boxes import Box
 from ..geometry.suppression import leaders
 from ..support.arrays import Floats
+from ..support.records import changed
 from .hypothesis import Hypothesis
 from .search import Search
 
@@ -54,14 +54,14 @@ def _settled(hypothesis: Hypothesis, search: Search) -> Hypothesis:
         if not odds.max() > _WORTH_MOVING_LOG_ODDS:
             break
         warp = fit.warps @ repeats[int(odds.argmax())].move
-        moved = search.verifier.fit(replace(fit, warps=warp / warp[0, 2, 2]), FINE)
+        moved = search.verifier.fit(changed(fit, warps=warp / warp[0, 2, 2]), FINE)
         if not np.isfinite(moved.log_odds[0]):
             break
         fit, odds = moved, _repeat_log_odds(moved, repeats, search)
         box = Box(*catalogue.boxes_and_labels(fit)[0][0].tolist())
-        hypothesis = replace(hypothesis.with_detection(box=box), fits=fit)
+        hypothesis = changed(hypothesis.with_detection(box=box), fits=fit)
     pairs = zip(repeats, odds.tolist(), strict=True)
-    return replace(
+    return changed(
         hypothesis, repeats=tuple(pair for pair in pairs if pair[1] > -_DECIDED_LOG_ODDS)
     )
 

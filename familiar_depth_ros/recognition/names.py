@@ -5,10 +5,10 @@ averaged instead, each frame weighted by how clearly it decides. A close look th
 number of ties, and a doubt that every frame has remains a doubt.
 """
 
-from dataclasses import replace
 from math import exp, log
 
 from ..detection import Detection
+from ..support.records import changed
 from .suppression import MIN_RIVAL_SCORE
 
 _MEMORY_S = 5.0
@@ -53,5 +53,5 @@ class NameEvidence:
         share = max(odds[winner.name] / (odds[winner.name] + rival_odds), least)
         whole = min(total, 1.0)
         scale = whole * (1 - share) / rival_odds
-        rivals = [replace(rival, score=odds[rival.name] * scale, rivals=()) for rival in rivals]
-        return replace(winner, score=whole * share, rivals=tuple(rivals))
+        rivals = [changed(rival, score=odds[rival.name] * scale, rivals=()) for rival in rivals]
+        return changed(winner, score=whole * share, rivals=tuple(rivals))

@@ -4,12 +4,12 @@ A still goes through it once. A video adds its tracks as one more proposer; see 
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from ..alignment.verification import Fits
 from ..detection import Detection
 from ..geometry.suppression import same_object
 from ..support.parallel import in_halves
+from ..support.records import changed
 from .blobs import propose_blobs
 from .cascade import align_rough, align_tracked
 from .chen_liu import propose_by_votes
@@ -85,6 +85,6 @@ def _posed(hypothesis: Hypothesis, search: Search, expected: Sequence[Detection]
     prior = prior if prior and same_object(prior.box, found.box) else None
     catalogue, fits = search.catalogue, hypothesis.fits
     if hypothesis.repeats:
-        found = replace(found, symmetry=catalogue.symmetry(int(fits.templates[0])))
+        found = changed(found, symmetry=catalogue.symmetry(int(fits.templates[0])))
     found, cues = catalogue.locator.locate(found, fits, hypothesis.repeats, search.verifier, prior)
-    return replace(hypothesis, detection=found, pose_cues=cues)
+    return changed(hypothesis, detection=found, pose_cues=cues)

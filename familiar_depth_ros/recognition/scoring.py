@@ -8,7 +8,6 @@ Nothing edits a score afterwards but a track's past, as a prior.
 
 import json
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cache
 from math import tanh
 from pathlib import Path
@@ -19,6 +18,7 @@ import numpy as np
 from ..alignment.evidence import Network
 from ..geometry.suppression import ranks_within
 from ..support.arrays import Floats, Ints
+from ..support.records import changed
 from .cues import INPUTS, NAME_INPUTS, scorer_inputs
 from .hypothesis import Hypothesis, place_score, places_of
 
@@ -68,7 +68,7 @@ def score(hypotheses: Sequence[Hypothesis]) -> list[Hypothesis]:
     posteriors = log_odds + [each.prior_log_odds for each in fitted]
     scores = fit.scores(inputs, posteriors, places_of(fitted))
     return [
-        replace(each, detection=replace(each.detection, score=share), log_odds=own)
+        changed(each, detection=changed(each.detection, score=share), log_odds=own)
         for each, share, own in zip(fitted, scores.tolist(), log_odds.tolist(), strict=True)
     ] + others
 
@@ -97,5 +97,5 @@ def _with_prior(hypothesis: Hypothesis) -> Hypothesis:
     if not prior:
         return hypothesis
     factor = (1 + tanh((hypothesis.log_odds + prior) / 2)) / 2 / place_score(found)
-    rivals = tuple(replace(rival, score=rival.score * factor) for rival in found.rivals)
+    rivals = tuple(changed(rival, score=rival.score * factor) for rival in found.rivals)
     return hypothesis.with_detection(score=found.score * factor, rivals=rivals)

@@ -1,7 +1,6 @@
 """One name for each place, and none that cannot be right (Chen and Liu, section 3.3)."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -9,6 +8,7 @@ from ..alignment.verification import Fits
 from ..detection import Detection
 from ..geometry.boxes import Box
 from ..settings import DetectorSettings
+from ..support.records import changed
 from .hypothesis import Hypothesis, place_score, places_of
 
 MIN_RIVAL_SCORE = 0.01
@@ -42,7 +42,7 @@ def suppress(
     for place, each in zip(places_of(possible).tolist(), possible, strict=True):
         winners[place] = _with_rival(winners[place], each) if place in winners else each
     return [
-        replace(each, detection=each.detection.covering_rivals())
+        changed(each, detection=each.detection.covering_rivals())
         for each in winners.values()
         if place_score(each.detection) >= settings.threshold
     ]
@@ -63,9 +63,9 @@ def _with_rival(winner: Hypothesis, loser: Hypothesis) -> Hypothesis:
     taken = {found.name, *(each.name for each in found.rivals)}
     if rival.name in taken or len(found.rivals) >= _MAX_RIVALS:
         return winner
-    return replace(
+    return changed(
         winner,
-        detection=replace(found, rivals=(*found.rivals, replace(rival, rivals=()))),
+        detection=changed(found, rivals=(*found.rivals, changed(rival, rivals=()))),
         log_odds=max(winner.log_odds, loser.log_odds),
         fits=Fits.joined([winner.fits, loser.fits]) if winner.fits else winner.fits,
     )

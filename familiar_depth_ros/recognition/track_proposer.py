@@ -5,7 +5,7 @@ the pose cannot drift, and it is reported only while they fit, so that a lost on
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from math import exp
 
 import numpy as np
@@ -14,6 +14,7 @@ from ..alignment.verification import Fits
 from ..geometry.boxes import Box
 from ..geometry.suppression import same_place
 from ..support.arrays import Floats
+from ..support.records import changed
 from ..tracking.track import Track
 from .hypothesis import Hypothesis
 from .members import find_members
@@ -78,13 +79,13 @@ def _by_print(track: Track, search: Search) -> Hypothesis | None:
         return None
     found, cues = posed
     score = 1 / (1 + exp(-cues.print_log_odds))
-    return Hypothesis(replace(found, score=score), cues.print_log_odds, pose_cues=cues)
+    return Hypothesis(changed(found, score=score), cues.print_log_odds, pose_cues=cues)
 
 
 def _moved_fits(track: Track, memory: Memory) -> Fits:
     """A track's fits where it has gone, with its prior."""
     fits = memory.fits
-    return replace(
+    return changed(
         fits.carried(),
         warps=track.warp @ fits.warps,
         prior_log_odds=np.full(len(fits), memory.prior_log_odds),
@@ -95,7 +96,7 @@ def _members(memories: Mapping[Track, Memory], search: Search) -> list[Hypothesi
     """The categories' members near these tracks, each with the prior of the track that it fits."""
     if not memories:
         return []
-    near = [replace(track.seen, box=Box(*track.box.tolist())) for track in memories]
+    near = [changed(track.seen, box=Box(*track.box.tolist())) for track in memories]
     hypotheses = []
     for found in find_members(search, search.settings.threshold * _FAINT_SHARE, near):
         priors = [

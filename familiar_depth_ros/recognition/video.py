@@ -2,7 +2,6 @@
 tracker filters the results."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from ..detection import Detection
 from ..geometry.boxes import Box
 from ..geometry.suppression import same_object, same_place
+from ..support.records import changed
 from ..tracking.prediction import at_rest
 from ..tracking.track import Track
 from ..tracking.tracker import Tracker
@@ -127,7 +127,7 @@ def _doubted(tracks: Sequence[Track], hypotheses: Sequence[Hypothesis]) -> list[
 
 def _expected(tracks: Sequence[Track]) -> list[Detection]:
     """Each track's last result, with the box where it should be now."""
-    return [replace(t.reported, box=Box(*t.box.tolist())) for t in tracks if t.reported]
+    return [changed(t.reported, box=Box(*t.box.tolist())) for t in tracks if t.reported]
 
 
 def _shows(hypothesis: Hypothesis, other: Detection) -> bool:

@@ -14,7 +14,8 @@ import numpy as np
 
 from ..geometry.camera import Camera
 from ..support.arrays import Floats, Ints
-from ..support.compiled import kernel
+from ..support.compiled import inlined, kernel
+from ..support.linear import invert, product
 
 _STRIDE = 3
 """In cells. The thumbnails are blurred, so the cells in between would add little."""
@@ -67,24 +68,20 @@ def image_rotation(
         return None
     cells, flows = _flow_model(camera, before.shape, cell_px)
     is_background = np.ones(before.shape, bool)
-    margin = np.tile(2 * _BLUR_CELLS + abs(shift_px) / cell_px, 2) * (-1, -1, 1, 1)
+    across, down = (2 * _BLUR_CELLS + abs(shift) / cell_px for shift in shift_px.tolist())
+    margin = -across, -down, across, down
     for x0, y0, x1, y1 in np.maximum(boxes / cell_px + margin + 0.5, 0).astype(int).tolist():
         is_background[y0:y1, x0:x1] = False
     used = np.flatnonzero(is_background[cells[:, 1], cells[:, 0]])
-    images = _with_gradients(before), _with_gradients(after)
+    images = [cv2.GaussianBlur(each, (5, 5), _BLUR_CELLS) for each in (before, after)]
     prior = np.concatenate([_PRIOR_SDS_PER_S * duration_s, _PHOTOMETRY_SDS]) ** -2.0
     motion = np.zeros(8)
     motion[:2] = -shift_px[1] / camera.fy_px, shift_px[0] / camera.fx_px
-    for _ in range(_MAX_STEPS):
-        system, unexplained = _normal_equations(*images, cells, flows, used, motion)
-        _, covariance = cv2.invert(system[:8, :8] + np.diag(prior), flags=cv2.DECOMP_CHOLESKY)
-        step = covariance @ (system[:8, 8] + prior * motion)
-        motion -= step
-        if abs(step[:6]).max() * camera.fx_px < _SETTLED_CELLS * cell_px:
-            break
+    settled = _SETTLED_CELLS * cell_px / camera.fx_px
+    variance, unexplained = _fit(*images, cells, flows, used, prior, settled, motion)
     if not unexplained < _MOST_UNEXPLAINED:
         return None
-    return Rotation(motion[:3], float(covariance.diagonal()[:3].max()))
+    return Rotation(motion[:3], variance)
 
 
 @lru_cache(maxsize=4)
@@ -101,14 +98,39 @@ def _flow_model(camera: Camera, shape: tuple[int, ...], cell_px: float) -> tuple
     return cells[known], np.ascontiguousarray(flows[known])
 
 
-def _with_gradients(thumbnail: Floats) -> Floats:
-    """(rows, columns, 3): the blurred grey level, and its slopes along x and y."""
-    grey = cv2.GaussianBlur(thumbnail, (5, 5), _BLUR_CELLS)
-    slopes = [cv2.Sobel(grey, -1, dx, 1 - dx, ksize=1, scale=0.5) for dx in (1, 0)]
-    return cv2.merge([grey, *slopes])
-
-
 @kernel
+def _fit(
+    before: Floats,
+    after: Floats,
+    cells: Ints,
+    flows: Floats,
+    used: Ints,
+    prior: Floats,
+    settled: float,
+    motion: Floats,
+) -> tuple[float, float]:
+    """Refine `motion` by Gauss–Newton steps, under the `prior` information of each parameter.
+
+    Returns the variance of the rotation's worst component, and what is left unexplained.
+    """
+    information, gradient = np.empty((8, 8)), np.empty((8, 1))
+    for _ in range(_MAX_STEPS):
+        system, unexplained = _normal_equations(before, after, cells, flows, used, motion)
+        for p in range(8):
+            gradient[p, 0] = system[p, 8] + prior[p] * motion[p]
+            for q in range(8):
+                information[p, q] = system[p, q] + prior[p] * (p == q)
+        covariance, largest = invert(information), 0.0
+        step = product(covariance, gradient)
+        for p in range(8):
+            motion[p] -= step[p, 0]
+            largest = max(largest, abs(step[p, 0]) * (p < 6))
+        if not largest > settled:
+            break
+    return max(covariance[0, 0], covariance[1, 1], covariance[2, 2]), unexplained
+
+
+@inlined
 def _normal_equations(
     before: Floats, after: Floats, cells: Ints, flows: Floats, used: Ints, motion: Floats
 ) -> tuple[Floats, float]:
@@ -142,22 +164,24 @@ def _normal_equations(
         weights[i] = _INDEPENDENT_SHARE / (variance + terms[8, i] ** 2)
     for p in range(9):
         for q in range(p, 9):
-            product = np.float32(0)
+            weighted = np.float32(0)
             for i in range(count):
-                product += weights[i] * terms[p, i] * terms[q, i]
-            system[p, q] = system[q, p] = product
+                weighted += weights[i] * terms[p, i] * terms[q, i]
+            system[p, q] = system[q, p] = weighted
     return system, scale / np.sqrt(squares / count - (total / count) ** 2)
 
 
-@kernel
+@inlined
 def _sample(image: Floats, x: float, y: float, out: Floats) -> bool:
-    """Interpolate the three channels into `out`; whether the place is clear of the blurred rim."""
+    """Write the grey level and its slopes; whether the place is clear of the blurred rim."""
     if not (1 <= x < image.shape[1] - 2 and 1 <= y < image.shape[0] - 2):
         return False
     column, row = int(x), int(y)
-    for channel in range(3):
-        a, b = image[row, column, channel], image[row, column + 1, channel]
-        c, d = image[row + 1, column, channel], image[row + 1, column + 1, channel]
-        upper, lower = a + (x - column) * (b - a), c + (x - column) * (d - c)
-        out[channel] = upper + (y - row) * (lower - upper)
+    out[0] = out[1] = out[2] = 0.0
+    for i in row, row + 1:
+        for j in column, column + 1:
+            share = (1 - abs(x - j)) * (1 - abs(y - i))
+            out[0] += share * image[i, j]
+            out[1] += share * (image[i, j + 1] - image[i, j - 1]) / 2
+            out[2] += share * (image[i + 1, j] - image[i - 1, j]) / 2
     return True

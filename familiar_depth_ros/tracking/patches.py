@@ -52,8 +52,9 @@ class IntegralImage:
         self._sums: Ints = cv2.integral(grey)
         shape = self._sums.shape
         step = max(min(max(shape) // _THUMBNAIL_CELLS, min(shape) - 1), 1)
-        sums = np.diff(np.diff(self._sums[::step, ::step], axis=0))
-        self.thumbnail: Floats = sums.astype(np.float32) / step**2
+        corners = self._sums[::step, ::step].copy()
+        rows = corners[1:] - corners[:-1]
+        self.thumbnail: Floats = (rows[:, 1:] - rows[:, :-1]).astype(np.float32) / step**2
         self.cell_px = step / self._shrink
 
     def cut(self, boxes: Floats) -> Floats:

@@ -9,6 +9,7 @@ from ..detection import Detection
 from ..geometry.camera import Camera
 from ..geometry.pose import Pose
 from ..support.arrays import Floats, Image
+from ..support.records import changed
 from .association import associate
 from .camera_motion import CameraMotion, side_rays
 from .clock import Clock, Step
@@ -167,8 +168,7 @@ class Tracker:
             is_posed = track.is_rigid or isfinite(each.orientation[3])
             measured = measure(each, sides.tolist(), self._size_px, is_posed, growth)
             fields = track.estimate.update(each, measured, now, self.step)
-            # This is thrice as fast as `replace`.
-            results.append(Detection(**{**vars(each), **fields, "id": track.id}))
+            results.append(changed(each, **fields, id=track.id))
             track.confirm(each, results[-1], now, sides, patch)
         return results
 
