@@ -12,7 +12,7 @@ from .ranging.stereo import in_reference_frame
 from .recognition.catalogue import Catalogue
 from .recognition.pipeline import detect_still
 from .recognition.search import Search
-from .recognition.video import Video
+from .recognition.video import VideoPipeline
 from .settings import DetectorSettings
 from .support.arrays import Image
 from .support.pixels import checked_size_px
@@ -41,7 +41,7 @@ class Detector:
             self._catalogue = Catalogue(model.objects, model.database, model.categories)
         self._tracker: Tracker = previous._tracker if previous else Tracker()
         self._tracker.forget_results()
-        self._video = Video(self._tracker)
+        self._video = VideoPipeline(self._tracker)
 
     def reset(self) -> None:
         """Forget what was tracked, because the next frame is from another camera or recording."""
@@ -52,7 +52,7 @@ class Detector:
         twin = copy(self)
         twin.settings = replace(self.settings, threshold=0.0)
         twin._tracker = Tracker()
-        twin._video = Video(twin._tracker)
+        twin._video = VideoPipeline(twin._tracker)
         shown = [known for known in self.model.objects if known.templates]
         kinds = {(known.category, known.surface is None): known for known in shown}
         for known in kinds.values():

@@ -16,38 +16,38 @@ _OWN_VIEWS, _LOOK_ALIKES = 2, 2
 _MIN_LIKENESS = 0.7, 0.8
 """Their thumbnails must reach this share of the similarity that the place's own fit has."""
 _OUTLINED = 4
-"""Each takes as long as ten fits."""
+"""The most fits that are placed by their outlines. Each takes as long as ten alignments."""
 
 
 def other_templates(
-    fits: Fits, places: Ints, heads: Ints, verifier: Verifier, catalogue: Catalogue
+    fits: Fits, places: Ints, winners: Ints, verifier: Verifier, catalogue: Catalogue
 ) -> Fits:
-    """Proposals of the untried templates whose thumbnails best fit the place of each head.
+    """Proposals of the untried templates whose thumbnails best fit the place of each winner.
 
-    `places` are the fits' `leaders`, and `heads` some of those. A template is laid over the head's
-    with the same middle, area and axes, which is what their unit coordinates do.
+    `places` are the fits' `leaders`, and `winners` some of those. A template is laid over the
+    winner's with the same middle, area and axes, which is what their unit coordinates do.
     """
     rigid = np.flatnonzero(catalogue.rigid).astype(np.int32)
-    if len(heads) == 0 or len(rigid) == 1:
+    if len(winners) == 0 or len(rigid) == 1:
         return fits[:0]
-    likeness = np.zeros((len(heads), len(catalogue.rigid)))
+    likeness = np.zeros((len(winners), len(catalogue.rigid)))
     likeness[:, rigid] = (
         verifier.thumbnail_similarity(
-            np.repeat(rigid, len(heads)), np.tile(fits.warps[heads], (len(rigid), 1, 1))
+            np.repeat(rigid, len(winners)), np.tile(fits.warps[winners], (len(rigid), 1, 1))
         )
         .reshape(len(rigid), -1)
         .T
     )
     templates, sources = [], []
-    for head, row in zip(heads.tolist(), likeness, strict=True):
-        own = catalogue.labels == catalogue.labels[fits.templates[head]]
-        least = np.where(own, *_MIN_LIKENESS) * row[fits.templates[head]]
-        row[fits.templates[places == head]] = 0
+    for winner, row in zip(winners.tolist(), likeness, strict=True):
+        own = catalogue.labels == catalogue.labels[fits.templates[winner]]
+        least = np.where(own, *_MIN_LIKENESS) * row[fits.templates[winner]]
+        row[fits.templates[places == winner]] = 0
         order = np.argsort(-row)
         order = order[(row > least)[order]]
         chosen = [*order[own[order]][:_OWN_VIEWS], *order[~own[order]][:_LOOK_ALIKES]]
         templates += chosen
-        sources += [head] * len(chosen)
+        sources += [winner] * len(chosen)
     return Fits.proposed(np.array(templates, np.int32), fits.warps[sources], fits.supports[sources])
 
 
@@ -60,7 +60,8 @@ def resized(fits: Fits, factors: Floats) -> Fits:
 
 
 def outlined(fits: Fits, verifier: Verifier, catalogue: Catalogue) -> Fits:
-    """Proposals of the first few fits of loose prints, moved to where their outlines are."""
+    """Proposals of the first few fits whose print lets them slide, as stripes do, each moved to
+    where its outline is."""
     loose = np.flatnonzero(verifier.grids.free[fits.templates].any(axis=(1, 2)))[:_OUTLINED]
     warps = [
         fit_outline(verifier, template, warp, catalogue.outline_units(template))

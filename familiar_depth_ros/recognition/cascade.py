@@ -19,7 +19,7 @@ _FITS_PER_OBJECT = 3
 _OUTDONE_LOG_ODDS = 6.0
 """A fit that trails the best at its place by this much gains no share of the score."""
 _PROMISING_LOG_ODDS = -2.5
-"""From here on another template or size may turn a place into a find."""
+"""From here on another template or size may turn a place into a detection."""
 _WIDER_OR_TALLER = np.array([(1.35, 1), (1, 1.35)])
 """Inside a plain object no edge draws a fit outwards, so that it stays small and reads too far.
 The coarsest alignment can pull an edge back by about this much."""
@@ -29,12 +29,13 @@ _SURE_LOG_ODDS = 4.0
 _TRUSTED_SUPPORT = 0.5
 """The weight of two good votes, which a small and partly hidden object still gets."""
 _REPEATING_TRIES = 8
-"""Of the best proposals: one of them starts within half a period of a repeat."""
+"""So many of the best proposals skip the coarse level if their print repeats. One of them starts
+within half a period of the truth."""
 _STEADY_LOG_ODDS, _SHAKY_LOG_ODDS = 6.0, 4.0
-"""A track with less tries its best template, or all, again at the finest level alone, since glare
-or something in front may have pulled the coarser one off."""
+"""Below the first, a track's best template is fitted again at the finest level alone, and below the
+second all are. Glare or something in front may have pulled the coarser level off."""
 _STRAIN_SD = 0.07
-"""From one frame to the next. A fit that changes much more has latched on to something else."""
+"""Of a warp's shape between frames. A fit that changes much more has slipped off its object."""
 
 
 def align_rough(proposals: Fits, search: Search) -> Fits:
@@ -43,26 +44,23 @@ def align_rough(proposals: Fits, search: Search) -> Fits:
         return proposals
     verifier, catalogue = search.verifier, search.catalogue
     coarse = verifier.fit(proposals, COARSE).hopeful()
+    # At each promising place, try other templates and sizes too.
     places = leaders(*catalogue.boxes_and_labels(coarse), True)
-    heads = np.flatnonzero(
+    winners = np.flatnonzero(
         (places == np.arange(len(coarse))) & (coarse.log_odds > _PROMISING_LOG_ODDS)
     )
-    others = other_templates(coarse, places, heads, verifier, catalogue)
-    others = Fits.joined([others, resized(coarse[heads], _WIDER_OR_TALLER)])
+    others = other_templates(coarse, places, winners, verifier, catalogue)
+    others = Fits.joined([others, resized(coarse[winners], _WIDER_OR_TALLER)])
     fits = Fits.joined([coarse, verifier.fit(others, COARSE)])
     # A repeating print is blurred away at the coarse level, and its votes are spread thin.
     firsts = proposals[:_REPEATING_TRIES]
     repeating = firsts[
-        np.flatnonzero(
-            [
-                any(isnan(r.roll_rad) for r in catalogue.repeats(t))
-                for t in firsts.templates.tolist()
-            ]
-        )
+        np.flatnonzero([_is_periodic(t, catalogue) for t in firsts.templates.tolist()])
     ]
     fits = verifier.fit(Fits.joined([_best_at_each_place(fits, catalogue), repeating]), MEDIUM)
     fits = _best_at_each_place(fits, catalogue)
     fits = verifier.fit(Fits.joined([fits, outlined(fits, verifier, catalogue)]), FINE)
+    # Well supported proposals that came to nothing get a second chance at the finer levels.
     trusted = Fits.joined([proposals[proposals.supports > _TRUSTED_SUPPORT], repeating])
     doubted = _unconfirmed(trusted, fits, catalogue)
     clear = doubted[(doubted.supports > CLEAR_SUPPORT) & catalogue.grids.flat[doubted.templates]]
@@ -86,6 +84,11 @@ def align_tracked(starts: Fits, search: Search) -> Fits:
     surprises = squared_strains(starts.warps, fits.warps) / (2 * _STRAIN_SD**2)
     fits = changed(fits, prior_log_odds=fits.prior_log_odds - surprises)
     return fits[np.isfinite(fits.posterior_log_odds)]
+
+
+def _is_periodic(template: int, catalogue: Catalogue) -> bool:
+    """Whether its print fits itself again after a shift, as a chessboard's does."""
+    return any(isnan(repeat.roll_rad) for repeat in catalogue.repeats(template))
 
 
 def _unconfirmed(trusted: Fits, fits: Fits, catalogue: Catalogue) -> Fits:

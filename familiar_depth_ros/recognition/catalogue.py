@@ -37,7 +37,7 @@ class Catalogue:
         categories: CategoryModel | None = None,
     ) -> None:
         self.objects, self.database = objects, database
-        self.category_finder = MemberFinder(categories, objects) if categories else None
+        self.member_finder = MemberFinder(categories, objects) if categories else None
         self.templates = [template for known in objects for template in known.templates]
         self.labels = np.repeat(np.arange(len(objects)), [len(o.templates) for o in objects])
         self.rigid = np.array([not objects[label].category for label in self.labels], bool)

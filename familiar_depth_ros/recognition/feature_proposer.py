@@ -42,7 +42,7 @@ _FEATURE_LEVER_UNITS = 0.3
 
 
 def propose_by_features(search: Search) -> Proposals:
-    """Proposals for verification: all that are well supported, and a few long shots.
+    """Proposals for alignment: all that are well supported, and a few weak ones ("long shots").
 
     A false proposal costs only time here, so a feature votes for all of its neighbours in the
     database. One pixel of the frame weighs each vote, and then a thumbnail weighs the best.
@@ -70,9 +70,8 @@ def propose_by_features(search: Search) -> Proposals:
     ).ravel()
     firsts = np.zeros(len(weights), bool)
     per_feature = prediction.neighbours.shape[1]
-    firsts[weights.reshape(-1, per_feature).argmax(1) + np.arange(len(features)) * per_feature] = (
-        True
-    )
+    best_ranks = weights.reshape(-1, per_feature).argmax(1)
+    firsts[best_ranks + np.arange(len(features)) * per_feature] = True
     chosen = _best_votes(weights, firsts, quota(*_THUMBNAILS))
     matches = prediction.neighbours.ravel()[chosen]
     templates = catalogue.voting_templates[matches]

@@ -18,7 +18,7 @@ from ..support.arrays import Image
 
 _LEAST_RIVAL_SHARE = 0.05  # Of the best name's score: below it a name hardly widens the depth.
 _MOST_RIVALS = 3  # As many as suppression keeps.
-_SMALLEST_SIDE_PX = 8  # One pixel for each HOG cell: a smaller box cannot be followed.
+_SMALLEST_SIDE_PX = 8  # One pixel for each HOG cell: a smaller box cannot be tracked.
 _ONE_TEMPLATE_SD = 0.18
 """The relative error that one template leaves in a box's size. More templates average it out."""
 
@@ -52,7 +52,7 @@ class MemberFinder:
         """
         earlier = None
         if near is not None:
-            earlier = np.reshape([found.box for found in near if self._can_follow(found)], (-1, 4))
+            earlier = np.reshape([found.box for found in near if self._can_track(found)], (-1, 4))
         boxes, box_sds, scores = self._finder.find(image, earlier, threshold)
         places = [
             self._named(Box(*b), s) for b, s in zip(boxes.tolist(), scores.tolist(), strict=True)
@@ -70,7 +70,7 @@ class MemberFinder:
         found = [self._with_rivals([next(located) for _ in names]) for names in places]
         return sorted(found, key=lambda detection: -detection.score)
 
-    def _can_follow(self, found: Detection) -> bool:
+    def _can_track(self, found: Detection) -> bool:
         box = found.box
         return found.name in self._names and min(box.width, box.height) >= _SMALLEST_SIDE_PX
 

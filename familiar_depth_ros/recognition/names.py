@@ -14,9 +14,10 @@ from .suppression import MIN_RIVAL_SCORE
 _MEMORY_S = 5.0
 """Long enough to back away from an object, and short enough to notice that it was swapped."""
 _TIE_WEIGHT = 0.1
-"""Beside a frame's log odds between its best two names."""
+"""The weight of a frame whose best two names tie. The log odds between them add to it."""
 _TIED_SHARE = 0.57
-"""For the leader, if a frame has as much. Two names at under a half each would hide the object."""
+"""The least share of the leading name, if this frame's best has as much. Two names at under a half
+each would hide the object."""
 
 
 class NameEvidence:

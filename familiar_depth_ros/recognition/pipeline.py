@@ -1,5 +1,13 @@
 """The one way from a frame to its objects: propose, align, pose, score, suppress.
 
+`find` does the first two steps, and `resolve` the other three. Three types pass along:
+
+- `Fits` are templates, each with a warp into the frame. Proposers guess them, and `cascade.py`
+  aligns them.
+- A `Hypothesis` is one name at one place, with its fits. A place is a cluster of boxes that overlap
+  too much to be two objects.
+- A `Detection` is the hypothesis that has won its place. The other names there are its rivals.
+
 A still goes through it once. A video adds its tracks as one more proposer; see `video.py`.
 """
 
@@ -17,16 +25,22 @@ from .cues import examine
 from .feature_proposer import propose_by_features
 from .hypothesis import Hypothesis, group_fits
 from .lookalikes import settle_repeats
-from .members import propose_members
 from .scoring import score
-from .search import Proposer, Search
+from .search import Proposals, Proposer, Search
 from .suppression import contenders, suppress
+
+
+def propose_members(search: Search) -> Proposals:
+    """The categories' members. Their own classifier scores each, so none is aligned."""
+    found = search.members(search.settings.threshold)
+    return Proposals(hypotheses=list(map(Hypothesis.of, found)))
+
 
 PROPOSERS: dict[str, tuple[Proposer, ...]] = {
     "verified": (propose_by_features, propose_blobs, propose_members),
     "votes": (propose_by_votes,),
 }
-"""Of a full search, for each `DetectorSettings.method`."""
+"""The proposers of a full search, for each `DetectorSettings.method`."""
 
 _WORTH_SHARING = 4
 """So many poses take long enough to be split between two threads."""

@@ -1,6 +1,6 @@
 """When and where to search for new objects.
 
-A search costs as much as following for several frames. So it runs a few times a second on another
+A search costs as much as tracking for several frames. So it runs a few times a second on another
 thread, and only where the picture has changed. It is always collected after the same time by the
 stamps, however long it took, so that results are repeatable.
 """
@@ -27,7 +27,7 @@ from .track_proposer import Memory
 
 _PERIOD_S, _SHORTEST_PERIOD_S = 0.39, 0.13
 """Between searches of a picture that changes all over. A part is searched as much more often as
-it is smaller, so that searching takes about a third of the time of following."""
+it is smaller, so that searching takes about a third of the time of tracking."""
 _LATENCY_S = 0.06
 """The time that a search is given: 2 frames at 30 Hz."""
 _IDLE_PERIOD_S = 2.0
@@ -40,7 +40,7 @@ others, and objects are gone again before a search on another thread could repor
 _JOLT_PERIOD_S = 0.26
 """Between searches of all of such a picture. In between, only what is new in it is searched."""
 _NEW_VIEW_SHARE = 0.1
-"""Likewise. A camera that has swung so far since the last search does not wait for the period."""
+"""Of the picture's longer side. After such a swing, the next search does not wait its period."""
 
 _CHANGED_GREY_LEVELS = 5.0
 """In the mean of a thumbnail's cell: well above a sensor's noise and a codec's."""
@@ -48,7 +48,7 @@ _MARGIN_CELLS = 5
 """Around a change, for the surroundings that features need."""
 _OUTWARDS = np.array([-1, -1, 1, 1])
 _NEW_GREY_LEVELS = 40.0
-"""The same after a jolt, which also changes the blur and the exposure."""
+"""The least change of a cell that counts after a jolt, which also alters blur and exposure."""
 _LEAST_STRIP_SHARE = 0.012
 """Of the picture's longer side. A thinner strip at its edge waits for the next search of all."""
 _DOUBT_MARGIN_CELLS = 3
@@ -57,9 +57,11 @@ _DOUBT_MARGIN_CELLS = 3
 
 @dataclass(eq=False)
 class _Running:
+    """A search on another thread, the frame that it works on, and how many have come since."""
+
     hypotheses: Future[list[Hypothesis]]
     search: Search
-    frame: IntegralImage
+    pixels: IntegralImage
     viewpoint: Viewpoint
     frames: int = 0
 
@@ -74,13 +76,13 @@ class Schedule:
         self._shift_px = np.zeros(2)
 
     def collect(self, tracker: Tracker) -> dict[Track, Memory]:
-        """What a search that is due has found, as tracks without ids, where they were then."""
+        """The results of the search on the other thread, once its time is up.
+
+        They are tracks without ids, at their places in the frame that was searched.
+        """
         if tracker.step.afresh:
             self._running = self._searched = None
-        self._viewpoint, self._shift_px = (
-            tracker.scene.viewpoint,
-            self._shift_px + tracker.scene.shift_px,
-        )
+        self._shift_px = self._shift_px + tracker.camera_motion.shift_px
         self._since_s += tracker.step.duration_s
         self._since_whole_s += tracker.step.duration_s
         running = self._running
@@ -94,24 +96,26 @@ class Schedule:
         found = suppress(running.hypotheses.result(), search.settings, search.frame.size_px)
         boxes = np.array([each.detection.box for each in found], float).reshape(-1, 4)
         newcomers = {}
-        for each, patch in zip(found, running.frame.cut(boxes), strict=True):
-            track = Track(each.detection, running.viewpoint, is_rigid=bool(each.fits), patch=patch)
+        for each, patch in zip(found, running.pixels.cut(boxes), strict=True):
+            track = Track(each.detection, running.viewpoint, is_rigid=each.is_rigid, patch=patch)
             track.unseen_s, track.unseen_frames = self._since_s, running.frames
             newcomers[track] = Memory()
             newcomers[track].learn(each, patch)
         return newcomers
 
     def cannot_wait(self, tracker: Tracker) -> bool:
-        """Whether following would miss too much of the newest frame."""
-        if self._searched is None or tracker.frame is None:
+        """Whether the newest frame must be searched at once, as tracking would miss too much."""
+        if self._searched is None or tracker.pixels is None:
             return True
         is_due = is_jolt(tracker) and self._since_whole_s >= _JOLT_PERIOD_S
-        is_abrupt = is_due or tracker.scene.is_cut or tracker.step.duration_s >= _SLOW_STEP_S
-        return is_abrupt and self._area(tracker.frame) is not None
+        is_abrupt = (
+            is_due or tracker.camera_motion.is_cut or tracker.step.duration_s >= _SLOW_STEP_S
+        )
+        return is_abrupt and self._area(tracker.pixels) is not None
 
-    def search_now(self, search: Search, frame: IntegralImage) -> list[Hypothesis]:
+    def search_now(self, search: Search, pixels: IntegralImage) -> list[Hypothesis]:
         """Search the whole frame, and wait for it."""
-        self._begin(frame, whole=True)
+        self._begin(pixels, whole=True)
         self._running = None
         return find(search)
 
@@ -122,57 +126,63 @@ class Schedule:
 
         New is the strip that the jolt has uncovered, and what the camera's motion does not explain.
         """
-        frame, scene = tracker.frame, tracker.scene
-        assert frame
+        pixels, motion = tracker.pixels, tracker.camera_motion
+        assert pixels
         self._shift_px = np.zeros(2)
-        image, margin_px = Box(0, 0, *frame.size_px), _DOUBT_MARGIN_CELLS * frame.cell_px
+        image, margin_px = Box(0, 0, *pixels.size_px), _DOUBT_MARGIN_CELLS * pixels.cell_px
         areas = [Box(*(box + margin_px * _OUTWARDS).tolist()) for box in doubted]
         # Parallax changes thin lines along edges, and those are no objects.
-        changes = cv2.erode(scene.unexplained_changes(frame), np.ones((2, 2), np.uint8))
-        areas += filter(None, [_around(changes > _NEW_GREY_LEVELS, frame.size_px)])
-        for axis, shift_px in enumerate(scene.shift_px.tolist()):
-            if abs(shift_px) > _LEAST_STRIP_SHARE * max(frame.size_px):
+        changes = cv2.erode(motion.unexplained_changes(pixels), np.ones((2, 2), np.uint8))
+        areas += filter(None, [_around(changes > _NEW_GREY_LEVELS, pixels.size_px)])
+        for axis, shift_px in enumerate(motion.shift_px.tolist()):
+            if abs(shift_px) > _LEAST_STRIP_SHARE * max(pixels.size_px):
                 # The picture, moved out of itself until only the strip and a margin are left.
-                width_px, move_px = abs(shift_px) + _MARGIN_CELLS * frame.cell_px, [0.0, 0.0]
-                move_px[axis] = copysign(max(frame.size_px[axis] - width_px, 0), -shift_px)
+                width_px, move_px = abs(shift_px) + _MARGIN_CELLS * pixels.cell_px, [0.0, 0.0]
+                move_px[axis] = copysign(max(pixels.size_px[axis] - width_px, 0), -shift_px)
                 areas.append(image.shifted(*move_px))
         areas = [area.intersection(image) for area in areas]
         areas = [area for area in areas if min(area.width, area.height) > margin_px]
         return find(replace(search, areas=areas)) if areas else []
 
-    def search_if_due(self, search: Search, frame: IntegralImage) -> None:
-        """Start a search beside the caller, if it is time and there is anything new to search."""
-        swung = hypot(*self._shift_px) > _NEW_VIEW_SHARE * max(frame.size_px)
+    def search_if_due(self, search: Search, tracker: Tracker) -> None:
+        """Start a search on another thread, if it is time and anything in the frame is new."""
+        pixels = tracker.pixels
+        assert pixels
+        swung = hypot(*self._shift_px) > _NEW_VIEW_SHARE * max(pixels.size_px)
         if self._running or self._since_s < _SHORTEST_PERIOD_S:
             return
-        area, image = self._area(frame), Box(0, 0, *frame.size_px)
+        area, image = self._area(pixels), Box(0, 0, *pixels.size_px)
         if area and (swung or self._since_s >= _PERIOD_S * area.area / image.area):
-            self._begin(frame, whole=area == image)
+            self._begin(pixels, whole=area == image)
             # The copy is for callers who read each frame into one buffer.
             copy = replace(search.frame, image=search.frame.image.copy())
             own = replace(search, frame=copy, areas=[area])
             self._running = _Running(
-                Future(lambda: judge(own, find(own))), own, frame, self._viewpoint
+                Future(lambda: judge(own, find(own))), own, pixels, tracker.camera_motion.viewpoint
             )
 
-    def _begin(self, frame: IntegralImage, whole: bool) -> None:
-        self._searched = frame.thumbnail
+    def _begin(self, pixels: IntegralImage, whole: bool) -> None:
+        self._searched = pixels.thumbnail
         self._since_s, self._shift_px = 0.0, np.zeros(2)
         if whole:
             self._since_whole_s = 0.0
 
-    def _area(self, frame: IntegralImage) -> Box | None:
+    def _area(self, pixels: IntegralImage) -> Box | None:
         """Around all that has changed since the last search."""
-        image = Box(0, 0, *frame.size_px)
+        image = Box(0, 0, *pixels.size_px)
         if self._searched is None or self._since_whole_s >= _IDLE_PERIOD_S:
             return image
-        return _around(abs(frame.thumbnail - self._searched) > _CHANGED_GREY_LEVELS, frame.size_px)
+        return _around(
+            abs(pixels.thumbnail - self._searched) > _CHANGED_GREY_LEVELS, pixels.size_px
+        )
 
 
 def is_jolt(tracker: Tracker) -> bool:
-    """Whether the camera has swung far since the frame before."""
-    frame = tracker.frame
-    return bool(frame and hypot(*tracker.scene.shift_px) > _JOLT_SHARE * max(frame.size_px))
+    """Whether there was a jolt: the camera has swung far since the frame before."""
+    pixels = tracker.pixels
+    return bool(
+        pixels and hypot(*tracker.camera_motion.shift_px) > _JOLT_SHARE * max(pixels.size_px)
+    )
 
 
 def _around(cells: Flags, size_px: tuple[int, int]) -> Box | None:

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..alignment.frame import Frame
 from ..alignment.verification import Fits, Verifier
+from ..detection import Detection
 from ..features.sift import Features, extract_features
 from ..geometry.boxes import Box
 from ..settings import DetectorSettings
@@ -20,7 +21,7 @@ from .hypothesis import Hypothesis
 
 @dataclass(frozen=True, eq=False)
 class Search:
-    """What every stage needs.
+    """What every stage needs: the frame, what to look for in it, and the settings.
 
     Attributes:
         areas: In whole pixels. If there are any, features are taken only there.
@@ -37,11 +38,11 @@ class Search:
 
     @property
     def share(self) -> float:
-        """Of the frame, in which features are taken."""
+        """The share of the frame's area in which features are taken."""
         return sum(area.area for area in self.areas) / prod(self.frame.size_px) or 1.0
 
     def features(self, points_per_cell: tuple[int, int]) -> Features:
-        """Where areas overlap, those of the first."""
+        """The SIFT features of the areas or of the whole frame. An overlap is taken only once."""
         parts, sift = [], self.catalogue.database.sift
         taken = np.zeros(self.frame.image.shape[:2], bool) if len(self.areas) > 1 else None
         for area in self.areas or [Box(0, 0, *self.frame.size_px)]:
@@ -55,6 +56,12 @@ class Search:
                 taken[part] = True
         return Features.joined(parts)
 
+    def members(self, threshold: float, near: Sequence[Detection] | None = None) -> list[Detection]:
+        """The categories' members that reach `threshold`: anywhere, or only `near` these."""
+        if not (finder := self.catalogue.member_finder):
+            return []
+        return finder.find(self.frame.image, self.frame.camera, near, threshold, self.settings)
+
 
 class Proposals(NamedTuple):
     """Where objects may be.
@@ -62,7 +69,7 @@ class Proposals(NamedTuple):
     Attributes:
         rough: Templates at guessed places, of which most are wrong.
         tracked: Templates at the places where their tracks expect them.
-        hypotheses: What needs no alignment, since its proposer has judged and located it.
+        hypotheses: What needs no alignment, since its proposer has scored and located it.
     """
 
     rough: Fits = Fits.none()

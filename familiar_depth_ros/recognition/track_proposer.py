@@ -17,7 +17,6 @@ from ..support.arrays import Floats
 from ..support.records import changed
 from ..tracking.track import Track
 from .hypothesis import Hypothesis
-from .members import find_members
 from .names import NameEvidence
 from .search import Proposals, Search
 from .trust import Trust
@@ -70,9 +69,9 @@ def propose_tracks(
 
 
 def _by_print(track: Track, search: Search) -> Hypothesis | None:
-    """A printed solid needs no templates, which cannot follow it as it turns or is half hidden.
+    """A printed solid, fitted from its last pose. Templates would lose it as it turns or is hidden.
 
-    Only they tell look-alikes apart, though.
+    None for any other object, and for one with rivals: only templates tell look-alikes apart.
     """
     box, locator = Box(*track.box.tolist()), search.catalogue.locator
     if track.seen.rivals or not (posed := locator.track(track.seen, box, search.frame)):
@@ -98,7 +97,7 @@ def _members(memories: Mapping[Track, Memory], search: Search) -> list[Hypothesi
         return []
     near = [changed(track.seen, box=Box(*track.box.tolist())) for track in memories]
     hypotheses = []
-    for found in find_members(search, search.settings.threshold * _FAINT_SHARE, near):
+    for found in search.members(search.settings.threshold * _FAINT_SHARE, near):
         priors = [
             memory.prior_log_odds
             for memory, expected in zip(memories.values(), near, strict=True)

@@ -1,7 +1,7 @@
 """What an object's past adds to the evidence of the newest frame.
 
-An object that was plain to see earns log odds that carry it through blur and glare. They count
-only while its place still looks like its reference, the patch of the frame that earned them.
+An object that fitted well gets prior log odds, which carry it through blur and glare. They count
+only while its place still looks like its reference: its patch in the frame where it fitted so well.
 """
 
 from dataclasses import dataclass
@@ -10,17 +10,17 @@ from math import inf
 from ..support.arrays import Floats
 
 _TRUSTED_LOG_ODDS, _TRUST_SHARE, _MAX_TRUST = 3.0, 0.8, 4.5
-"""Most of what a fit has beyond the odds that strangers reach."""
+"""The prior is this share of the log odds beyond those that distractors reach, up to a limit."""
 _TRUSTED_MEMBER_LOG_ODDS, _MAX_MEMBER_TRUST = 1.5, 2.0
 """The same for a member of a category, whose odds are lower."""
 _MISTRUST = 3.0
-"""Against a place that looks different: a fit that is refined frame after frame can latch on to
-anything."""
+"""The log odds against a place that no longer looks like its reference. A fit that is refined frame
+after frame can latch on to anything."""
 _FADE_LOG_ODDS_PER_S = (0.2, 3.0)
 """While an object looks like its reference, and while it does not. The second lets a turning object
 take a new reference, but is slower than the evidence falls while something slides in front."""
 _UNLIKE, _ALIKE = 0.45, 0.75
-"""Correlations with it. A search finds the first in any clutter; blur leaves the second."""
+"""Correlations with the reference. Any clutter reaches the first; a blurred object the second."""
 
 
 @dataclass(eq=False)
@@ -45,7 +45,7 @@ class Trust:
         return self.likeness > _UNLIKE
 
     def prior_log_odds(self, is_fitted: bool) -> float:
-        """For a single object's fits, or else for a member of a category."""
+        """The prior of a single object if `is_fitted`, and else of a category's member."""
         if self.reference is None:
             return 0.0
         alike = _within((self.likeness - _UNLIKE) / (_ALIKE - _UNLIKE), 1.0)

@@ -27,7 +27,7 @@ _SURE_SCORE = 0.8
 """A new object with less waits for a second frame, which most false ones never get."""
 
 
-class Video:
+class VideoPipeline:
     """One camera's frames under one model. The `tracker`, and so the ids, may outlast the model."""
 
     def __init__(self, tracker: Tracker) -> None:
@@ -37,13 +37,15 @@ class Video:
     def detect(self, search: Search) -> list[Detection]:
         """The next frame's objects that reach the threshold, best first."""
         tracker, frame = self._tracker, search.frame
+        # Predict where the tracks are. Objects that a background search has found join them.
         tracker.advance(frame.image, frame.camera, frame.stamp_s, frame.camera_pose)
         newcomers = self._schedule.collect(tracker)
         tracker.predict(list(newcomers))
         known = self._memories | newcomers
         self._memories = {track: known.get(track) or Memory() for track in tracker.tracks}
-        self._compare_references()
+        self._update_trust()
 
+        # Run the pipeline. A track at rest keeps its last detection, and is not measured again.
         resting, hypotheses = self._find(search, may_rest=not newcomers)
         hypotheses = [
             each
@@ -51,6 +53,7 @@ class Video:
             if not any(_shows(each, track.seen) for track in resting)
         ]
 
+        # Associate the results with the tracks, settle their names, and filter them.
         tracks = tracker.assign([each.detection for each in hypotheses], resting)
         named = []
         for track, each in zip(tracks, hypotheses, strict=True):
@@ -68,9 +71,9 @@ class Video:
         )
         return sorted(likely, key=lambda found: -found.score)
 
-    def _compare_references(self) -> None:
-        """Tell each track's trust how much its place now looks like its reference patch."""
-        older, pixels = [], self._tracker.frame
+    def _update_trust(self) -> None:
+        """Age each track's trust, and correlate its reference patch with the newest frame."""
+        older, pixels = [], self._tracker.pixels
         assert pixels
         for track, memory in self._memories.items():
             memory.trust.fade(self._tracker.step.duration_s)
@@ -86,31 +89,31 @@ class Video:
 
     def _find(self, search: Search, may_rest: bool) -> tuple[list[Track], list[Hypothesis]]:
         """The tracks whose pixels have not changed, and hypotheses of all other objects."""
-        tracker, schedule, pixels = self._tracker, self._schedule, self._tracker.frame
+        tracker, schedule, pixels = self._tracker, self._schedule, self._tracker.pixels
         assert pixels
 
-        def follow(tracks: Sequence[Track]) -> list[Hypothesis]:
+        def refit(tracks: Sequence[Track]) -> list[Hypothesis]:
             return find(search, [partial(propose_tracks, tracks, self._memories)])
 
         urgent = schedule.cannot_wait(tracker)
         resting = at_rest(tracker.tracks, pixels) if may_rest and not urgent else []
         moving = [track for track in tracker.tracks if track not in resting]
-        followed = follow(moving)
-        if urgent or any(self._has_vanished(track, followed) for track in moving):
+        tracked = refit(moving)
+        if urgent or any(self._has_vanished(track, tracked) for track in moving):
             searched = schedule.search_now(search, pixels)
-            return [], merged([*followed, *follow(resting), *searched], search.catalogue)
+            return [], merged([*tracked, *refit(resting), *searched], search.catalogue)
         if is_jolt(tracker):
-            new = schedule.search_new(search, tracker, _doubted(moving, followed))
-            return resting, merged([*followed, *new], search.catalogue) if new else followed
-        schedule.search_if_due(search, pixels)
-        return resting, followed
+            new = schedule.search_new(search, tracker, _doubted(moving, tracked))
+            return resting, merged([*tracked, *new], search.catalogue) if new else tracked
+        schedule.search_if_due(search, tracker)
+        return resting, tracked
 
     def _has_vanished(self, track: Track, hypotheses: Sequence[Hypothesis]) -> bool:
         """Whether an object that was plain to see a frame ago is gone."""
         was_plain = self._memories[track].trust.log_odds >= _PLAIN_LOG_ODDS
         if track.unseen_frames > 1 or not track.id or not was_plain:
             return False
-        box, pixels = Box(*track.box.tolist()), self._tracker.frame
+        box, pixels = Box(*track.box.tolist()), self._tracker.pixels
         assert pixels
         if box.intersection(Box(0, 0, *pixels.size_px)).area < _IN_VIEW_SHARE * box.area:
             return False
@@ -119,7 +122,7 @@ class Video:
 
 
 def _doubted(tracks: Sequence[Track], hypotheses: Sequence[Hypothesis]) -> list[Box]:
-    """Where the tracks should be that no hypothesis shows plainly. Another template may."""
+    """The predicted boxes of the tracks that fitted poorly, where another template may fit."""
     plain = [each.detection.box for each in hypotheses if each.log_odds >= _PLAIN_LOG_ODDS]
     boxes = (Box(*track.box.tolist()) for track in tracks)
     return [box for box in boxes if not any(same_object(box, other) for other in plain)]

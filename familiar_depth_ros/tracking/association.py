@@ -14,7 +14,7 @@ _CENTRE_SD_SIZES = 0.15
 _LOG_SIZE_SD = 0.25
 """Wide, because a box shrinks when something cuts it."""
 _WANDER_SIZES_PER_S = 2.0
-"""What is added to the first where the pixels have not shown where the object went."""
+"""Added to `_CENTRE_SD_SIZES` for each second unseen, if the track's patch was not found."""
 _MAX_CENTRE_SD_SIZES = 0.6
 _FOUND_CORRELATION = 0.7
 _SLIVER_PX = 1.0
@@ -25,7 +25,7 @@ _OTHER_NAME_COST = 8.0
 """A network that wavers between car and truck keeps its track, if the box stays where it is."""
 _JUNIOR_COST = 2.0
 _WEAKER_COST = 2.0
-"""Times one less the score: of two boxes of one object, the stronger continues its track."""
+"""Times 1 - score: of two boxes of one object, the stronger continues its track."""
 _FORBIDDEN = 1e6
 
 
@@ -66,7 +66,9 @@ def pair_off(costs: Floats, max_cost: float) -> list[tuple[int, int]]:
 
 def _track_cost(track: Track) -> float:
     """Of two tracks at one place, the one that is longer known and was just reported goes on."""
-    return _JUNIOR_COST * ((track.unseen_frames > 1) + (track.drift is None) + (not track.id))
+    return _JUNIOR_COST * (
+        (track.unseen_frames > 1) + (track.image_velocity is None) + (not track.id)
+    )
 
 
 def _box_costs(tracks: Sequence[Track], boxes: Floats, size_px: tuple[float, float]) -> Floats:

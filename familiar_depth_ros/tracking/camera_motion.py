@@ -35,14 +35,14 @@ class Viewpoint:
     """The camera in one frame. Sums run from the first frame, so only their differences matter.
 
     Attributes:
-        camera: A usual one stands in if there is no calibration.
+        camera: Its calibration, or a typical one if there is none.
         pose: Of the optical centre in the fixed frame, if it is known.
         rotation: (3, 3): the optical frame's axes in a frame that does not turn.
         rotation_variance: The sum of that rotation's errors about each axis, in rad².
         shift_px: The sum of the picture's shifts that the rotation does not explain.
         path_m, turned_rad: The sums of the poses' steps, with which their drift grows.
         speed_mps, turn_rate_rad_s: Of the last step; 0 without poses.
-        seen_turn_rad_s: (3,): the rate of turn of late, as far as only the picture has shown it.
+        seen_turn_rad_s: (3,): the recent rate of turn, if the picture and not a pose gave it.
     """
 
     camera: Camera
@@ -77,7 +77,7 @@ class Viewpoint:
 
 
 class CameraMotion:
-    """Follows one camera from frame to frame.
+    """The motion of one camera from frame to frame.
 
     Attributes:
         viewpoint: In the newest frame.
@@ -97,7 +97,7 @@ class CameraMotion:
     def advance(
         self,
         step: Step,
-        frame: IntegralImage | None,
+        pixels: IntegralImage | None,
         camera: Camera,
         pose: Pose | None,
         boxes: Floats,
@@ -106,9 +106,9 @@ class CameraMotion:
         self.shift_px, self.is_cut = np.zeros(2), False
         if step.is_repeat:
             return
-        self._match_picture(frame)
+        self._match_picture(pixels)
         before, thumbnail = self.viewpoint, self._thumbnail
-        self._thumbnail, self._before = frame and frame.thumbnail, (thumbnail, before)
+        self._thumbnail, self._before = pixels and pixels.thumbnail, (thumbnail, before)
         duration_s = max(step.picture_step_s, step.period_s / 2)  # Against stamps that are bunched.
         kept = _SEEN_TURN_MEMORY_S / (_SEEN_TURN_MEMORY_S + duration_s)
         now = replace(
@@ -124,9 +124,15 @@ class CameraMotion:
             self.viewpoint = self._by_pose(now, pose, duration_s)
             return
         turn = None
-        if frame and thumbnail is not None and len(boxes) and not self.is_cut:
+        if pixels and thumbnail is not None and len(boxes) and not self.is_cut:
             turn = image_rotation(
-                thumbnail, frame.thumbnail, frame.cell_px, camera, boxes, self.shift_px, duration_s
+                thumbnail,
+                pixels.thumbnail,
+                pixels.cell_px,
+                camera,
+                boxes,
+                self.shift_px,
+                duration_s,
             )
         if turn is None or turn.variance > (_MOST_TURN_SD_RAD_S * duration_s) ** 2:
             self.viewpoint = replace(now, shift_px=now.shift_px + self.shift_px)
@@ -142,34 +148,34 @@ class CameraMotion:
             seen_turn_rad_s=now.seen_turn_rad_s + (1 - kept) / duration_s * turn.vector,
         )
 
-    def unexplained_changes(self, frame: IntegralImage) -> Floats:
+    def unexplained_changes(self, pixels: IntegralImage) -> Floats:
         """In grey levels, for each cell of the newest frame's thumbnail: how far it is from what
         the frame before and the camera's motion predict. It is 0 where that frame did not reach."""
         (thumbnail, before), now = self._before, self.viewpoint
         assert thumbnail is not None
-        lens = np.diag([1, 1, frame.cell_px]) @ now.camera.matrix
+        lens = np.diag([1, 1, pixels.cell_px]) @ now.camera.matrix
         warp = lens @ now.motion_from(before, False)[0] @ np.linalg.inv(lens)
         # The middle goes where the whole picture went, whatever a step sideways has added.
         middle = np.array([thumbnail.shape[::-1]]) / 2
-        rest = middle + self.shift_px / frame.cell_px - warp_points(warp, middle)
+        rest = middle + self.shift_px / pixels.cell_px - warp_points(warp, middle)
         warp[:2] += rest.T * warp[2]
         expected = cv2.warpPerspective(thumbnail, warp, thumbnail.shape[::-1], borderValue=_UNSEEN)
         # Parallax and the lens move a cell a little further, so any neighbour may explain it.
         darkest, brightest = cv2.erode(expected, _NEIGHBOURS), cv2.dilate(expected, _NEIGHBOURS)
-        change = np.maximum(darkest - frame.thumbnail, frame.thumbnail - brightest)
+        change = np.maximum(darkest - pixels.thumbnail, pixels.thumbnail - brightest)
         return np.where(darkest >= 0, change, np.float32(0))
 
-    def _match_picture(self, frame: IntegralImage | None) -> None:
-        if frame is None:
+    def _match_picture(self, pixels: IntegralImage | None) -> None:
+        if pixels is None:
             self._patch = None
             return
-        whole = np.array([[0.0, 0.0, *frame.size_px]])
+        whole = np.array([[0.0, 0.0, *pixels.size_px]])
         if self._patch is not None:
-            (box,), (correlation,), _ = frame.match(self._patch, whole)
+            (box,), (correlation,), _ = pixels.match(self._patch, whole)
             self.is_cut = correlation < _SAME_SCENE_CORRELATION
             if not self.is_cut:
                 self.shift_px = (box[:2] + box[2:] - whole[0, 2:]) / 2
-        self._patch = frame.cut(whole)
+        self._patch = pixels.cut(whole)
 
     def _by_pose(self, now: Viewpoint, pose: Pose, duration_s: float) -> Viewpoint:
         last, self._last_pose = self._last_pose, pose

@@ -23,7 +23,7 @@ from .motion_filter import ERROR_LASTS_S, IN_WORLD, RELATIVE, UNKNOWN_VARIANCE, 
 from .orientation import FRESH_SHARE, OrientationFilter
 
 _SCALE_DRIFT = 0.01
-"""The relative error that following the growth alone adds to the depth within one second."""
+"""The relative error that integrating the growth alone adds to the depth within one second."""
 _GROWTH_BIAS = 0.25
 """The share by which the growth may be off throughout, from an object's relief and background."""
 _FORESHORTENING = 0.4
@@ -74,7 +74,7 @@ class Estimate:
     def update(
         self, found: Detection, seen: Measurement, viewpoint: Viewpoint, step: Step
     ) -> dict[str, Any]:
-        """Take in a frame; the fields of its detection that the track knows better."""
+        """Take in a frame, and return filtered values for some fields of its `Detection`."""
         last = self._last
         if not (last and (last.unit, last.posed_name) == (seen.unit, seen.posed_name)):
             self._begin(seen, viewpoint)
@@ -144,7 +144,7 @@ class Estimate:
             self._variance = max(self._best_variance + self._disagreement**2, unsettled)
 
     def _world_filter(self, seen: Measurement, viewpoint: Viewpoint) -> list[MotionFilter]:
-        """The one in the fixed frame, if this frame can feed it. It waits through a short gap."""
+        """The fixed frame's filter, or none if this frame lacks a camera pose or a metric depth."""
         if self._world and viewpoint.time_s - self._world.viewpoint.time_s > _LONGEST_POSE_GAP_S:
             self._world = None
         if viewpoint.pose is None or seen.unit != "m":
@@ -170,7 +170,7 @@ class Estimate:
         return FRESH_SHARE * seen.variance, max(excess - _SCALE_DRIFT**2, 0.0) * is_carried
 
     def _box_noise(self, seen: Measurement) -> tuple[float, float]:
-        """Likewise for a familiar size, by how its frame compares with the best one so far."""
+        """The same two variances for a box's depth, by comparison with the best frame so far."""
         penalty = seen.variance + _CUT_VARIANCE * (1 - seen.whole)
         if penalty < self._best_penalty:
             if isfinite(self._best_penalty):  # The old scale was worse than it seemed.
@@ -186,7 +186,10 @@ class Estimate:
     def _speeds(
         self, position_m: Vector, seen: Measurement, viewpoint: Viewpoint
     ) -> dict[str, Any]:
-        """The error of scale adds to the speeds', but cancels in the time to collision."""
+        """The fields of motion relative to the camera, and in the fixed frame if that is known.
+
+        The error of scale adds to the speeds' errors, but cancels in the time to collision.
+        """
         rates, variances = self._rates.tolist(), self._rate_covariance.diagonal().tolist()
         (x, y), (about_x, about_y, _) = seen.ray, viewpoint.seen_turn_rad_s.tolist()
         for axis, rate in enumerate((about_y, about_x, y * about_x - x * about_y)):
@@ -212,7 +215,8 @@ class Estimate:
         return fields | self._world_speeds(depth_m, viewpoint) if isfinite(vx + vy + vz) else fields
 
     def _world_speeds(self, depth_m: float, viewpoint: Viewpoint) -> dict[str, Any]:
-        """The errors of scale and of the odometry grow with the motion relative to the camera."""
+        """The velocity in the fixed frame. Its error grows with the motion relative to the camera,
+        through the errors of scale and of the odometry."""
         if not (self._world and viewpoint.pose and viewpoint.time_s > self._world_since_s):
             return {}
         rates, covariance, _ = self._world.moments()

@@ -32,15 +32,15 @@ def measure_growths(
     boxes: Floats,
     rays: Floats,
     patches: Floats,
-    frame: IntegralImage,
+    pixels: IntegralImage,
     now: Viewpoint,
 ) -> list[Growth]:
     """Each track's growth, after `Tracker.predict`. Keyframes that are due are replaced.
 
     Args:
-        boxes, rays, patches: Of the tracks' detections in `frame`, which become the new keyframes.
+        boxes, rays, patches: Of the tracks' detections in `pixels`, which become the new keyframes.
     """
-    found = _compare([t for t in tracks if t.keyframe and isfinite(t.growth_sd)], frame, now)
+    found = _compare([t for t in tracks if t.keyframe and isfinite(t.growth_sd)], pixels, now)
     growths = []
     for track, box, sides, patch in zip(tracks, boxes, rays, patches, strict=True):
         key, blur = track.keyframe, (_BLUR_SD_PX / (box[3] - box[1])) ** 2
@@ -60,7 +60,7 @@ def measure_growths(
 
 
 def _compare(
-    tracks: Sequence[Track], frame: IntegralImage, now: Viewpoint
+    tracks: Sequence[Track], pixels: IntegralImage, now: Viewpoint
 ) -> dict[Track, tuple[float, float, float]]:
     """For each keyframe that is found: the log growth, its variance and the correlation."""
     if not tracks:
@@ -73,7 +73,7 @@ def _compare(
     boxes = (moved[:, :1] + (boxes - seen[:, :1]) * scales).reshape(-1, 4)
     correlations, sds = np.array([(t.correlation, t.growth_sd) for t in tracks]).T
     if older := [i for i, key in enumerate(keys) if key.viewpoint is not tracks[i].viewpoint]:
-        boxes[older], correlations[older], sds[older] = frame.match(
+        boxes[older], correlations[older], sds[older] = pixels.match(
             np.array([keys[index].patch for index in older]), boxes[older]
         )
     rotations = np.array([now.motion_from(key.viewpoint, False)[0] for key in keys])

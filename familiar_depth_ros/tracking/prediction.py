@@ -1,7 +1,8 @@
 """Where the tracks' boxes are in a new frame.
 
-Most motion in a picture is the camera's, and sudden. So a box is first carried by the camera's
-motion, then by its own steady drift, and then aligned with the pixels around that place.
+Most motion in a picture is the camera's, and sudden. So a box is first moved to compensate
+for the camera's motion, then by its own velocity in the image, and then aligned with the pixels
+around that place.
 """
 
 from collections.abc import Sequence
@@ -19,7 +20,7 @@ _SOUGHT_S = 0.35
 """For so long a lost box is sought by its pixels. They soon change, and the search costs time."""
 _MAX_LOG_GROWTH = 0.7
 """In a prediction. It keeps a box that has been lost from growing without end."""
-_DRIFT_MEMORY_S = 0.05
+_VELOCITY_MEMORY_S = 0.05
 """Short: between two frames a hand-held camera may change its course."""
 _OUT_OF_SIGHT = np.array([-1e5, -1e5, 1.0, 1.0])
 """The middle and the size of a box that is behind the camera."""
@@ -29,26 +30,28 @@ _LONGEST_REST_S = 0.5
 
 
 def predict_boxes(
-    tracks: Sequence[Track], frame: IntegralImage | None, scene: CameraMotion
+    tracks: Sequence[Track], pixels: IntegralImage | None, motion: CameraMotion
 ) -> None:
     """Set each track's `box` in the newest frame, and what is known of it."""
     if not tracks:
         return
-    now = scene.viewpoint
+    now = motion.viewpoint
     still = [index for index, track in enumerate(tracks) if now.pose and track.stands_still]
-    carried, rolls_rad = _carried([*tracks, *(tracks[index] for index in still)], now, len(tracks))
-    drifted = _drifts(tracks) * [[track.unseen_s] for track in tracks]
-    places = carried[: len(tracks)].copy()
-    places[:, :2] += drifted[:, :2]
-    places[:, 2:] *= np.exp(np.clip(drifted[:, 2:], -_MAX_LOG_GROWTH, _MAX_LOG_GROWTH))
-    places[still] = carried[len(tracks) :]
+    compensated, rolls_rad = _compensated(
+        [*tracks, *(tracks[index] for index in still)], now, len(tracks)
+    )
+    own_motion = _image_velocities(tracks) * [[track.unseen_s] for track in tracks]
+    places = compensated[: len(tracks)].copy()
+    places[:, :2] += own_motion[:, :2]
+    places[:, 2:] *= np.exp(np.clip(own_motion[:, 2:], -_MAX_LOG_GROWTH, _MAX_LOG_GROWTH))
+    places[still] = compensated[len(tracks) :]
     boxes = np.hstack([places[:, :2] - places[:, 2:] / 2, places[:, :2] + places[:, 2:] / 2])
-    heights_px = carried[: len(tracks), 3].copy()
+    heights_px = compensated[: len(tracks), 3].copy()
     heights_px[still] = places[still, 3]
     for index, track in enumerate(tracks):
-        track.box, track.carried = boxes[index], carried[index]
+        track.box, track.compensated = boxes[index], compensated[index]
         track.roll_rad, track.height_px = float(rolls_rad[index]), float(heights_px[index])
-    if frame is None:
+    if pixels is None:
         return
     sought = [
         track
@@ -56,15 +59,15 @@ def predict_boxes(
         if track.patch is not None
         and (track.is_rigid or track.unseen_s < _SOUGHT_S or track.unseen_frames == 1)
     ]
-    _align(sought, frame, np.array([track.box for track in sought]))
-    if not scene.is_cut:
-        _retry_by_picture(sought, frame, scene)
+    _align(sought, pixels, np.array([track.box for track in sought]))
+    if not motion.is_cut:
+        _retry_by_picture(sought, pixels, motion)
 
 
-def _retry_by_picture(tracks: Sequence[Track], frame: IntegralImage, scene: CameraMotion) -> None:
+def _retry_by_picture(tracks: Sequence[Track], pixels: IntegralImage, motion: CameraMotion) -> None:
     """Odometry may jump, and a calibration may arrive late, but the picture does neither. So what
     they have sent to the wrong place is sought again where the whole picture has gone."""
-    now = scene.viewpoint
+    now = motion.viewpoint
     missed = [
         track
         for track in tracks
@@ -72,15 +75,15 @@ def _retry_by_picture(tracks: Sequence[Track], frame: IntegralImage, scene: Came
         and track.growth_sd == inf
         and (now.pose or now.camera != track.viewpoint.camera)
     ]
-    boxes = [track.seen.box.shifted(*scene.shift_px) for track in missed]
-    _align(missed, frame, np.array(boxes))
+    boxes = [track.seen.box.shifted(*motion.shift_px) for track in missed]
+    _align(missed, pixels, np.array(boxes))
     for track, box in zip(missed, boxes, strict=True):
         if track.growth_sd < inf:
-            track.carried = np.array([*box.centre, box.width, box.height])
+            track.compensated = np.array([*box.centre, box.width, box.height])
             track.roll_rad, track.height_px = 0.0, box.height
 
 
-def _carried(tracks: Sequence[Track], now: Viewpoint, still_from: int) -> tuple[Floats, Floats]:
+def _compensated(tracks: Sequence[Track], now: Viewpoint, still_from: int) -> tuple[Floats, Floats]:
     """The middles and sizes (n, 4) of the boxes after the camera's motion, and their rolls (n,).
 
     Only the tracks from the index `still_from` on are moved by the camera's translation too.
@@ -99,22 +102,29 @@ def _carried(tracks: Sequence[Track], now: Viewpoint, still_from: int) -> tuple[
     return np.where(known[:, None], places, _OUT_OF_SIGHT), np.where(known, rolls_rad, 0.0)
 
 
-def _drifts(tracks: Sequence[Track]) -> Floats:
-    """(n, 3). Single objects mostly stand still together, so a new one drifts as the others do."""
+def _image_velocities(tracks: Sequence[Track]) -> Floats:
+    """(n, 3). Single objects mostly stand still together, so a new one moves as the others do."""
     usual = none = np.zeros(3)
-    known = [track.drift for track in tracks if track.is_rigid and track.drift is not None]
-    if known and any(track.drift is None for track in tracks):
+    known = [
+        track.image_velocity
+        for track in tracks
+        if track.is_rigid and track.image_velocity is not None
+    ]
+    if known and any(track.image_velocity is None for track in tracks):
         usual = np.median(known, axis=0)
     return np.array(
-        [(usual if t.is_rigid else none) if t.drift is None else t.drift for t in tracks]
+        [
+            (usual if t.is_rigid else none) if t.image_velocity is None else t.image_velocity
+            for t in tracks
+        ]
     )
 
 
-def _align(tracks: Sequence[Track], frame: IntegralImage, expected: Floats) -> None:
+def _align(tracks: Sequence[Track], pixels: IntegralImage, expected: Floats) -> None:
     """Seek each track's patch around its (n, 4) expected box."""
     if not tracks:
         return
-    matches = frame.match(np.array([track.patch for track in tracks]), expected)
+    matches = pixels.match(np.array([track.patch for track in tracks]), expected)
     correlations, sds = matches.correlations.tolist(), matches.growth_sds.tolist()
     for track, box, correlation, sd in zip(tracks, matches.boxes, correlations, sds, strict=True):
         track.correlation = correlation
@@ -122,7 +132,7 @@ def _align(tracks: Sequence[Track], frame: IntegralImage, expected: Floats) -> N
             track.box, track.growth_sd = box, sd
 
 
-def at_rest(tracks: Sequence[Track], frame: IntegralImage) -> list[Track]:
+def at_rest(tracks: Sequence[Track], pixels: IntegralImage) -> list[Track]:
     """The tracks whose pixels are as when they were last measured, which need not be done again."""
     still = [
         track
@@ -135,7 +145,7 @@ def at_rest(tracks: Sequence[Track], frame: IntegralImage) -> list[Track]:
     ]
     if not still:
         return []
-    changes = frame.changes(
+    changes = pixels.changes(
         np.array([t.patch for t in still]), np.array([t.seen.box for t in still])
     )
     resting = [
@@ -146,9 +156,9 @@ def at_rest(tracks: Sequence[Track], frame: IntegralImage) -> list[Track]:
     return resting
 
 
-def update_drifts(tracks: Sequence[Track], boxes: Floats, period_s: float) -> None:
-    """Learn each track's drift from where the camera has carried it, and the (n, 4) box where it
-    is detected now. Stamps that are closer than half of `period_s` are not believed."""
+def update_image_velocities(tracks: Sequence[Track], boxes: Floats, period_s: float) -> None:
+    """Update each track's velocity from the gap between its compensated box and the (n, 4) box
+    where it is detected now. Stamps that are closer than half of `period_s` are not believed."""
     moved = [index for index, track in enumerate(tracks) if track.unseen_s]
     if not moved:
         return
@@ -156,11 +166,19 @@ def update_drifts(tracks: Sequence[Track], boxes: Floats, period_s: float) -> No
     # Pixels tell the motion better than a detector's boxes do.
     aligned = np.isfinite([track.growth_sd for track in tracks])
     now = np.where(aligned[:, None], [track.box for track in tracks], boxes[moved])
-    carried, changes = np.array([track.carried for track in tracks]), np.empty((len(tracks), 3))
-    changes[:, :2] = (now[:, :2] + now[:, 2:]) / 2 - carried[:, :2]
-    changes[:, 2] = np.log((now[:, 3] - now[:, 1]) / carried[:, 3]) * aligned
-    drifts, durations_s = _drifts(tracks), np.array([[track.unseen_s] for track in tracks])
-    memories_s = [[0.0 if track.drift is None else _DRIFT_MEMORY_S] for track in tracks]
-    drifts += (changes - drifts * durations_s) / np.maximum(durations_s + memories_s, period_s / 2)
-    for track, drift in zip(tracks, drifts, strict=True):
-        track.drift = drift
+    compensated, changes = (
+        np.array([track.compensated for track in tracks]),
+        np.empty((len(tracks), 3)),
+    )
+    changes[:, :2] = (now[:, :2] + now[:, 2:]) / 2 - compensated[:, :2]
+    changes[:, 2] = np.log((now[:, 3] - now[:, 1]) / compensated[:, 3]) * aligned
+    velocities, durations_s = (
+        _image_velocities(tracks),
+        np.array([[track.unseen_s] for track in tracks]),
+    )
+    memories_s = [[0.0 if track.image_velocity is None else _VELOCITY_MEMORY_S] for track in tracks]
+    velocities += (changes - velocities * durations_s) / np.maximum(
+        durations_s + memories_s, period_s / 2
+    )
+    for track, velocity in zip(tracks, velocities, strict=True):
+        track.image_velocity = velocity

@@ -25,8 +25,8 @@ _MAX_COST = 14.0
 """Squared deviations, which a true pair exceeds in 3 of 1,000 cases."""
 
 
-class Landmark(NamedTuple):
-    """Where an object was in the fixed frame.
+class LeftObject(NamedTuple):
+    """An object that has gone out of view, and where it was in the fixed frame.
 
     Attributes:
         covariance: (3, 3), of the position.
@@ -49,49 +49,50 @@ class Landmark(NamedTuple):
         return _DRIFT_SHARE * hypot(path_m, turned_rad * self.range_m)
 
     def is_useful(self, now: Viewpoint) -> bool:
+        """Whether its position is still known well enough to tell it from its neighbours."""
         return self.drift_sd_m(now) < max(_MOST_DRIFT_M, _MOST_DRIFT_RANGES * self.range_m)
 
 
-def left_behind(tracks: Sequence[Track]) -> list[Landmark]:
-    """Of those lost tracks that had a place, did not move, and got their ids here."""
-    landmarks = (
-        _landmark(found, track.viewpoint)
+def left_behind(tracks: Sequence[Track]) -> list[LeftObject]:
+    """The objects of those lost tracks that had a position, stood still, and got their ids here."""
+    left = (
+        _placed(found, track.viewpoint)
         for track in tracks
         if (found := track.reported) and not track.seen.id and not _moves(found)
     )
-    return [each for each in landmarks if each]
+    return [each for each in left if each]
 
 
 def recognise(
-    found: Sequence[Detection], landmarks: Sequence[Landmark], now: Viewpoint
+    found: Sequence[Detection], left: Sequence[LeftObject], now: Viewpoint
 ) -> dict[int, str]:
-    """The id of each of a frame's new objects that is at a landmark of its name, by its index."""
-    costs = np.full((len(found), len(landmarks)), inf)
+    """By its index, the id of each new object that is where one of its name was left."""
+    costs = np.full((len(found), len(left)), inf)
     for row, each in enumerate(found):
-        columns = [index for index, old in enumerate(landmarks) if old.name == each.name]
-        if columns and (new := _landmark(each, now)):
-            olds = [landmarks[index] for index in columns]
+        columns = [index for index, old in enumerate(left) if old.name == each.name]
+        if columns and (new := _placed(each, now)):
+            olds = [left[index] for index in columns]
             errors = np.array([old.position_m for old in olds]) - new.position_m
             spreads = np.array(
                 [old.covariance + old.drift_sd_m(now) ** 2 * np.eye(3) for old in olds]
             )
             solved = np.linalg.solve(spreads + new.covariance, errors[..., None])
             costs[row, columns] = (errors * solved[..., 0]).sum(1)
-    return {row: landmarks[column].id for row, column in pair_off(costs, _MAX_COST)}
+    return {row: left[column].id for row, column in pair_off(costs, _MAX_COST)}
 
 
 def _moves(found: Detection) -> bool:
     return hypot(*found.world_velocity_mps) > _MOVING_SDS * max(found.world_velocity_sd_mps)
 
 
-def _landmark(found: Detection, viewpoint: Viewpoint) -> Landmark | None:
+def _placed(found: Detection, viewpoint: Viewpoint) -> LeftObject | None:
     pose, depth_m, range_m = viewpoint.pose, found.depth_m, hypot(*found.position_m)
     if pose is None or not (depth_m > 1e-3 and range_m < 1e6):
         return None
     sight_m = pose.rotation @ found.position_m
     depth_sd = hypot(_DEPTH_SD, found.depth_sd_m / depth_m if found.depth_sd_m < depth_m else 0.0)
     size_m = min(found.box.width, found.box.height) * depth_m / viewpoint.camera.fx_px
-    covariance = depth_sd**2 * np.outer(sight_m, sight_m) + (
-        _PLACE_SD_SIZES * size_m
-    ) ** 2 / 2 * np.eye(3)
-    return Landmark(found.id, found.name, sight_m + pose.position_m, covariance, range_m, viewpoint)
+    place_variance = (_PLACE_SD_SIZES * size_m) ** 2 / 2
+    covariance = depth_sd**2 * np.outer(sight_m, sight_m) + place_variance * np.eye(3)
+    position_m = sight_m + pose.position_m
+    return LeftObject(found.id, found.name, position_m, covariance, range_m, viewpoint)

@@ -34,7 +34,7 @@ class Track:
 
     Attributes:
         seen: Its last detection, as that frame alone gave it.
-        viewpoint: The camera's in that frame.
+        viewpoint: The camera in that frame.
         is_rigid: Whether it is one known object, whose pose is measured afresh in each frame.
         patch: Its pixels in that frame; None without an image.
         id: Empty until a frame confirms it.
@@ -42,14 +42,14 @@ class Track:
         unseen_s: The time since that frame.
         unseen_frames: The same in frames.
         rested_s: For how long `seen` has been reused, because its pixels have not changed.
-        drift: (3,): its box's own motion in a second: x and y in pixels, and log size. None until
-            it has been seen twice.
+        image_velocity: (3,): its box's own motion in a second: x and y in pixels, and log size.
+            None until it has been seen twice.
         correlation: Of `patch` with the newest frame; NaN if it was not sought.
         growth_sd: The relative error of the size of `box`, if `patch` was found there.
         roll_rad, height_px: Its clockwise turn in the image, and its box's height, as far as the
             camera's motion has changed them.
         box: (4,): where it is taken to be in the newest frame.
-        carried: (4,): the middle and the size that the camera's rotation alone would give it.
+        compensated: (4,): the middle and size that the camera's rotation alone would give it.
     """
 
     seen: Detection
@@ -61,7 +61,7 @@ class Track:
     unseen_s: float = 0.0
     unseen_frames: int = 0
     rested_s: float = 0.0
-    drift: "Floats | None" = None
+    image_velocity: "Floats | None" = None
     correlation: float = nan
     growth_sd: float = inf
     roll_rad: float = 0.0
@@ -69,7 +69,7 @@ class Track:
     keyframe: Keyframe | None = None
     estimate: Estimate = field(default_factory=Estimate)
     box: Floats = field(init=False)
-    carried: Floats = field(init=False)
+    compensated: Floats = field(init=False)
 
     def __post_init__(self) -> None:
         self.box = np.array(self.seen.box, float)
@@ -84,7 +84,7 @@ class Track:
 
     @property
     def depth_m(self) -> float:
-        """When it was last seen."""
+        """Its depth when it was last seen."""
         return (self.reported or self.seen).depth_m
 
     @property
@@ -92,13 +92,14 @@ class Track:
         """Whether it has a place in the fixed frame, and is likely to stay there."""
         if not (self.viewpoint.pose and 0 < self.depth_m < inf):
             return False
-        return self.is_rigid if self.drift is None else self.estimate.stillness > 0.5
+        return self.is_rigid if self.image_velocity is None else self.estimate.stillness > 0.5
 
     @property
     def warp(self) -> Floats:
         """(3, 3): the similarity that takes its pixels from `seen`'s frame to the newest.
 
-        It leaves out the growth of the pixels, with which a false fit could follow its clutter.
+        Its scale is from the camera's motion alone. With the patch's measured growth, a false fit
+        could keep up with the clutter that it lies on.
         """
         (x0, y0, x1, y1), (x, y) = self.box.tolist(), self.seen.box.centre
         scale = self.height_px / self.seen.box.height
@@ -120,7 +121,7 @@ class Track:
         rays: Floats,
         patch: "Floats | None",
     ) -> None:
-        """It is in the newest frame."""
+        """Note that the newest frame has shown the object."""
         # At rest it keeps its patch, so that a creeping motion adds up until it is noticed.
         if not (self.rested_s and seen is self.seen):
             self.patch, self.rested_s = patch, 0.0

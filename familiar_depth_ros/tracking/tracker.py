@@ -16,16 +16,16 @@ from .clock import Clock, Step
 from .growth import measure_growths
 from .measurements import measure
 from .patches import IntegralImage
-from .prediction import predict_boxes, update_drifts
-from .reidentification import Landmark, left_behind, recognise
+from .prediction import predict_boxes, update_image_velocities
+from .reidentification import LeftObject, left_behind, recognise
 from .track import Track
 
 _PATIENCE_S, _PATIENCE_FRAMES = 1.01, 2
-"""A track that has been unseen for longer than both is forgotten, but for its landmark."""
+"""A track that has been unseen for longer than both is forgotten, but for where it was left."""
 _SOON_S = 0.15
 """A step of a video, and not of a series of stills."""
 _MAX_TRACKS = 500
-"""Of another detector's boxes in a frame, of lost tracks and of landmarks: pairing is quadratic."""
+"""Of another detector's boxes, of lost tracks and of left objects, as pairing is quadratic."""
 _SMALLEST_SIDE_PX, _LARGEST_EDGE_PX = 1.0, 1e6
 _CODEC_GREY_LEVELS = 3.0
 """By so much a thumbnail's cell may change when a video codec repeats a picture."""
@@ -41,8 +41,8 @@ class Tracker:
     Attributes:
         tracks: Those in view, and those that were lost a moment ago.
         step: From the frame before to the newest.
-        frame: The newest frame's pixels, if it had any.
-        scene: How the camera and the picture as a whole have moved.
+        pixels: The newest frame's image, if it had one.
+        camera_motion: How the camera and the picture as a whole have moved.
     """
 
     def __init__(self) -> None:
@@ -52,15 +52,15 @@ class Tracker:
     @property
     def is_continuous(self) -> bool:
         """Whether the newest frame has closely followed the last, so that the next will too."""
-        return self.step.timed and self.step.duration_s < _SOON_S and not self.scene.is_cut
+        return self.step.timed and self.step.duration_s < _SOON_S and not self.camera_motion.is_cut
 
     def reset(self) -> None:
         """Take everything that is seen from now on for new. No id is ever used again."""
-        self._clock, self.scene = Clock(), CameraMotion(_usual_camera(None))
+        self._clock, self.camera_motion = Clock(), CameraMotion(_usual_camera(None))
         self.tracks: list[Track] = []
-        self._landmarks: list[Landmark] = []
+        self._left: list[LeftObject] = []
         self.step = Step(0.0, timed=False, afresh=True)
-        self.frame: IntegralImage | None = None
+        self.pixels: IntegralImage | None = None
         self._size_px = inf, inf
 
     def forget_results(self) -> None:
@@ -104,20 +104,22 @@ class Tracker:
             camera_pose: Of the frame that the images name, in which `camera.origin_m` is given.
             found: The frame's detections, which show a repeated frame if there is no image.
         """
-        self.frame = frame = IntegralImage(image) if image is not None and image.size else None
-        size_px = camera.size_px if camera else frame.size_px if frame else None
+        self.pixels = pixels = IntegralImage(image) if image is not None and image.size else None
+        size_px = camera.size_px if camera else pixels.size_px if pixels else None
         camera = camera or _usual_camera(size_px)
         if camera_pose and any(camera.origin_m):
             camera_pose @= Pose(camera.origin_m)
         before = self.step
-        content, tolerance = (frame.thumbnail, _CODEC_GREY_LEVELS) if frame else (_boxes(found), 0)
+        content, tolerance = (
+            (pixels.thumbnail, _CODEC_GREY_LEVELS) if pixels else (_boxes(found), 0)
+        )
         self.step = self._clock.tick(stamp_s, size_px, content, tolerance)
         self._size_px = size_px or (inf, inf)
         if self.step.afresh:
-            self.tracks, self._landmarks, self.scene = [], [], CameraMotion(camera)
-        self.scene.advance(
+            self.tracks, self._left, self.camera_motion = [], [], CameraMotion(camera)
+        self.camera_motion.advance(
             self.step,
-            frame,
+            pixels,
             camera,
             camera_pose,
             _boxes([t.seen for t in self.tracks if not t.unseen_frames]),
@@ -130,8 +132,8 @@ class Tracker:
             is_kept = track.unseen_s < _PATIENCE_S or track.unseen_frames <= _PATIENCE_FRAMES
             (kept if is_kept else gone).append(track)
         self.tracks = kept
-        self._landmarks += left_behind(gone)
-        del self._landmarks[:-_MAX_TRACKS]
+        self._left += left_behind(gone)
+        del self._left[:-_MAX_TRACKS]
 
     def predict(self, newcomers: Sequence[Track] = ()) -> None:
         """Move each track's box to where its pixels have gone, or are likely to.
@@ -139,13 +141,13 @@ class Tracker:
         `newcomers` were found in an earlier frame, and become tracks if this one confirms them.
         """
         self.tracks += newcomers
-        predict_boxes(self.tracks, self.frame, self.scene)
+        predict_boxes(self.tracks, self.pixels, self.camera_motion)
 
     def assign(self, found: Sequence[Detection], taken: Sequence[Track] = ()) -> list[Track]:
         """Each detection's track: an old one that is not `taken`, or a new one."""
         free = [track for track in self.tracks if track not in taken]
         pairs = associate(free, found, _boxes(found), self._size_px)
-        now = self.scene.viewpoint
+        now = self.camera_motion.viewpoint
         return [pairs.get(index) or Track(each, now) for index, each in enumerate(found)]
 
     def correct(self, tracks: Sequence[Track], found: Sequence[Detection]) -> list[Detection]:
@@ -156,11 +158,11 @@ class Tracker:
         self.tracks = [*tracks, *(track for track in lost if track.id not in recognised)]
         if not found:
             return []
-        now, frame, boxes = self.scene.viewpoint, self.frame, _boxes(found)
+        now, pixels, boxes = self.camera_motion.viewpoint, self.pixels, _boxes(found)
         rays = side_rays(boxes, now.camera)
-        patches = frame.cut(boxes) if frame else [None] * len(found)
-        growths = measure_growths(tracks, boxes, rays, patches, frame, now) if frame else patches
-        update_drifts(tracks, boxes, self.step.period_s)
+        patches = pixels.cut(boxes) if pixels else [None] * len(found)
+        growths = measure_growths(tracks, boxes, rays, patches, pixels, now) if pixels else patches
+        update_image_velocities(tracks, boxes, self.step.period_s)
         results = []
         for track, each, sides, patch, growth in zip(
             tracks, found, rays, patches, growths, strict=True
@@ -177,7 +179,7 @@ class Tracker:
     ) -> set[str]:
         """Give each new track its detection's id, or that of the object which was left at its
         place, or the next number. Returns the ids of the second kind."""
-        new, now = [], self.scene.viewpoint
+        new, now = [], self.camera_motion.viewpoint
         for track, each in zip(tracks, found, strict=True):
             track.id = track.id or each.id
             if not track.id:
@@ -186,9 +188,9 @@ class Tracker:
                 self._last_number = max(self._last_number, int(each.id))
         known: dict[int, str] = {}
         if new and now.pose:
-            useful = [each for each in self._landmarks if each.is_useful(now)]
+            useful = [each for each in self._left if each.is_useful(now)]
             known = recognise([each for _, each in new], useful + left_behind(lost), now)
-            self._landmarks = [each for each in useful if each.id not in known.values()]
+            self._left = [each for each in useful if each.id not in known.values()]
         for index, (track, _) in enumerate(new):
             self._last_number += index not in known
             track.id = known.get(index, str(self._last_number))
