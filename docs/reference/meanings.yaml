@@ -57,6 +57,9 @@ object keys:
     Written by `teach --follow`: how far the pose may be off, and the outline with its hidden parts.
   mesh mesh_unit_m: >-
     At the top only. An OBJ, PLY, glTF or GLB file, and the length of its unit, which is 1 by default.
+  symmetry: >-
+    At the top only. `{axis: y, order: 2}` says that the object is the same after each half turn about
+    that axis of its frame. The order 0 stands for any angle.
   object_height_m: >-
     At the top only. The real object's height, which gives a depth to another detector's boxes of it.
   category: >-
