@@ -16,7 +16,7 @@ from .residuals import adjoint, in_parent_axes, inverse, propagated
 _PAUSE_S, _PAUSE_FOR_A_KEYFRAME_S = 1.0, 0.1
 """Between two fits. It grows with the map, so that they take a constant share of the time."""
 _RECURRING_SHARE = 0.25
-"""Of the best sighting's variance. It comes from the template, and is the same from every side."""
+"""Of the best observation's variance. It comes from the template, and is alike from all sides."""
 
 
 class Adjuster:
@@ -87,7 +87,7 @@ class Adjuster:
         pose = landmark.pose = fitted.state.poses[node]
         landmark.scale = float(np.exp(fitted.state.logs[node]))
         keyframe, best = min(
-            landmark.sightings, key=lambda each: each.observation.spreads[0].trace()
+            landmark.observations, key=lambda each: each.observation.spreads[0].trace()
         )
         variances = in_parent_axes(pose, fitted.marginal[node, :6, :6]).diagonal()
         variances = (

@@ -39,14 +39,14 @@ class Problem:
 
     def __init__(self, landmarks: Iterable[Landmark], origin: Keyframe | None) -> None:
         """The `origin`, if there is one, holds the map's frame; loaded landmarks do too."""
-        self.landmarks = [each for each in landmarks if each.sightings]
-        used = {keyframe for each in self.landmarks for keyframe, _ in each.sightings}
+        self.landmarks = [each for each in landmarks if each.observations]
+        used = {keyframe for each in self.landmarks for keyframe, _ in each.observations}
         used.update(filter(None, [origin]))
         self.keyframes = sorted(used, key=lambda keyframe: keyframe.reading.number)
         self.poses = np.array([k.pose for k in self.keyframes] + [k.pose for k in self.landmarks])
         self._legs = [each.leg for each in self.keyframes]
         self._scales = [each.scale for each in self.landmarks]
-        self._sightings = [tuple(each.sightings) for each in self.landmarks]
+        self._observations = [tuple(each.observations) for each in self.landmarks]
         self._origin = origin
 
     def solve(self) -> Solution:
@@ -99,15 +99,15 @@ class Problem:
         return steps._replace(whiten=whitening(steps.whiten))
 
     def _views(self, merged: bool) -> Views:
-        """Sightings of one object from about the same place share one vote, as they do an error."""
+        """Observations of an object from about one place share one vote, as they do an error."""
         index = {keyframe: k for k, keyframe in enumerate(self.keyframes)}
         rows: list[tuple[int, int, float]] = []
-        for node, sightings in enumerate(self._sightings, len(index)):
-            cameras = [index[keyframe] for keyframe, _ in sightings]
+        for node, kept in enumerate(self._observations, len(index)):
+            cameras = [index[keyframe] for keyframe, _ in kept]
             changes = view_changes(self.poses[cameras, :3, 3] - self.poses[node, :3, 3])
             shares = 1 / np.exp(-changes / VIEW_CHANGE).sum(1)
             rows += [(k, node, share) for k, share in zip(cameras, shares, strict=True)]
-        observations = [each for sightings in self._sightings for _, each in sightings]
+        observations = [each for kept in self._observations for _, each in kept]
         if merged:
             observations = [each.merged() for each in observations]
         group = np.arange(len(rows)).repeat([len(each.poses) for each in observations])

@@ -21,7 +21,7 @@ VIEW_CHANGE = 0.2
 """A camera that moves by this share of its range gets an error that is mostly new."""
 _STATED_SD = (0.005, 0.02, 0.01)
 """Of a position in metres, an orientation in radians and a scale that a person has measured."""
-_MOST_SIGHTINGS, _NEWEST_SIGHTINGS = 32, 8
+_MOST_OBSERVATIONS, _NEWEST_OBSERVATIONS = 32, 8
 """What an object keeps, however long the robot drives. The newest keep loops closed."""
 _MOST_VIEWPOINTS, _NEW_VIEW = 6, 2 * VIEW_CHANGE
 _UNKNOWN_RADIUS_M = 0.1
@@ -43,7 +43,7 @@ class Keyframe:
     leg: int
 
 
-class Sighting(NamedTuple):
+class KeyframeObservation(NamedTuple):
     """What one keyframe saw of one object."""
 
     keyframe: Keyframe
@@ -78,7 +78,7 @@ class Landmark:
     last: Reading | None = None
     latest: Observation | None = None
     stated: MappedObject | None = None
-    sightings: list[Sighting] = field(default_factory=list)
+    observations: list[KeyframeObservation] = field(default_factory=list)
     viewpoints_m: list[Floats] = field(default_factory=list)
     missed_s: float = 0.0
     overlooked_s: float = 0.0
@@ -148,15 +148,15 @@ class Landmark:
         self.count, self.missed_s = self.count + 1, 0.0
         self.bounds_m = observation.bounds_m or self.bounds_m
 
-    def keep(self, sighting: Sighting, camera: Floats) -> None:
-        """Keep a sighting for the map's next fit, and take it in by a Kalman step until then."""
+    def keep(self, kept: KeyframeObservation, camera: Floats) -> None:
+        """Keep an observation for the map's next fit. Until then a Kalman step takes it in."""
         seen = inverse(camera) @ self.pose
         viewpoint_m = inverse(seen)[:3, 3]
         if (view_changes(np.array([viewpoint_m, *self.viewpoints_m]))[0, 1:] > _NEW_VIEW).all():
             self.viewpoints_m = [*self.viewpoints_m[1 - _MOST_VIEWPOINTS :], viewpoint_m]
-        if (self.sightings or self.stated) and not self.is_rigid:
-            self._correct(sighting, seen)
-        self.sightings.append(sighting)
+        if (self.observations or self.stated) and not self.is_rigid:
+            self._correct(kept, seen)
+        self.observations.append(kept)
         self._thin()
 
     def absorb(self, newer: "Landmark") -> None:
@@ -164,16 +164,17 @@ class Landmark:
         if newer.last_s > self.last_s:
             self.last, self.latest = newer.last, newer.latest
         self.count += newer.count
-        self.sightings, self.missed_s, self.gone = self.sightings + newer.sightings, 0.0, False
+        self.observations = self.observations + newer.observations
+        self.missed_s, self.gone = 0.0, False
         self._thin()
 
     def _thin(self) -> None:
-        """Drop the sightings that tell least, which are the newer of the two most alike."""
-        while len(self.sightings) > _MOST_SIGHTINGS:
-            older = self.sightings[:-_NEWEST_SIGHTINGS]
+        """Drop the observations that tell least, which are the newer of the two most alike."""
+        while len(self.observations) > _MOST_OBSERVATIONS:
+            older = self.observations[:-_NEWEST_OBSERVATIONS]
             changes = view_changes(np.array([k.pose[:3, 3] for k, _ in older]) - self.pose[:3, 3])
             changes[np.triu_indices(len(changes))] = inf
-            del self.sightings[int(changes.min(1).argmin())]
+            del self.observations[int(changes.min(1).argmin())]
 
     def describe(self) -> MappedObject:
         """As users see it."""
@@ -209,12 +210,12 @@ class Landmark:
         pose_variances = in_parent_axes(self.pose, self.covariance[:6, :6]).diagonal()
         return np.append(pose_variances, self.covariance[6, 6])
 
-    def _correct(self, sighting: Sighting, seen: Floats) -> None:
-        observation, count = sighting.observation.merged(), len(sighting.observation.spreads)
+    def _correct(self, kept: KeyframeObservation, seen: Floats) -> None:
+        observation, count = kept.observation.merged(), len(kept.observation.spreads)
         residuals, by_camera, by_object = linearise(
             np.tile(seen, (count, 1, 1)), np.full(count, self.scale), observation.poses
         )
-        noises = observation.covariances + propagated(by_camera, sighting.keyframe.reading.jitter)
+        noises = observation.covariances + propagated(by_camera, kept.keyframe.reading.jitter)
         informations = np.linalg.inv(noises + propagated(by_object, self.covariance))
         costs = np.einsum("ki,kij,kj->k", residuals, informations, residuals)
         best = costs.argmin()
@@ -259,7 +260,7 @@ class Landmarks:
         for rows in sorted(cKDTree(self.positions_m).query_pairs(_DOUBLE_WITHIN_M)):
             old, new = (self._all[row] for row in rows)
             is_free = not (old.gone or new.gone or new.stated or merged & {old, new})
-            together = {k for k, _ in old.sightings} & {k for k, _ in new.sightings}
+            together = {k for k, _ in old.observations} & {k for k, _ in new.observations}
             if old.name == new.name and is_free and not together:
                 old.absorb(new)
                 merged.add(new)

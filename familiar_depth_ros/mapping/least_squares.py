@@ -45,7 +45,7 @@ class Steps(NamedTuple):
 
 
 class Views(NamedTuple):
-    """Sightings: node `second` was measured from node `first`. Those of one `group` are rivals.
+    """Observations of node `second` from node `first`. Those of one `group` are rivals.
 
     Attributes:
         costs: Of choosing each rival, in squared deviations.
@@ -154,7 +154,7 @@ def _step_rows(steps: Steps, state: State) -> tuple[sparse.csr_matrix, Floats]:
 
 
 def _view_rows(views: Views, state: State) -> tuple[sparse.csr_matrix, Floats]:
-    """Likewise, of the best rival of each sighting."""
+    """Likewise, of the best rival of each observation."""
     seen = inverse(state.poses)[views.first] @ state.poses[views.second]
     residuals, *parts = linearise(seen, np.exp(state.logs[views.second]), views.measured)
     rows = views.whiten @ np.concatenate([*parts, residuals[..., None]], 2)

@@ -11,7 +11,7 @@ from ..settings import MapSettings
 from .absence import is_in_place, missed
 from .adjustment import Adjuster
 from .candidates import STEADY_S, Candidate, recall
-from .landmarks import Keyframe, Landmark, Landmarks, Sighting
+from .landmarks import Keyframe, KeyframeObservation, Landmark, Landmarks
 from .localizer import Localizer
 from .loops import Loop, LoopFinder, corrections
 from .matching import Belief, Match
@@ -93,7 +93,7 @@ class Mapper(Localizer):
             return
         for group, camera in (matches, keyframe.pose), (strangers, keyframe.reading.pose):
             for observation, landmark in group:
-                landmark.keep(Sighting(keyframe, observation), camera)
+                landmark.keep(KeyframeObservation(keyframe, observation), camera)
         self._adjuster.is_stale |= bool(matches)
 
     def _count_absences(
@@ -171,8 +171,8 @@ class Mapper(Localizer):
             keyframe.pose = move @ keyframe.pose
             keyframe.leg = self._leg if loop.is_jump else keyframe.leg
         for landmark in self._landmarks:
-            if not landmark.stated and landmark.sightings[0].keyframe in moves:
-                landmark.pose = moves[landmark.sightings[0].keyframe] @ landmark.pose
+            if not landmark.stated and landmark.observations[0].keyframe in moves:
+                landmark.pose = moves[landmark.observations[0].keyframe] @ landmark.pose
         for new, old in loop.same.items():
             old.absorb(new)
         for candidate in self._candidates:
@@ -197,12 +197,12 @@ class Mapper(Localizer):
 
     def _keyframes(self) -> set[Keyframe]:
         landmarks = (*self._landmarks, *(each.landmark for each in self._candidates))
-        return {keyframe for each in landmarks for keyframe, _ in each.sightings}
+        return {keyframe for each in landmarks for keyframe, _ in each.observations}
 
 
 def _is_new_view(observation: Observation, landmark: Landmark, keyframe: Keyframe) -> bool:
     now = keyframe.reading
-    for earlier, _ in reversed(landmark.sightings):
+    for earlier, _ in reversed(landmark.observations):
         if earlier.reading.camera == now.camera and earlier.leg == keyframe.leg:
             step = (now.travel_m - earlier.reading.travel_m) / observation.range_m
             turn_rad = now.sums.turned_rad - earlier.reading.sums.turned_rad

@@ -125,7 +125,7 @@ class WarpRanger:
 
 
 def _usual_camera(image_size_px: tuple[int, int]) -> Camera:
-    """A stand-in for a missing calibration. The focal length cancels but for the slant's part."""
+    """A stand-in for a missing calibration. Its focal length affects only the slant."""
     width, height = image_size_px
     return Camera(width, height, max(image_size_px), max(image_size_px), width / 2, height / 2)
 

@@ -18,8 +18,8 @@ from ..objects import Face, Template
 from ..support.arrays import Floats
 from ..support.linear import invert
 from .hypotheses import LEAST_WEIGHT
-from .planar import stretch_sd
 from .plane_pose import PlanePose, plane_poses
+from .rectangles import stretch_sd
 from .registration import Corners, Texture, register
 
 _ROUGH_SD = (0.015, 0.05)
@@ -32,11 +32,11 @@ _STRONGEST_PRIOR_LOG_ODDS = 4.0
 _CALIBRATION_SD_RAD = 0.0015
 """About each axis: a good calibration leaves the principal point most of a pixel off."""
 _USUAL_COST = 3.0
-"""Of a true plane's pose. It has two degrees of freedom left, and three in four cost less."""
+"""The chi-square of a true plane's pose, with two degrees of freedom: three in four have less."""
 _UPRIGHT_LOG_ODDS, _HELD_LOG_ODDS = 1.0, 2.5
 """Times the cosine of a repeat's roll from upright, or from where its track had it."""
 _INCUMBENT_LOG_ODDS = 0.1
-"""Between repeats that differ by a shift, and so have one roll."""
+"""For the repeat that was fitted. It decides between repeats that differ only by a shift."""
 
 
 class FaceFit(NamedTuple):
@@ -46,7 +46,7 @@ class FaceFit(NamedTuple):
         leans: Its one or two poses, the likelier first.
         repeats: The object's frame at each other repeat that fits, in its own, with the odds.
         corners_px: (4, 2): its outline in the frame.
-        misfit: In squared deviations: how far that outline is from any rigid pose's.
+        misfit: A chi-square: how far that outline is from any rigid pose's.
     """
 
     leans: list[PoseHypothesis]
@@ -156,7 +156,7 @@ class FlatLocator:
 
 
 def weigh_leans(poses: Sequence[PlanePose], prior: Detection | None) -> list[PoseHypothesis]:
-    """A plane's two poses, which come with the better fit first, and leave with the likelier.
+    """Weigh a plane's two poses, given the better fit first. The likelier is returned first.
 
     If even the better one misses the corners by more than they may be off, then the face is not as
     flat, or the camera not as ideal, as was assumed. Every deviation grows to explain that.

@@ -1,7 +1,8 @@
 """From the several poses that may fit an image to the one that is reported.
 
-The two leans of a small plane are such poses, and so are the turns of a symmetric print. They stay
-in the detection with their weights, and the reported covariance reaches each likely one.
+A small plane looks the same if it is tilted either way about the viewing ray: these are its two
+"leans". A symmetric print fits at several rotations. All such poses stay in the detection with
+their weights, and the reported covariance is wide enough to cover each likely one.
 """
 
 from collections.abc import Sequence
@@ -17,8 +18,9 @@ from ..geometry.symmetry import Symmetry
 from ..support.arrays import Floats
 from ..support.records import changed
 
-_REACH = 6.0
-"""Two deviations reach another pose from a chance of 1 in 4 times this."""
+_SPREAD_PER_WEIGHT = 6.0
+"""Another pose widens the covariance as if it were so many times as likely. One with a weight of
+1/24 or more then lies within two standard deviations."""
 LEAST_WEIGHT = 1e-3
 _SAME_POSE_RAD = 0.1
 """Between a pose and the nearest that a symmetry allows, for the symmetry to explain it."""
@@ -39,9 +41,9 @@ def with_poses(found: Detection, poses: Sequence[PoseHypothesis], **changes: Any
 
 
 def spread(poses: Sequence[PoseHypothesis]) -> Floats:
-    """(6, 6): what the first pose's covariance lacks to reach the others."""
+    """(6, 6): what must be added to the first pose's covariance to cover the others."""
     (chosen, *others), result = poses, np.zeros((6, 6))
-    shares = [min(_REACH * each.weight, 0.5) for each in others]
+    shares = [min(_SPREAD_PER_WEIGHT * each.weight, 0.5) for each in others]
     total = max(sum(shares), 1)
     for share, other in zip(shares, others, strict=True):
         shift = map(sub, other.pose.position_m, chosen.pose.position_m)

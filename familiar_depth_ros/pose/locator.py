@@ -1,7 +1,14 @@
-"""From the fits of an object's templates to its pose."""
+"""From the fits of an object's templates to its pose, in the best of three ways that applies.
+
+- A solid whose surface is known is fitted as a whole, in `solid/`.
+- A face whose true proportions are known (`Face.settled`) is a plane with four known corners, in
+  `flat.py`.
+- Any other template gives a position by its apparent size over all slants, in `depth.py`.
+
+An orientation is that of the object's frame only if the face is placed in it (`Face.joined`).
+"""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from math import isfinite, isnan, nan
 from typing import NamedTuple
 
@@ -23,11 +30,11 @@ from .hypotheses import modulo_symmetry, spread, with_poses
 from .solid.locator import SolidLocator
 
 _UNKNOWN_TURN = np.diag([0, 0, 0, 1, 1, 1]) * np.pi**2 / 3
-"""The covariance at which one deviation reaches every orientation."""
+"""The covariance of a rotation of which nothing is known: uniform over a full turn."""
 _SHARED_SCALE_SD = 0.16
 """Times the squared fit error. Poor fits of a solid are off alike, so more of them do not help."""
 _KNOWN_TURN_RAD = 0.3
-"""At this deviation a slant is as often wrong as helpful."""
+"""A slant with this standard deviation moves the origin wrongly as often as rightly."""
 _SETTLED_HEAD_START = 0.15
 """In edge agreement: a settled face gives the better pose even if it fits a little worse."""
 
@@ -36,10 +43,10 @@ class PoseCues(NamedTuple):
     """What the fit of a pose says for or against its object. Each is NaN where it does not apply.
 
     Attributes:
-        reach: The depth over that of the furthest lesson, if the object has no known face.
+        reach: The depth over that of the furthest template, if the object has no known face.
         shape_correlation: Of a solid's whole surface with the frame.
         print_log_odds: Of the patches of a solid's print that match, even if others are hidden.
-        plane_misfit: In squared deviations: how far a face's image is from any rigid pose's.
+        plane_misfit: A chi-square: how far a face's image is from any rigid pose's.
     """
 
     reach: float = nan

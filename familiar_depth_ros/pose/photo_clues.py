@@ -27,8 +27,8 @@ CLUES = np.dtype(
 )
 """In unit coordinates, as a camera would see them that is turned to face the object."""
 
-_CROP_BEARING_SD = 0.2
-"""A crop may be from anywhere in its photo."""
+CROP_BEARING_SD = 0.2
+"""A crop may be from anywhere in its photo. That stretches it by about half the square of this."""
 _KNOWN_BEARING_SD = 0.04
 _FRONTAL_ODDS_OF_SIZE = 5.0
 """A width or a height can be given only of a photo that was taken square on."""
@@ -43,7 +43,7 @@ def read_clues(template: Template, to_template: Floats) -> Records:
     clues["angular_size"] = angular_size / secant
     clues["facing"] = np.eye(2) + np.outer(bearing, bearing) / (1 + secant)
     clues["perspective_of_bearing"] = bearing * np.nan_to_num(clues["angular_size"])
-    clues["bearing_variance"] = (_KNOWN_BEARING_SD if template.bearing else _CROP_BEARING_SD) ** 2
+    clues["bearing_variance"] = (_KNOWN_BEARING_SD if template.bearing else CROP_BEARING_SD) ** 2
     by_size = isfinite(template.metres_per_px) and not isfinite(template.distance_m)
     clues["frontal_odds"] = _FRONTAL_ODDS_OF_SIZE * by_size
     clues["axes"] = np.eye(2)

@@ -16,7 +16,8 @@ def in_reference_frame(
 ) -> list[Detection]:
     """Detections that were measured from the optical centre, in the frame that the images name.
 
-    `camera_pose` is that frame's pose in the fixed frame.
+    Each also gets `camera_pose`, that frame's pose in the fixed frame, from which its `world_`
+    attributes follow.
     """
     origin_m = camera.origin_m if camera else (0.0, 0.0, 0.0)
     if camera_pose is None and not any(origin_m):

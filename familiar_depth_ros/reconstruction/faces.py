@@ -11,17 +11,19 @@ from ..alignment.patterns import Shapes
 from ..geometry.rotations import from_rotation_vector
 from ..geometry.warps import jacobians, warp_between, warp_points
 from ..objects import Face, FamiliarObject, Template
-from ..pose.planar import rectangle, stretch_sd
+from ..pose.photo_clues import CROP_BEARING_SD
+from ..pose.rectangles import rectangle, stretch_sd
 from ..support.arrays import Floats
-from .overlaps import Member, Overlaps
-from .rectification import CROP_BEARING_SD, rectifications, scale_error
+from .overlaps import AlignedTemplate, Overlaps
+from .rectification import rectifications, scale_error
 
 _CORNER_SD_PX, _ARTWORK_SD_PX = 0.8, 0.2
 """In a template's pixels: of a corner that was clicked, and of one of an exact rectangle."""
 _CROP_SD = 0.003
 """Of a crop's corners, in its size: a photo that is square on by eye is a degree or two off."""
 _RULER_SD = 0.003
-"""Only weighs sizes against each other and against distances. An error bar takes them for true."""
+"""Relative, of a stated size. It only weighs sizes against each other and against distances: the
+reported deviations take a stated size to be exact."""
 _CONTRADICTION_SDS = 3.0
 _SETTLED_STRETCH_SD = 0.025
 """A face whose proportions are known better than this gives a better depth than all slants do."""
@@ -35,8 +37,8 @@ def with_faces(known: FamiliarObject) -> FamiliarObject:
     is_solid = any(t.pose is not None and t.corners_px is None for t in known.templates)
     for number, group in enumerate(Overlaps(flat, shapes).groups()):
         is_frame = number == 0 and not (is_solid and _stated_face(flat[0]) is None)
-        for member, face in zip(group, _joined_faces(flat, shapes, group), strict=True):
-            faces[flat[member.template]] = replace(face, joined=is_frame)
+        for aligned, face in zip(group, _joined_faces(flat, shapes, group), strict=True):
+            faces[flat[aligned.template]] = replace(face, joined=is_frame)
     templates = tuple(replace(t, face=faces.get(t)) for t in known.templates)
     corners = [face.corners_m for face in faces.values() if face.joined]
     if known.bounds_m or not corners:
@@ -74,7 +76,7 @@ def _pixel_errors(to_template: Floats, sd_px: float) -> Floats:
 
 
 def _joined_faces(
-    templates: Sequence[Template], shapes: Shapes, group: Sequence[Member]
+    templates: Sequence[Template], shapes: Shapes, group: Sequence[AlignedTemplate]
 ) -> list[Face]:
     """The faces of templates that overlap, in the frame of the first."""
     first, middles_px = templates[group[0].template], shapes.to_template[:, :2, 2]
@@ -126,11 +128,15 @@ def _upright(template: Template, to_template: Floats) -> Floats:
 
 
 def _common_scale(
-    templates: Sequence[Template], group: Sequence[Member], middles_px: Floats, to_first: Floats
+    templates: Sequence[Template],
+    group: Sequence[AlignedTemplate],
+    middles_px: Floats,
+    to_first: Floats,
 ) -> tuple[float, float]:
     """The log of how much larger all templates together make the face, and its variance.
 
-    Two deviations reach a template that contradicts the others, since it may be the right one.
+    If one template contradicts the others, it may be the right one. So the variance is widened
+    until that one lies within two standard deviations.
     """
     log_scales, sds = np.empty((2, len(group)))
     for row, (index, from_first, error) in enumerate(group):

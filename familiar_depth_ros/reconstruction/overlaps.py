@@ -16,7 +16,7 @@ from ..features.views import AS_SHOWN, render_views
 from ..geometry.camera import Camera
 from ..geometry.warps import warp_between, warp_points
 from ..objects import Template
-from ..pose.planar import UNIT_SQUARE
+from ..pose.rectangles import UNIT_SQUARE
 from ..pose.registration import Texture, register
 from ..support.arrays import Bytes, Floats
 
@@ -32,7 +32,7 @@ _COMPARISONS_PER_TEMPLATE = 6
 """Keeps the time linear in the templates, when none of them overlap."""
 
 
-class Member(NamedTuple):
+class AlignedTemplate(NamedTuple):
     """A template in a group that shows one face.
 
     Attributes:
@@ -53,19 +53,19 @@ class Overlaps:
         self._templates, self._shapes = templates, shapes
         self._features: dict[int, tuple[Floats, Bytes]] = {}
 
-    def groups(self) -> list[list[Member]]:
+    def groups(self) -> list[list[AlignedTemplate]]:
         """Every template in one group, which begins with the earliest of them."""
         waiting, groups = list(range(len(self._templates))), []
         allowance = 0
         while waiting:
-            group = [Member(waiting.pop(0), np.eye(3), 0.0)]
-            for member in group:  # Which grows meanwhile.
+            group = [AlignedTemplate(waiting.pop(0), np.eye(3), 0.0)]
+            for aligned in group:  # Which grows meanwhile.
                 allowance += _COMPARISONS_PER_TEMPLATE
                 for other in waiting[:allowance]:
-                    if found := self._align(member.template, other):
+                    if found := self._align(aligned.template, other):
                         waiting.remove(other)
-                        error = float(np.hypot(member.error, found[1]))
-                        group.append(Member(other, found[0] @ member.warp, error))
+                        error = float(np.hypot(aligned.error, found[1]))
+                        group.append(AlignedTemplate(other, found[0] @ aligned.warp, error))
                     else:
                         allowance -= 1
             groups.append(group)

@@ -12,31 +12,29 @@ import numpy as np
 from ..geometry.rotations import facing
 from ..geometry.warps import warp_points
 from ..objects import Template
+from ..pose.implied_photo import CHANCE_ANGLE_SD, PHOTO_SLANT_COST
+from ..pose.photo_clues import CROP_BEARING_SD
 from ..pose.plane_pose import lean
 from ..support.arrays import Floats
-from .overlaps import Member
+from .overlaps import AlignedTemplate
 
 _STEP_DEG, _STEEPEST_DEG = 3, 75
 _FEWEST_SLANTS, _FINEST_STEP_DEG = 30, 0.5
 """The grid is refined until enough of its cells are credible to tell a spread."""
 _CREDIBLE = 0.9
 """The rest are mostly grazing slants, which would stretch the face beyond all measure."""
-_SLANT_COST = 0.9
-"""The power of the slant's cosine in the prior: people photograph an object from the front."""
 _DISTANCE_SD = 0.015
 """Of a tape measure's reading, to a point that was chosen by eye."""
-CROP_BEARING_SD = 0.2
-"""A crop may be from anywhere in its photo. That stretches it by about half the square of this."""
 _LEAN_SD, _STRETCH_SD = 0.05, 0.01
-"""What is left of either when a fit is perfect, since no face is quite flat."""
-_SQUARE_SD, _CHANCE_ANGLE_SD = 0.015, 0.2
-"""In radians: of edges that are square on the object, however long, and of those that are not."""
+"""The errors of a face's lean and stretch under a perfect fit, as no face is quite flat."""
+_SQUARE_SD = 0.015
+"""In radians: of the angle between edges that are square on the object, however long."""
 _CHANCE_LEAN_SD = 0.5
 """The convergence of edges that are not parallel on the object."""
 
 
 def rectifications(
-    templates: Sequence[Template], group: Sequence[Member], middles_px: Floats
+    templates: Sequence[Template], group: Sequence[AlignedTemplate], middles_px: Floats
 ) -> tuple[Floats, Floats]:
     """The credible (n, 3, 3) warps from the face's metres to the first template's pixels, the
     likeliest first, and their chances.
@@ -61,8 +59,8 @@ def rectifications(
 def scale_error(template: Template, middle_px: Floats, to_template: Floats) -> tuple[Floats, float]:
     """For (n, 3, 3) warps from metres: the log of the template's stated distance over the one that
     each implies. And the deviation to expect of that."""
-    view = _View(template, middle_px, to_template)
-    return view.log_scales, view.scale_sd
+    photo = _ImpliedPhoto(template, middle_px, to_template)
+    return photo.log_scales, photo.scale_sd
 
 
 def _grid(reach: int) -> Floats:
@@ -90,7 +88,7 @@ def _leaning(template: Template, middle_px: Floats, tilts: Floats) -> Floats:
     return np.linalg.inv(to_facing) @ warps
 
 
-class _View:
+class _ImpliedPhoto:
     """How a template's camera must have seen the face, under each of n warps from metres.
 
     Attributes:
@@ -112,26 +110,29 @@ class _View:
 
 
 def _costs(
-    templates: Sequence[Template], group: Sequence[Member], middles_px: Floats, warps: Floats
+    templates: Sequence[Template],
+    group: Sequence[AlignedTemplate],
+    middles_px: Floats,
+    warps: Floats,
 ) -> Floats:
     """(n,): -log of each warp's likelihood and prior."""
     costs, log_scales, sds = np.zeros(len(warps)), [], []
     first = templates[group[0].template]
     for index, from_first, error in group:
         template, to_template = templates[index], from_first @ warps
-        view = _View(template, middles_px[index], to_template)
-        log_scales.append(view.log_scales)
-        sds.append(np.hypot(view.scale_sd, error))
-        sines = np.hypot(*view.by_stretch)
+        photo = _ImpliedPhoto(template, middles_px[index], to_template)
+        log_scales.append(photo.log_scales)
+        sds.append(np.hypot(photo.scale_sd, error))
+        sines = np.hypot(*photo.by_stretch)
         bearing_variance = ((not first.bearing) + (not template.bearing)) * CROP_BEARING_SD**2
         # Views from nearly one side repeat each other's prior and right angle.
-        own = _SLANT_COST / 2 * np.log(1 - sines**2)
+        own = PHOTO_SLANT_COST / 2 * np.log(1 - sines**2)
         own += _squareness(template, to_template, error, bearing_variance)
         costs -= own / np.sqrt(len(group))
         angular_size = np.sqrt(template.box.area) / 2 * template.metres_per_px / template.distance_m
         variance = _LEAN_SD**2 + (error / angular_size) ** 2 + bearing_variance
         variance += (np.sqrt(sines**2 + 2 * (_STRETCH_SD + error)) - sines) ** 2
-        misses = [np.hypot(*(view.by_perspective + way * view.by_stretch)) for way in (1, -1)]
+        misses = [np.hypot(*(photo.by_perspective + way * photo.by_stretch)) for way in (1, -1)]
         costs += _student(np.minimum(*misses) ** 2 / variance)
     precisions = np.array(sds)[:, None] ** -2
     discords = log_scales - (precisions * log_scales).sum(0) / precisions.sum()
@@ -148,7 +149,7 @@ def _squareness(
     points /= np.hypot(points[:, :1], points[:, 1:2])
     variance = corner.angle_sd**2 + _SQUARE_SD**2 + error**2
     square = np.exp(-_student(points[:, :2].prod(axis=2).sum(axis=1) ** 2 / variance))
-    square *= _CHANCE_ANGLE_SD / np.sqrt(variance)
+    square *= CHANCE_ANGLE_SD / np.sqrt(variance)
     # Parallel edges meet at infinity; what is left of their convergence is a lean.
     leans = (points[:, 2] ** 2).sum(axis=1) * template.distance_m**2
     variance = (corner.perspective_sd_per_px * template.distance_m / template.metres_per_px) ** 2

@@ -7,7 +7,7 @@ import numpy as np
 from ..geometry.boxes import Box
 from ..geometry.rotations import from_quaternion, make_pose
 from ..geometry.warps import jacobians, warp_between, warp_points
-from ..pose.planar import check_corners, face_pose, face_size, rectangle
+from ..pose.rectangles import check_corners, face_pose, face_size, rectangle
 from ..support.arrays import Floats
 from .description import PhotoFacts
 

@@ -15,7 +15,7 @@ from ..geometry.camera import Camera
 from ..geometry.rotations import to_quaternion
 from ..geometry.undistortion import straighten_box, straighten_image
 from ..geometry.warps import warp_between
-from ..pose.planar import check_corners, rectangle
+from ..pose.rectangles import check_corners, rectangle
 from ..shape.rendering import render
 from ..shape.surfaces import cylinder
 from ..support.arrays import Flags, Floats, Image

@@ -313,5 +313,5 @@ def test_what_is_kept_does_not_grow_with_the_drive():
     robot, mapper, sizes = Robot(shelf("mug", "box"), rate_hz=3), Mapper(), []
     for _ in range(2):
         drive(mapper, robot, (SWAY[::2] + SWAY[::-2]) * 4)
-        sizes.append(sum(len(each.sightings) for each in mapper._landmarks))
+        sizes.append(sum(len(each.observations) for each in mapper._landmarks))
     assert sizes[0] == sizes[1]

@@ -52,7 +52,7 @@ def test_a_chain_is_recovered_with_the_deviations_of_a_random_walk():
         np.zeros((count - 1, 6, 8)),
         np.zeros((count - 1, 6)),
     )
-    # A sighting with no weight, and a first node that is held.
+    # An observation with no weight, and a first node that is held.
     views = Views(nodes[:1], nodes[1:2], true[:1], whiten[:1], none[:1], np.zeros(1), np.zeros(1))
     priors = Priors(
         true, np.zeros(count), np.array([1e5 * np.eye(7)] + [1e-3 * np.eye(7)] * (count - 1))

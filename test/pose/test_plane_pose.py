@@ -4,8 +4,8 @@ from scipy.optimize import least_squares
 
 from familiar_depth_ros.geometry.rotations import from_rotation_vector, turn_between
 from familiar_depth_ros.geometry.warps import warp_points
-from familiar_depth_ros.pose.planar import check_corners, face_pose, face_size, rectangle
 from familiar_depth_ros.pose.plane_pose import plane_poses
+from familiar_depth_ros.pose.rectangles import check_corners, face_pose, face_size, rectangle
 
 FACE = rectangle((0.2, 0.15))
 EXACT = np.zeros((8, 8))

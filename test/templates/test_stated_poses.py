@@ -4,7 +4,7 @@ import pytest
 
 from familiar_depth_ros.errors import TemplateError
 from familiar_depth_ros.geometry.warps import warp_points
-from familiar_depth_ros.pose.planar import rectangle
+from familiar_depth_ros.pose.rectangles import rectangle
 from familiar_depth_ros.templates.folder import read_folder
 
 SQUARE = "corners_px: [[200, 120], [440, 120], [440, 360], [200, 360]]"

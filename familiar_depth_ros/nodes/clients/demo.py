@@ -108,13 +108,13 @@ class _Report:
 
     def __init__(self) -> None:
         self.errors: dict[str, list[tuple[float, float]]] = {}
-        self._sightings: dict[str, int] = defaultdict(int)
+        self._frames_shown: dict[str, int] = defaultdict(int)
 
     def add(self, number: int, truth: list[TruthBox], detections: list[Detection]) -> None:
-        if not self._sightings:
+        if not self._frames_shown:
             print(f"\n{'frame':>5}  {'object':<12}{'received':>16}{'true':>10}{'angle error':>14}")
         for true in truth:
-            self._sightings[true.name] += 1
+            self._frames_shown[true.name] += 1
             received, angle = "not found", ""
             if found := next((each for each in detections if _is_of(each, true)), None):
                 angle_deg = _angle_error_deg(found, true)
@@ -128,9 +128,9 @@ class _Report:
 
     def summary(self) -> str:
         lines = []
-        for name, sightings in self._sightings.items():
+        for name, shown in self._frames_shown.items():
             errors = self.errors.get(name, [])
-            line = f"{name:<12} found in {len(errors)} of {sightings} frames"
+            line = f"{name:<12} found in {len(errors)} of {shown} frames"
             if errors:
                 line += f", median depth error {median(depth for depth, _ in errors):.2%}"
             if angles_deg := [angle for _, angle in errors if isfinite(angle)]:
