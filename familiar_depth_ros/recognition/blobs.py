@@ -18,7 +18,7 @@ _MIN_BLOB_PX = 16
 _MIN_FILL = 0.35
 """Of a blob's box. Less is a line or a lattice."""
 _BLOBS = 3
-"""The largest of each colour and tolerance."""
+"""So many of the largest are tried, for each colour and tolerance."""
 _ROLLS = np.exp(2j * np.pi * np.arange(16) / 16)
 """Alignment makes up half of the step between them."""
 _PROPOSALS_PER_OBJECT = 5

@@ -27,7 +27,8 @@ class Catalogue:
 
     Attributes:
         labels: (templates,): each one's object.
-        rigid: (templates,): whether that is no category, so that its pixels can be compared.
+        rigid: (templates,): whether that is a single object, whose pixels can be compared, and
+            not a category.
     """
 
     def __init__(
@@ -53,6 +54,7 @@ class Catalogue:
 
     @cached_property
     def anchors(self) -> Floats:
+        """(features, 2, 3): the training features' `unit_anchors`."""
         return unit_anchors(self.database, self.shapes)
 
     @cached_property
@@ -73,7 +75,7 @@ class Catalogue:
         return self._photos[template]
 
     def repeats(self, template: int) -> list[Repeat]:
-        """The template's `find_repeats`, which wait until it is first seen."""
+        """The moves under which its print looks alike. They are sought when it is first seen."""
         if template not in self._repeats:
             to_photo = self.shapes.to_template[template]
             to_units = np.linalg.solve(to_photo, face_plane(self.templates[template], to_photo))
@@ -102,6 +104,7 @@ class Catalogue:
 
     @cached_property
     def plain(self) -> list[PlainObject]:
+        """The objects of one colour."""
         return plain_objects(self.objects, self.shapes)
 
     def name_of(self, template: int) -> str:

@@ -11,7 +11,6 @@ from math import exp
 import numpy as np
 
 from ..alignment.verification import Fits
-from ..geometry.boxes import Box
 from ..geometry.suppression import same_place
 from ..support.arrays import Floats
 from ..support.records import changed
@@ -73,7 +72,7 @@ def _by_print(track: Track, search: Search) -> Hypothesis | None:
 
     None for any other object, and for one with rivals: only templates tell look-alikes apart.
     """
-    box, locator = Box(*track.box.tolist()), search.catalogue.locator
+    box, locator = track.expected_box, search.catalogue.locator
     if track.seen.rivals or not (posed := locator.track(track.seen, box, search.frame)):
         return None
     found, cues = posed
@@ -95,7 +94,7 @@ def _members(memories: Mapping[Track, Memory], search: Search) -> list[Hypothesi
     """The categories' members near these tracks, each with the prior of the track that it fits."""
     if not memories:
         return []
-    near = [changed(track.seen, box=Box(*track.box.tolist())) for track in memories]
+    near = [changed(track.seen, box=track.expected_box) for track in memories]
     hypotheses = []
     for found in search.members(search.settings.threshold * _FAINT_SHARE, near):
         priors = [

@@ -19,7 +19,7 @@ from .schedule import Schedule, is_jolt
 from .search import Search
 from .track_proposer import Memory, propose_tracks
 
-_PLAIN_LOG_ODDS = 5.0
+_CLEAR_LOG_ODDS = 5.0
 """An object with such evidence does not just fade. If it is gone, the camera may have jumped."""
 _IN_VIEW_SHARE = 0.7
 """With less of its box in the image, it has only left the picture."""
@@ -88,7 +88,11 @@ class VideoPipeline:
                 trust.likeness = likeness
 
     def _find(self, search: Search, may_rest: bool) -> tuple[list[Track], list[Hypothesis]]:
-        """The tracks whose pixels have not changed, and hypotheses of all other objects."""
+        """The tracks whose pixels have not changed, and hypotheses of all other objects.
+
+        Tracks that move are always fitted again. New objects are sought in one of three ways: all
+        over and at once, only in what a jolt has uncovered, or now and then on another thread.
+        """
         tracker, schedule, pixels = self._tracker, self._schedule, self._tracker.pixels
         assert pixels
 
@@ -109,11 +113,11 @@ class VideoPipeline:
         return resting, tracked
 
     def _has_vanished(self, track: Track, hypotheses: Sequence[Hypothesis]) -> bool:
-        """Whether an object that was plain to see a frame ago is gone."""
-        was_plain = self._memories[track].trust.log_odds >= _PLAIN_LOG_ODDS
-        if track.unseen_frames > 1 or not track.id or not was_plain:
+        """Whether an object that was clearly seen a frame ago is gone."""
+        was_clear = self._memories[track].trust.log_odds >= _CLEAR_LOG_ODDS
+        if track.unseen_frames > 1 or not track.id or not was_clear:
             return False
-        box, pixels = Box(*track.box.tolist()), self._tracker.pixels
+        box, pixels = track.expected_box, self._tracker.pixels
         assert pixels
         if box.intersection(Box(0, 0, *pixels.size_px)).area < _IN_VIEW_SHARE * box.area:
             return False
@@ -123,14 +127,14 @@ class VideoPipeline:
 
 def _doubted(tracks: Sequence[Track], hypotheses: Sequence[Hypothesis]) -> list[Box]:
     """The predicted boxes of the tracks that fitted poorly, where another template may fit."""
-    plain = [each.detection.box for each in hypotheses if each.log_odds >= _PLAIN_LOG_ODDS]
-    boxes = (Box(*track.box.tolist()) for track in tracks)
-    return [box for box in boxes if not any(same_object(box, other) for other in plain)]
+    clear = [each.detection.box for each in hypotheses if each.log_odds >= _CLEAR_LOG_ODDS]
+    boxes = (track.expected_box for track in tracks)
+    return [box for box in boxes if not any(same_object(box, other) for other in clear)]
 
 
 def _expected(tracks: Sequence[Track]) -> list[Detection]:
     """Each track's last result, with the box where it should be now."""
-    return [changed(t.reported, box=Box(*t.box.tolist())) for t in tracks if t.reported]
+    return [changed(t.reported, box=t.expected_box) for t in tracks if t.reported]
 
 
 def _shows(hypothesis: Hypothesis, other: Detection) -> bool:

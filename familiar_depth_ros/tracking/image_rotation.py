@@ -57,7 +57,7 @@ def image_rotation(
     shift_px: Floats,
     duration_s: float,
 ) -> Rotation | None:
-    """None if the background shows none.
+    """The rotation that the background shows, or None if it shows none.
 
     Args:
         before, after: Thumbnails of the two frames, whose cells are `cell_px` wide.
@@ -73,12 +73,12 @@ def image_rotation(
     for x0, y0, x1, y1 in np.maximum(boxes / cell_px + margin + 0.5, 0).astype(int).tolist():
         is_background[y0:y1, x0:x1] = False
     used = np.flatnonzero(is_background[cells[:, 1], cells[:, 0]])
-    images = [cv2.GaussianBlur(each, (5, 5), _BLUR_CELLS) for each in (before, after)]
+    before, after = (cv2.GaussianBlur(each, (5, 5), _BLUR_CELLS) for each in (before, after))
     prior = np.concatenate([_PRIOR_SDS_PER_S * duration_s, _PHOTOMETRY_SDS]) ** -2.0
     motion = np.zeros(8)
     motion[:2] = -shift_px[1] / camera.fy_px, shift_px[0] / camera.fx_px
     settled = _SETTLED_CELLS * cell_px / camera.fx_px
-    variance, unexplained = _fit(*images, cells, flows, used, prior, settled, motion)
+    variance, unexplained = _fit(before, after, cells, flows, used, prior, settled, motion)
     if not unexplained < _MOST_UNEXPLAINED:
         return None
     return Rotation(motion[:3], variance)

@@ -6,6 +6,7 @@ from math import cos, inf, nan, sin
 import numpy as np
 
 from ..detection import Detection
+from ..geometry.boxes import Box
 from ..support.arrays import Floats
 from .camera_motion import Viewpoint, side_rays
 from .estimates import Estimate
@@ -81,6 +82,11 @@ class Track:
         if self._rays is None:
             self._rays = side_rays(np.array([self.seen.box], float), self.viewpoint.camera)[0]
         return self._rays
+
+    @property
+    def expected_box(self) -> Box:
+        """Its `box` as a `Box`."""
+        return Box(*self.box.tolist())
 
     @property
     def depth_m(self) -> float:
