@@ -29,7 +29,7 @@ from familiar_depth_ros.recognition.scoring import Scorer, name_terms
 
 SECONDING_LOG_ODDS = 1.0
 """An object's odds are its best fit's, so its much poorer fits are no examples of a hit."""
-SAME_PRINT_AGREEMENT, SAME_PRINT_DISAGREEING = 0.7, 0.1
+SAME_PRINT_AGREEMENT, SAME_PRINT_DISAGREEING, SAME_PRINT_HUE_ERROR = 0.7, 0.2, 0.15
 BANDS = 0.1, 0.3, 0.5, 0.7, 0.9, 0.99, 1.0
 
 
@@ -42,11 +42,17 @@ def heads(examples: Examples, log_odds: np.ndarray, across_names: bool) -> np.nd
 
 
 def is_telling(examples: Examples) -> np.ndarray:
-    """In grey nothing tells the same print in other colours, which would teach distrust of it."""
-    term = dict(zip(TERMS, examples.terms.T, strict=True))
-    same_print = (term["grey"] > 0) & (np.tanh(term["worst_half_agreement"]) > SAME_PRINT_AGREEMENT)
+    """Which rows may teach the odds. A mistake on the same print would teach distrust of prints.
+
+    Nothing tells other colours in grey, and only the softmax tells a twin that was taught too.
+    """
+    term, hits = dict(zip(TERMS, examples.terms.T, strict=True)), examples.outcomes == HIT
+    same_print = np.tanh(term["worst_half_agreement"]) > SAME_PRINT_AGREEMENT
     same_print &= examples.inputs[:, list(INPUTS).index("disagreeing")] < SAME_PRINT_DISAGREEING
-    return (examples.outcomes == HIT) | ((examples.outcomes == MISTAKE) & ~same_print)
+    true = heads(examples, 1.0 * hits, True)
+    has_twin = hits[true] & (term["hue_error"] < SAME_PRINT_HUE_ERROR)
+    has_twin &= examples.labels != examples.labels[true]
+    return hits | ((examples.outcomes == MISTAKE) & ~(same_print & ((term["grey"] > 0) | has_twin)))
 
 
 def fit_level(examples: Examples) -> Network:
@@ -69,6 +75,7 @@ def fit_scorer(examples: Examples) -> Scorer:
     """The network learns each name by itself, and the softmax then which of several is right."""
     used, signs = examples.where(is_telling(examples)), np.array(list(INPUTS.values()))
     network = fit_network(used.inputs, used.outcomes == HIT, used.weights, signs)
+    used = examples.where(examples.outcomes != UNCLEAR)
     odds, hits = network.log_odds(used.inputs), used.outcomes == HIT
     places, terms = heads(used, odds, True), name_terms(used.inputs, odds)
     weights = np.bincount(places, hits * used.weights, len(places))

@@ -220,9 +220,7 @@ def finely_printed(random: np.random.Generator, style: str, colour: np.ndarray) 
             )
             cells[:7, :7] = cells[:7, -7:] = cells[-7:, :7] = eye
         elif style == "tag":
-            cells = np.pad(
-                random.integers(0, 2, (random.integers(4, 8),) * 2), 1, constant_values=1
-            )
+            cells = np.pad(random.integers(0, 2, (6, 6)), 1, constant_values=1)
         cells = np.uint8(255 * np.pad(cells, random.integers(2)))
         ink = cv2.resize(cells, ink.shape, interpolation=cv2.INTER_NEAREST)
     return np.uint8(np.clip(170 + colour / 4, 0, 255) * (1 - ink[..., None] / 290))

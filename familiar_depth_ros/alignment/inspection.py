@@ -50,6 +50,7 @@ def inspect(pyramid: Pyramid, grids: Grids, templates: Ints, warps: Floats, plan
                 pattern, seen, expected, disagreement, shown[:count], colours, squared_scale, row
             )
             _patches(pattern, columns, seen, expected, disagreement, is_own, count, row)
+        row[7] *= grids.flat[template]  # Any view of a solid looks redrawn beside its neighbours.
     return cues
 
 

@@ -150,8 +150,6 @@ def _opaque_colours(template: Template) -> Floats:
     if not _has_outline(template):
         return colours
     planes = cv2.merge([*cv2.split(colours), np.ones(colours.shape[:2], np.float32)])
-    # The border lets the ring lie beyond the edge of a tight photo.
-    planes[[0, -1]] = planes[:, [0, -1]] = 0
     return cv2.copyTo(planes, template.silhouette.astype(np.uint8))
 
 
@@ -166,7 +164,9 @@ def _pattern(
     # Sampled twice as finely and then blurred, as the levels of a frame's pyramid are.
     to_doubled = np.diag([2 / spacing, 2 / spacing, 1])
     to_doubled[:2, 2] = size - 0.5
-    doubled = warp_image(source, to_doubled @ np.linalg.inv(to_template), tuple(2 * size))
+    # Beyond the edge of a tight photo, where the ring may lie, nothing is opaque.
+    border = cv2.BORDER_CONSTANT if masked else cv2.BORDER_REPLICATE
+    doubled = warp_image(source, to_doubled @ np.linalg.inv(to_template), tuple(2 * size), border)
     pattern = np.ones((5, size[1], size[0]), np.float32)
     pattern[: source.shape[2]] = cv2.pyrDown(doubled).transpose(2, 0, 1)
     x, y = (np.linspace(-1, 1, count) for count in size)

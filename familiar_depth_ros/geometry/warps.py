@@ -43,7 +43,12 @@ def _linear_part(warp: Floats) -> tuple[float, float, float, float]:
     return warp[0, 0] - x * u, warp[0, 1] - x * v, warp[1, 0] - y * u, warp[1, 1] - y * v
 
 
-def warp_image(image: "Image | Floats", warp: Floats, size_px: tuple[int, int]) -> "Image | Floats":
+def warp_image(
+    image: "Image | Floats",
+    warp: Floats,
+    size_px: tuple[int, int],
+    border: int = cv2.BORDER_REPLICATE,
+) -> "Image | Floats":
     """The image under an affine 3 × 3 `warp` of `Box` coordinates, without aliasing."""
     zoom = np.sqrt(abs(np.linalg.det(warp)))
     if zoom < 0.9:
@@ -54,7 +59,7 @@ def warp_image(image: "Image | Floats", warp: Floats, size_px: tuple[int, int]) 
     # OpenCV counts from pixels' centres, and boxes from their corners.
     between_centres = warp[:2].copy()
     between_centres[:, 2] += (warp[:2, :2].sum(1) - 1) / 2
-    return cv2.warpAffine(image, between_centres, size_px, borderMode=cv2.BORDER_REPLICATE)
+    return cv2.warpAffine(image, between_centres, size_px, borderMode=border)
 
 
 def warp_points(warp: Floats, points: Floats) -> Floats:
