@@ -45,7 +45,8 @@ def find_twins(solid: Appearance, views: Sequence[Template]) -> Twins:
         pose = np.column_stack([view.pose[:3, :3], view.pose[:3] @ np.append(solid.centre_m, 1)])
         scene = Scene(solid, Frame(view.image, view.camera), pose[:, 3])
         scenes.append((scene, scene.aim.rotation.T @ pose))
-    vertices, rotations, symmetry = solid.surface.vertices_m, [], None
+    vertices, symmetry = solid.surface.vertices_m, None
+    rotations: list[Floats] = []
     tree, (x, y, z) = cKDTree(vertices), solid.centre_m.tolist()
     for axis in (0.0, 1.0, 0.0), (0.0, 0.0, 1.0), (1.0, 0.0, 0.0):
         alike, same_deg = {}, []
