@@ -92,7 +92,7 @@ class Locator:
             return None
         relative_depth = last.relative_depth * fit.found.depth_m / last.depth_m
         found = changed(fit.found, relative_depth=relative_depth)
-        if symmetry := self._symmetries[last.name]:
+        if symmetry := self._symmetries[last.name] or found.symmetry:
             found = modulo_symmetry(found, symmetry, last)
         return found, PoseCues(nan, fit.correlation, fit.print_log_odds)
 
@@ -118,27 +118,32 @@ class Locator:
         """
         fits = self.best_first(fits)
         template = fits.templates[0]
-        found, cues = self._locate_solid(found, fits, verifier.frame, prior) or self._locate_face(
-            found, fits, repeats, verifier, prior
-        )
+        solid = self._locate_solid(found, fits, verifier.frame, prior)
+        found, cues = solid or self._locate_face(found, fits, repeats, verifier, prior)
         if isnan(found.relative_depth):
             frame = verifier.frame
             own_size_m = depth_at_own_size_m(self._templates[template], frame.camera, frame.size_px)
             found = changed(found, relative_depth=found.depth_m / own_size_m)
-        if symmetry := self._symmetries[found.name]:
+        if symmetry := self._symmetries[found.name] or (solid and found.symmetry):
             found = modulo_symmetry(found, symmetry, prior)
         return found, cues
 
     def _locate_solid(
         self, found: Detection, fits: Fits, frame: Frame, prior: Detection | None
     ) -> tuple[Detection, PoseCues] | None:
-        """By the object's whole shape, unless it has none or shows a face that is known exactly."""
+        """By the object's whole shape, if it has one.
+
+        A face that is known exactly gives the pose only where the solid's print does not match.
+        """
         solid, flat = self._solids[fits.templates[0]], self._flat[fits.templates[0]]
-        if not (frame.camera and solid) or (flat and flat.face.settled and flat.face.joined):
+        if not (frame.camera and solid):
             return None
         warps = fits.warps @ self._from_templates[fits.templates]
         posed = solid.locate(found, fits.templates, warps, frame, prior)
-        return posed and (posed.found, PoseCues(nan, posed.correlation, posed.print_log_odds))
+        is_exact = flat and flat.face.settled and flat.face.joined
+        if not posed or (is_exact and not posed.print_log_odds > 0):
+            return None
+        return (posed.found, PoseCues(nan, posed.correlation, posed.print_log_odds))
 
     def _locate_face(
         self,

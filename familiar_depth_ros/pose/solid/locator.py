@@ -21,7 +21,7 @@ from .appearance import Appearance
 from .search import Fitted, better, search, track
 from .starts import ReferenceView, Start
 from .twins import Twins, find_twins
-from .uncertainty import CONVINCING_CORRELATION, with_poses
+from .uncertainty import CONVINCING_CORRELATION, with_fits
 
 _SAME_START_COSINE = np.cos(np.radians(20))
 """Starts that show sides closer together end at the same pose."""
@@ -113,7 +113,7 @@ class SolidLocator:
         found = replace(
             found, corners_px=outline, bounds_m=self._known.bounds_m, symmetry=self._twins.symmetry
         )
-        found = with_poses(found, fits, weights, log_odds, scene.aim.rotation, scene.solid)
+        found = with_fits(found, fits, weights, log_odds, scene.aim.rotation, scene.solid)
         fit = SolidFit(found, scene.correlation(best.pose), log_odds)
         # The outline of a poor fit makes a poorer box than the views' did.
         is_boxed = outline and fit.is_convincing

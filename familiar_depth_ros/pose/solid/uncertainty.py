@@ -6,9 +6,9 @@ import numpy as np
 
 from ...detection import Detection, PoseHypothesis
 from ...geometry.pose import Pose
-from ...geometry.rotations import turn_between
 from ...geometry.symmetry import Symmetry
 from ...support.arrays import Floats
+from ..hypotheses import with_poses
 from .appearance import Appearance
 from .fitting import Attempt
 
@@ -29,10 +29,6 @@ _EXTRAPOLATION = 0.15
 grows to all of it where no second view is near, since the shape is then a guess."""
 _PULL = 0.005
 """In 1 - cosine: a guessed shape draws the fit about 6° towards its view."""
-_MIN_RIVAL_WEIGHT, _MIN_RIVAL_RAD = 0.02, np.radians(10)
-"""A less likely fit is not worth reporting, and a nearer one is the same pose."""
-_RIVAL_REACH = 3.0
-"""Two deviations reach another pose from a weight of 1 in 4 times this."""
 _FREE_SPIN_RAD = 0.2
 """With a greater deviation about a cylinder's axis, its print does not fix that rotation."""
 
@@ -44,7 +40,7 @@ CONVINCING_CORRELATION = 0.8
 """Nine in ten true objects reach it, and one in ten strangers of their colour."""
 
 
-def with_poses(
+def with_fits(
     found: Detection,
     fits: Sequence[Attempt],
     weights: Floats,
@@ -59,34 +55,20 @@ def with_poses(
         log_odds: The solid's `print_log_odds`.
         rotation: (3, 3): from the close-up's frame to the real camera's.
     """
-    best, *rivals = fits
-    covariance, symmetry, kept = _own_covariance(best, log_odds, solid), found.symmetry, np.eye(6)
+    best = fits[0]
+    covariance, symmetry = _own_covariance(best, log_odds, solid), found.symmetry
     spin = np.append(np.zeros(3), best.pose[:, 1])
     if solid.surface.kind == "cylinder" and (
         log_odds <= 0 or spin @ covariance @ spin > _FREE_SPIN_RAD**2
     ):
         x, y, z = solid.centre_m.tolist()
-        symmetry, kept = Symmetry((0.0, 1.0, 0.0), 0, (x, y, z)), kept - np.outer(spin, spin)
+        symmetry, kept = Symmetry((0.0, 1.0, 0.0), 0, (x, y, z)), np.eye(6) - np.outer(spin, spin)
         covariance = kept @ covariance @ kept + np.outer(spin, spin) * _ERRORS["cylinder"][1] ** 2
-    spread, others = covariance.copy(), []
-    for rival, weight in zip(rivals, weights[1:].tolist(), strict=True):
-        turn = turn_between(best.pose[:, :3], rival.pose[:, :3])
-        error = kept @ np.append(rival.pose[:, 3] - best.pose[:, 3], turn)
-        spread += min(_RIVAL_REACH * weight, 0.5) * np.outer(error, error)
-        if weight > _MIN_RIVAL_WEIGHT and np.linalg.norm(error[3:]) > _MIN_RIVAL_RAD:
-            others.append(PoseHypothesis(weight, *_at_origin(rival, covariance, rotation, solid)))
-    pose, spread = _at_origin(best, spread, rotation, solid)
-    poses: tuple[PoseHypothesis, ...] = ()
-    if others:
-        weight = 1 - sum(other.weight for other in others)
-        poses = PoseHypothesis(weight, *_at_origin(best, covariance, rotation, solid)), *others
-    return found.with_covariance(
-        spread,
-        position_m=pose.position_m,
-        orientation=pose.orientation,
-        poses=poses,
-        symmetry=symmetry,
-    )
+    poses = [
+        PoseHypothesis(weight, *_at_origin(fit, covariance, rotation, solid))
+        for fit, weight in zip(fits, weights.tolist(), strict=True)
+    ]
+    return with_poses(found, poses, symmetry=symmetry)
 
 
 def _own_covariance(fit: Attempt, log_odds: float, solid: Appearance) -> Floats:
