@@ -27,6 +27,9 @@ _CENTRAL_SHARE = 0.3
 _SURFACE_SLACK = 0.015
 """In radii, for the cost of a pixel: how far a point may be from its place on a face, or off a
 given surface. Along that, and for a guessed point, the slack is 1."""
+_FIRST_SLACK, _ANCHORINGS = 0.1, 5
+"""Without a face, the lesson's tilt may be 15° off, and a close hold would bend the scale instead.
+It is tightened at the end, when the points are cast on the surface anew so many times."""
 _OLD_SHARE = 0.6
 """Of the points in view: the oldest, by which the lean is judged."""
 _MIRROR_MARGIN = 0.9
@@ -75,6 +78,7 @@ class Reconstruction:
         self.first = np.argsort(off_centre)[: max(int(_CENTRAL_SHARE * len(points)), 5)]
         # Where the shape fixes the frame, the first pose is as uncertain as any other.
         self._first_free = 0 if face or surface else 1
+        self._slack = _SURFACE_SLACK if face else _FIRST_SLACK
         self._anchor_on_surface(0)
         self._first_depths_m = self._depths_in_first()
 
@@ -144,6 +148,12 @@ class Reconstruction:
         self._rescale()
         self._review()
 
+    def refine_finally(self) -> None:
+        """Adjust everything, with the points held closely to a given surface."""
+        self._slack = _SURFACE_SLACK
+        for _ in range(_ANCHORINGS if self.surface and not self._face_count else 1):
+            self.refine_all(steps=6)
+
     def refine_both_ways(self) -> None:
         """As `refine_all`, also from the shape mirrored in depth, turning the other way.
 
@@ -201,7 +211,7 @@ class Reconstruction:
         wanted &= np.bincount(seen.points, minlength=count) > 1
         seen = Observations(*(column[wanted[seen.points]] for column in seen))
         self._anchor_on_surface(first_free)
-        across = self.normals[wanted] * bool(self.surface) / _SURFACE_SLACK
+        across = self.normals[wanted] * bool(self.surface) / self._slack
         stiffness = np.eye(3) + across[:, :, None] * across[:, None]
         stiffness[np.flatnonzero(wanted) < self._face_count] = np.eye(3) / _SURFACE_SLACK**2
         poses, self.points[wanted], information = adjust(
@@ -257,7 +267,7 @@ class Reconstruction:
 
     def _rescale(self) -> None:
         """Scale all about the first camera, which changes no picture."""
-        if not self._first_free:
+        if self._face_count or self.surface:
             return
         scale = np.median(self._first_depths_m / self._depths_in_first())
         poses = self.poses

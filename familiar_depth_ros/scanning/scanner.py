@@ -104,7 +104,7 @@ class Scanner:
                 f"{name}: it was followed through {self._status.turned_deg:.0f}° only: "
                 f"turn it slowly, by at least {_MIN_TURN_DEG}°"
             )
-        self._odometry.scene.refine_all(steps=6)
+        self._odometry.scene.refine_finally()
         if not self._has_frame:
             self._odometry.scene.stand_upright()
         scan = cut_views(self._odometry.scene, self._taught)

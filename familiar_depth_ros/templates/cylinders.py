@@ -9,10 +9,10 @@ from ..support.arrays import Floats, Image
 
 _PICTURE_PX = 200
 """The marked area's diagonal, in the picture in which edges are sought."""
-_BLURS_PX = (4.0, 1.2)
+_BLURS_PX = (3.0, 0.9)
 _TILTS_RAD = np.radians([-40, -25, -10, 10, 25, 40])
 """The starts. A camera that looks down on a standing cylinder sees a positive one."""
-_EDGE_KNEE = 25.0
+_EDGE_KNEE = 10.0
 """In grey levels: an edge of this contrast counts half, so that a strong one is no better."""
 _MARK_SLACK = 0.14
 """Of the diagonal: a box whose sides are so far from the user's cancels all support."""
