@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..geometry.camera import Camera
+from ..geometry.pose import Pose
 from ..geometry.rotations import from_rotation_vector, make_pose, to_rotation_vector
+from ..geometry.symmetry import Symmetry
 from ..objects import Surface
 from ..pose.solid.starts import other_lean
 from ..shape.rendering import cast_rays
@@ -78,6 +80,7 @@ class Reconstruction:
         self.first = np.argsort(off_centre)[: max(int(_CENTRAL_SHARE * len(points)), 5)]
         # Where the shape fixes the frame, the first pose is as uncertain as any other.
         self._first_free = 0 if face or surface else 1
+        self._lesson_pose = first.pose.copy()
         self._slack = _SURFACE_SLACK if face else _FIRST_SLACK
         self._anchor_on_surface(0)
         self._first_depths_m = self._depths_in_first()
@@ -153,6 +156,13 @@ class Reconstruction:
         self._slack = _SURFACE_SLACK
         for _ in range(_ANCHORINGS if self.surface and not self._face_count else 1):
             self.refine_all(steps=6)
+        if self.surface and self.surface.kind == "cylinder":
+            # Nothing holds its rotation about its axis, so the front is put back where it was.
+            x, y, z = self.surface.centre_m.tolist()
+            first, lesson = map(Pose.from_matrix, (self.poses[0], self._lesson_pose))
+            self._move_frame(
+                first.inverse() @ Symmetry((0, 1, 0), 0, (x, y, z)).nearest(first, lesson)
+            )
 
     def refine_both_ways(self) -> None:
         """As `refine_all`, also from the shape mirrored in depth, turning the other way.
@@ -193,8 +203,13 @@ class Reconstruction:
         hinge = np.cross(np.eye(3)[nearest], axis)
         angle = np.arccos(min(axis[nearest], 1))
         turn = from_rotation_vector(hinge / np.sinc(angle / np.pi))
-        self.points, self._anchors = self.points @ turn, self._anchors @ turn
-        self._set_poses(self.poses @ make_pose(turn, np.zeros(3)))
+        self._move_frame(Pose.from_matrix(make_pose(turn, np.zeros(3))))
+
+    def _move_frame(self, frame: Pose) -> None:
+        """Make a `frame`, which is given in the object's, the object's own."""
+        self.points, self._anchors = map(frame.inverse().apply, (self.points, self._anchors))
+        self.normals = self.normals @ frame.rotation
+        self._set_poses(self.poses @ frame.matrix)
 
     def observations(self) -> Observations:
         frames = self.keyframes
