@@ -31,9 +31,9 @@ _TRUSTED_SUPPORT = 0.5
 _REPEATING_TRIES = 8
 """So many of the best proposals skip the coarse level if their print repeats. One of them starts
 within half a period of the truth."""
-_STEADY_LOG_ODDS, _SHAKY_LOG_ODDS = 6.0, 4.0
-"""Below the first, a track's best template is fitted again at the finest level alone, and below the
-second all are. Glare or something in front may have pulled the coarser level off."""
+_STEADY_AGREEMENT, _SHAKY_AGREEMENT = 0.7, 0.5
+"""Of the edges. A track with less tries its best template, or all, again at the finest level alone,
+since glare or something in front may have pulled the coarser one off."""
 _STRAIN_SD = 0.07
 """Of a warp's shape between frames. A fit that changes much more has slipped off its object."""
 
@@ -73,14 +73,13 @@ def align_tracked(starts: Fits, search: Search) -> Fits:
     if not starts:
         return starts
     fits = search.verifier.fit(starts, MEDIUM, FINE)
-    places, bests = leaders(*search.catalogue.boxes_and_labels(starts), True), fits.log_odds.copy()
-    np.maximum.at(bests, places, fits.log_odds)
-    enough = np.where(places == np.arange(len(fits)), _STEADY_LOG_ODDS, _SHAKY_LOG_ODDS)
-    again = starts[bests[places] < enough]
-    fits, starts = (
-        Fits.joined([fits, search.verifier.fit(again, FINE)]),
-        Fits.joined([starts, again]),
-    )
+    places = leaders(*search.catalogue.boxes_and_labels(starts), True)
+    bests = np.zeros(len(fits))
+    np.fmax.at(bests, places, fits.cue("edge_agreement"))
+    enough = np.where(places == np.arange(len(fits)), _STEADY_AGREEMENT, _SHAKY_AGREEMENT)
+    if again := starts[bests[places] < enough]:
+        fits = Fits.joined([fits, search.verifier.fit(again, FINE)])
+        starts = Fits.joined([starts, again])
     surprises = squared_strains(starts.warps, fits.warps) / (2 * _STRAIN_SD**2)
     fits = changed(fits, prior_log_odds=fits.prior_log_odds - surprises)
     return fits[np.isfinite(fits.posterior_log_odds)]
