@@ -32,7 +32,7 @@ SHRINK, TURNED_RAD = 0.8, 0.9
 HIT, MISTAKE, UNCLEAR = 1, 0, -1
 SCORED = -1
 """The level of a hypothesis, beside the levels of detail of single fits."""
-COMPOSED_WEIGHT = 0.3
+COMPOSED_WEIGHT = 0.1
 """Composed sets are many, and would otherwise drown what only real photos show."""
 
 

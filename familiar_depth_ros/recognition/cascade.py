@@ -25,7 +25,7 @@ _WIDER_OR_TALLER = np.array([(1.35, 1), (1, 1.35)])
 The coarsest alignment can pull an edge back by about this much."""
 _SMALLER = np.array([(0.8, 0.8)])
 """Glare on a face can make the votes agree on a size that is beyond the alignment's reach."""
-_SURE_LOG_ODDS = 4.0
+_SURE_LOG_ODDS = 3.0
 _TRUSTED_SUPPORT = 0.5
 """The weight of two good votes, which a small and partly hidden object still gets."""
 _REPEATING_TRIES = 8

@@ -36,7 +36,7 @@ _CONTEXT = {
 _POSE = {"log_reach": -1, "shape_misfit": -1, "log_plane_misfit": -1, "matched_print": 1}
 """Each is 0 without a pose, and each misfit for a pose that fits as well as a true object's."""
 INPUTS = _FIT | DETAIL_CUES | _CONTEXT | _POSE
-NAME_INPUTS = ("least_hue_error", "telling_points", "disagreeing")
+NAME_INPUTS = ("least_hue_error", "disagreeing")
 """Those that also choose between the names at one place."""
 
 _FIT_TERMS = [list(TERMS).index(name) for name in list(_FIT)[1:]]

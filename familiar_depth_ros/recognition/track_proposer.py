@@ -22,6 +22,8 @@ from .trust import Trust
 
 _HOPEFUL_FRAMES = 2
 """For so long a lost object is fitted even where nothing looks like it, as in a blurred frame."""
+_WHOLE_SHARE = 0.7
+"""Of an object within the image. With less, its box is the image's rather than its own."""
 _FAINT_SHARE = 0.2
 """Of the threshold: the least score that a member's past can lift above it."""
 
@@ -47,7 +49,8 @@ class Memory:
         """Note what a frame has shown of the object, and its pixels there."""
         if hypothesis.fits or not hypothesis.is_rigid:
             self.fits = hypothesis.fits
-        self.trust.update(hypothesis.log_odds, patch)
+        is_whole = not hypothesis.fits or hypothesis.fits.cue("visible_share")[0] > _WHOLE_SHARE
+        self.trust.update(hypothesis.log_odds, patch, is_whole)
 
 
 def propose_tracks(

@@ -9,10 +9,9 @@ from math import inf
 
 from ..support.arrays import Floats
 
-_TRUSTED_LOG_ODDS, _TRUST_SHARE, _MAX_TRUST = 3.0, 0.8, 4.5
-"""The prior is this share of the log odds beyond those that distractors reach, up to a limit."""
-_TRUSTED_MEMBER_LOG_ODDS, _MAX_MEMBER_TRUST = 1.5, 2.0
-"""The same for a member of a category, whose odds are lower."""
+_TRUSTED_LOG_ODDS, _MAX_TRUST, _MAX_MEMBER_TRUST = 1.5, 4.5, 2.0
+"""The prior is the log odds beyond those that distractors reach, up to a limit. That is lower for
+a member of a category, which no fit holds in its place."""
 _MISTRUST = 3.0
 """The log odds against a place that no longer looks like its reference. A fit that is refined frame
 after frame can latch on to anything."""
@@ -49,23 +48,24 @@ class Trust:
         if self.reference is None:
             return 0.0
         alike = _within((self.likeness - _UNLIKE) / (_ALIKE - _UNLIKE), 1.0)
+        earned = self.reference_log_odds - _TRUSTED_LOG_ODDS
         if not is_fitted:
-            return alike * _within(
-                self.reference_log_odds - _TRUSTED_MEMBER_LOG_ODDS, _MAX_MEMBER_TRUST
-            )
-        trust = _within(_TRUST_SHARE * (self.reference_log_odds - _TRUSTED_LOG_ODDS), _MAX_TRUST)
-        return alike * trust - (1 - alike) * _MISTRUST
+            return alike * _within(earned, _MAX_MEMBER_TRUST)
+        return alike * _within(earned, _MAX_TRUST) - (1 - alike) * _MISTRUST
 
     def fade(self, duration_s: float) -> None:
         """Go on to the next frame."""
         self.reference_log_odds -= _FADE_LOG_ODDS_PER_S[self.likeness < _ALIKE] * duration_s
         self.likeness = 0.0
 
-    def update(self, log_odds: float, patch: "Floats | None") -> None:
-        """Note a frame's own evidence, and keep its patch as the reference if it is as strong."""
+    def update(self, log_odds: float, patch: "Floats | None", is_whole: bool = True) -> None:
+        """Note a frame's own evidence, and keep its patch as the reference if it is as strong.
+
+        A box that the image cuts shows another part in each frame, so no older patch compares.
+        """
         self.log_odds = log_odds
-        useful = min(log_odds, _TRUSTED_LOG_ODDS + _MAX_TRUST / _TRUST_SHARE)
-        if useful >= self.reference_log_odds:
+        useful = min(log_odds, _TRUSTED_LOG_ODDS + _MAX_TRUST)
+        if useful >= self.reference_log_odds or not is_whole:
             self.reference, self.reference_log_odds = patch, useful
 
 

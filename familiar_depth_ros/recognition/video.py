@@ -19,7 +19,7 @@ from .schedule import Schedule, is_jolt
 from .search import Search
 from .track_proposer import Memory, propose_tracks
 
-_CLEAR_LOG_ODDS = 5.0
+_CLEAR_LOG_ODDS = 4.0
 """An object with such evidence does not just fade. If it is gone, the camera may have jumped."""
 _IN_VIEW_SHARE = 0.7
 """With less of its box in the image, it has only left the picture."""

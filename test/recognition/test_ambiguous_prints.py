@@ -165,7 +165,7 @@ def on_a_can(label, axis_m, yaw_rad=0.0, radius_m=0.033):
     return cv2.remap(label, places, None, cv2.INTER_LINEAR, borderValue=(110, 110, 110))
 
 
-@pytest.mark.parametrize(("taught_at_m", "yaw_rad"), [(0.2, 0), (0.3, 0.2), (0.6, 0.4)])
+@pytest.mark.parametrize(("taught_at_m", "yaw_rad"), [(0.3, 0), (0.2, 0.2), (0.6, 0.4)])
 def test_a_can_that_was_taught_as_a_flat_crop_has_an_honest_depth(tmp_path, taught_at_m, yaw_rad):
     label = cv2.GaussianBlur(prints.shapes(np.random.default_rng(8)), (0, 0), 1.2)
     image = on_a_can(label, taught_at_m)

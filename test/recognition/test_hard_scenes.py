@@ -11,7 +11,8 @@ from familiar_depth_ros.demo.props import Prop, Texture, photograph
 from familiar_depth_ros.demo.scene import placed, render
 from familiar_depth_ros.media.images import write_image
 from familiar_depth_ros.recognition.catalogue import Catalogue
-from familiar_depth_ros.recognition.pipeline import find
+from familiar_depth_ros.recognition.hypothesis import group_fits
+from familiar_depth_ros.recognition.pipeline import find, judge
 from familiar_depth_ros.recognition.search import Search
 
 ART = cv2.resize(photograph("astronaut")[:, 60:440], (280, 380), interpolation=cv2.INTER_AREA)
@@ -125,6 +126,7 @@ def test_a_face_is_not_found_by_its_outline_alone(demo_model):
     outline = catalogue.shapes.polygons(fit.templates, fit.warps)[0].T
     face = cv2.fillPoly(np.zeros(image.shape[:2], np.uint8), [cv2.convexHull(np.int32(outline))], 1)
     image[face > 0] = cv2.resize(photograph("brick"), (640, 480))[face > 0]
-    fit = Search(catalogue, DetectorSettings(), Frame(image)).verifier.fit(fit, FINE)
+    search = Search(catalogue, DetectorSettings(), Frame(image))
+    fit = search.verifier.fit(fit, FINE)
     assert fit.cue("outline_agreement")[0] > 0.5
-    assert fit.log_odds[0] < -2
+    assert judge(search, group_fits(fit, catalogue))[0].log_odds < -2
