@@ -5,4 +5,8 @@ Linear filters scan the frame's HOG pyramid (`scan`), a regression tightens thei
 copies of the templates (`examples`) and from backgrounds (`mosaic`). A box that is unlike every
 template loses score (`typicality`, `proportions`, `tints`), and one whose edges the SVM disputes
 gets a wider error (`edges`).
+
+Start in `finder.py`.
 """
+
+__all__ = ["finder", "learning", "model"]

@@ -1,1 +1,7 @@
-"""SIFT, synthetic views, the cover tree, MKLR and the feature database."""
+"""Local features: finding them in an image, and telling which object each may belong to.
+
+Start in `database.py`, which holds the templates' SIFT features (`sift.py`). A kernel logistic
+regression (`mklr.py`) classifies a frame's features by their neighbours in a cover tree.
+"""
+
+__all__ = ["database", "mklr", "mklr_fit", "sift", "views"]

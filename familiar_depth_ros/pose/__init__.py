@@ -1,1 +1,18 @@
-"""From fits and boxes to positions and orientations, with their covariance."""
+"""From the fits of templates to an object's position and orientation, with their covariance.
+
+Start in `locator.py`, which chooses between a solid, a flat face and a size alone. `solver.py`
+refines the poses of the first two.
+"""
+
+__all__ = [
+    "depth",
+    "hypotheses",
+    "implied_photo",
+    "locator",
+    "photo_clues",
+    "plane_pose",
+    "rectangles",
+    "registration",
+    "solid",
+    "solver",
+]

@@ -1,1 +1,6 @@
-"""Teaching an object all round, by following it while it or the camera turns."""
+"""Teaching an object all round: structure from motion while it or the camera turns.
+
+Start in `scanner.py`, which takes frames and gives views with poses.
+"""
+
+__all__ = ["scanner", "views"]

@@ -1,1 +1,26 @@
-"""Arrays, compiling, threads, progress and files: plumbing that knows nothing of vision."""
+"""Arrays, compiling, threads, progress and files: plumbing that knows nothing of vision.
+
+Start in `compiled.py`, whose `kernel` marks every hot loop. A kernel is compiled again when a file
+that it imports changes, so an edit here can recompile them all.
+"""
+
+__all__ = [
+    "arrays",
+    "atomic",
+    "compile_helper",
+    "compiled",
+    "kernel_cache",
+    "kernel_list",
+    "libraries",
+    "linear",
+    "ownership",
+    "parallel",
+    "parallel_compile",
+    "pixels",
+    "progress",
+    "records",
+    "signals",
+    "storage",
+    "wording",
+    "yaml_files",
+]

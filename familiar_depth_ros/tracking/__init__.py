@@ -1,5 +1,7 @@
-"""Tracks: ids, motion and filtered state from frame to frame.
+"""Tracks: ids, motion and filtered state from frame to frame. It knows nothing of templates.
 
-`tracker.Tracker` is the way in. The package imports nothing itself, so that nodes can use
-`collision` without loading the filters.
+Start in `tracker.py`. It predicts each track's box (`prediction.py`), pairs the tracks with
+detections (`association.py`), and filters their poses and speeds (`estimates.py`).
 """
+
+__all__ = ["camera_motion", "collision", "patches", "prediction", "track", "tracker"]

@@ -1,1 +1,6 @@
-"""The commands' options. Nothing heavy is imported, so that `--help` answers at once."""
+"""The commands' options. Nothing heavy is imported, so that `--help` answers at once.
+
+Start in `../parser.py`, which puts them together.
+"""
+
+__all__ = ["searching", "shared", "teaching"]
