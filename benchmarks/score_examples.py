@@ -26,13 +26,13 @@ from familiar_depth_ros.recognition.lookalikes import settle_repeats
 from familiar_depth_ros.recognition.pipeline import find, pose
 from familiar_depth_ros.recognition.search import Search
 
-MAX_FRAMES = 120
+MAX_FRAMES = 250
 VIDEO_STEP, GREY_STEP = 10, 4
 SHRINK, TURNED_RAD = 0.8, 0.9
 HIT, MISTAKE, UNCLEAR = 1, 0, -1
 SCORED = -1
 """The level of a hypothesis, beside the levels of detail of single fits."""
-COMPOSED_WEIGHT = 0.1
+COMPOSED_WEIGHT = 0.13
 """Composed sets are many, and would otherwise drown what only real photos show."""
 
 

@@ -36,6 +36,13 @@ def in_camera_frame(detections: Iterable[Detection], camera: Camera | None) -> l
 def _moved(found: Detection, shift_m: Vector, camera_pose: Pose | None = None) -> Detection:
     (x, y, z), (dx, dy, dz) = found.position_m, shift_m
     rivals = tuple(_moved(rival, shift_m, camera_pose) for rival in found.rivals)
+    poses = found.poses
+    if any(shift_m):
+        poses = tuple(each._replace(pose=Pose(shift_m) @ each.pose) for each in poses)
     return changed(
-        found, position_m=(x + dx, y + dy, z + dz), rivals=rivals, camera_pose=camera_pose
+        found,
+        position_m=(x + dx, y + dy, z + dz),
+        poses=poses,
+        rivals=rivals,
+        camera_pose=camera_pose,
     )

@@ -39,7 +39,8 @@ class OrientationFilter:
             self._last = None
             return found.orientation
         seen = viewpoint.rotation @ from_quaternion(found.orientation)
-        own = found.poses[0].covariance if found.poses else found.covariance
+        # A doubtful lean should count for little, but a symmetry's held turn is no noise.
+        own = found.poses[0].covariance if found.symmetry and found.poses else found.covariance
         _, variances, axes = cv2.eigen(own[3:, 3:].copy())
         measurement = axes @ viewpoint.rotation.T, variances.ravel()
         rotation, before, imm = self._last or (seen, viewpoint, _new_filter())

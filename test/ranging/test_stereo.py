@@ -5,9 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from familiar_depth_ros import Camera, Detection, Detector, Rescorer
+from familiar_depth_ros import Box, Camera, Detection, Detector, Pose, Rescorer
+from familiar_depth_ros.detection import PoseHypothesis
 from familiar_depth_ros.media.sources import open_source
 from familiar_depth_ros.ranger import Ranger
+from familiar_depth_ros.ranging.stereo import in_reference_frame
 
 BASELINE_M = 0.12
 
@@ -31,3 +33,11 @@ def test_the_right_camera_reports_in_the_left_ones_frame(demo_set, demo_model, w
     shifts = positions(replace(left, origin_m=(BASELINE_M, 0, 0))) - positions(left)
     assert boxes
     np.testing.assert_allclose(shifts, [(BASELINE_M, 0, 0)] * len(boxes), atol=1e-9)
+
+
+def test_every_pose_hypothesis_moves_with_the_position():
+    camera = replace(Camera.centred((640, 480), 500), origin_m=(0.1, 0, 0))
+    poses = (PoseHypothesis(1.0, Pose((0, 0, 1)), np.eye(6)),)
+    found = Detection("card", 1.0, Box(0, 0, 9, 9), (0, 0, 1), poses=poses)
+    (moved,) = in_reference_frame([found], camera)
+    assert moved.poses[0].pose.position_m == moved.position_m == (0.1, 0, 1)
