@@ -42,8 +42,8 @@ PROPOSERS: dict[str, tuple[Proposer, ...]] = {
 }
 """The proposers of a full search, for each `DetectorSettings.method`."""
 
-_WORTH_SHARING = 4
-"""So many poses take long enough to be split between two threads."""
+_SOLIDS_WORTH_SHARING, _FACES_WORTH_SHARING = 4, 12
+"""So many poses gain from two threads. A face's is mostly Python, for which they take turns."""
 
 
 def detect_still(search: Search) -> list[Detection]:
@@ -87,7 +87,9 @@ def pose(
     def work(part: slice) -> list[Hypothesis]:
         return [_posed(each, search, expected) for each in hypotheses[part]]
 
-    return [each for part in in_halves(work, len(hypotheses), _WORTH_SHARING) for each in part]
+    has_solids = any(known.surface is not None for known in search.catalogue.objects)
+    worthwhile = _SOLIDS_WORTH_SHARING if has_solids else _FACES_WORTH_SHARING
+    return [each for part in in_halves(work, len(hypotheses), worthwhile) for each in part]
 
 
 def _posed(hypothesis: Hypothesis, search: Search, expected: Sequence[Detection]) -> Hypothesis:
