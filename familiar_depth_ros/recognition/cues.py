@@ -33,7 +33,13 @@ _CONTEXT = {
     "telling_points": 1,  # What speaks for it where it differs from the best name at its place.
     "least_hue_error": -1,  # Of all its fits. Rivals see the same light, so that hue tells much.
 }
-_POSE = {"log_reach": -1, "shape_misfit": -1, "log_plane_misfit": -1, "matched_print": 1}
+_POSE = {
+    "log_reach": -1,
+    "shape_misfit": -1,
+    "log_plane_misfit": -1,
+    "matched_print": 1,
+    "unproven_shape": -1,
+}
 """Each is 0 without a pose, and each misfit for a pose that fits as well as a true object's."""
 INPUTS = _FIT | DETAIL_CUES | _CONTEXT | _POSE
 NAME_INPUTS = ("least_hue_error", "disagreeing")
@@ -87,6 +93,7 @@ def _pose_inputs(cues: PoseCues) -> tuple[float, ...]:
         _TRUE_CORRELATION - correlation if correlation < _TRUE_CORRELATION else 0.0,
         log1p(plane - _TRUE_PLANE_MISFIT) if plane > _TRUE_PLANE_MISFIT else 0.0,
         cues.print_log_odds if cues.print_log_odds > 0 else 0.0,
+        float(correlation < _TRUE_CORRELATION and not cues.print_log_odds > 0),
     )
 
 

@@ -23,7 +23,7 @@ _CLEAR_LOG_ODDS = 4.0
 """An object with such evidence does not just fade. If it is gone, the camera may have jumped."""
 _IN_VIEW_SHARE = 0.7
 """With less of its box in the image, it has only left the picture."""
-_SURE_SCORE = 0.8
+_SURE_SCORE = 0.7
 """A new object with less waits for a second frame, which most false ones never get."""
 
 
