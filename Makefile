@@ -4,6 +4,8 @@ PYTHON ?= python3
 DISTRO ?= kilted
 LIBRARIES ?= pip
 VENV ?= .venv
+# More than there are cores, because the nodes' tests mostly wait. 0 runs all in one process.
+WORKERS ?= 3
 
 READY := $(VENV)/.ready-$(DISTRO)
 export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
@@ -27,7 +29,7 @@ lint: env
 	$(VENV)/bin/mypy
 
 pytest: env
-	$(VENV)/bin/pytest
+	$(VENV)/bin/pytest --numprocesses $(WORKERS) --dist loadfile
 
 $(READY): setup.py $(wildcard environment/*.* environment/interfaces/*.* environment/interfaces/*/*)
 	@$(PYTHON) environment/create.py $(VENV) --distro $(DISTRO) --libraries $(LIBRARIES)
