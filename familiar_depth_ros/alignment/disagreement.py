@@ -26,7 +26,9 @@ def disagreement_map(
     pattern, columns, xs, ys = pattern_of(grids, template, FINE)
     seen, result = np.empty((4, len(xs)), np.float32), np.empty(len(xs), np.float32)
     sample(pyramid, warp, grids.spacings[template, FINE], xs, ys, seen)
-    find_disagreement(pattern, columns, seen, planes[template], np.zeros_like(seen), result)
+    find_disagreement(
+        pattern, columns, seen, seen.copy(), planes[template], np.zeros_like(seen), result
+    )
     for i in range(len(xs)):
         result[i] += unseen * (solidity(pattern, i) > 0.5) * (1 - seen[3, i])
     return result
@@ -34,13 +36,20 @@ def disagreement_map(
 
 @kernel
 def find_disagreement(
-    pattern: Floats, columns: int, seen: Floats, planes: int, expected: Floats, out: Floats
+    pattern: Floats,
+    columns: int,
+    seen: Floats,
+    inliers: Floats,
+    planes: int,
+    expected: Floats,
+    out: Floats,
 ) -> float:
     """Write each point's disagreement, from 0 to 1, and the colours that were `expected` there.
 
+    `inliers` is a copy of `seen`, whose points in view give the first estimate of the light.
     Returns the squared error of colour at which the disagreement is one half.
     """
-    statistics, inliers, squared_scale = np.empty((3, 5), np.float32), seen.copy(), 1.0
+    statistics, squared_scale = np.empty((3, 5), np.float32), 1.0
     for is_refined in False, True:  # The second time, the light is judged by what agreed.
         moments(pattern, inliers, statistics)
         expect(pattern, inliers, statistics, planes, expected)

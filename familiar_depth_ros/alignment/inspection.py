@@ -9,6 +9,7 @@ import numpy as np
 from ..support.arrays import Floats, Ints
 from ..support.compiled import inlined, kernel
 from .disagreement import colour_weight, find_disagreement
+from .occlusion import hide
 from .patterns import FINE, Grids
 from .photometry import DARK, pattern_of, solidity
 from .pyramid import Pyramid, sample
@@ -31,7 +32,14 @@ _PALETTE_SIZE = 48
 
 
 @kernel
-def inspect(pyramid: Pyramid, grids: Grids, templates: Ints, warps: Floats, planes: Ints) -> Floats:
+def inspect(
+    pyramid: Pyramid,
+    grids: Grids,
+    templates: Ints,
+    warps: Floats,
+    planes: Ints,
+    hidden_sides: Floats,
+) -> Floats:
     """(n, c): the `DETAIL_CUES` of each warp."""
     cues = np.zeros((len(warps), _CUE_COUNT), np.float32)
     for index, template in enumerate(templates):
@@ -39,8 +47,11 @@ def inspect(pyramid: Pyramid, grids: Grids, templates: Ints, warps: Floats, plan
         spacing, colours, row = grids.spacings[template, FINE], planes[template], cues[index]
         seen, disagreement = np.empty((4, len(xs)), np.float32), np.empty(len(xs), np.float32)
         sample(pyramid, warps[index], spacing, xs, ys, seen)
-        expected = np.zeros_like(seen)
-        squared_scale = find_disagreement(pattern, columns, seen, colours, expected, disagreement)
+        expected, inliers = np.zeros_like(seen), seen.copy()
+        hide(hidden_sides[index, 0], hidden_sides[index, 1], xs, ys, inliers)
+        squared_scale = find_disagreement(
+            pattern, columns, seen, inliers, colours, expected, disagreement
+        )
         shown, count = np.empty(len(xs), np.int64), 0
         for i in range(len(xs)):
             shown[count] = i

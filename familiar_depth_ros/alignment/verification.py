@@ -147,7 +147,8 @@ class Verifier:
 
     def inspect(self, fits: Fits) -> Floats:
         """(n, c): the `DETAIL_CUES` of fits at the finest level."""
-        return inspect(self.pyramid, self.grids, fits.templates, fits.warps, self.planes)
+        placed = self.pyramid, self.grids, fits.templates, fits.warps, self.planes
+        return inspect(*placed, hidden_sides(*placed))
 
     def disagreement(self, template: int, warp: Floats) -> Floats:
         """(points,), from 0 to 1: where the frame plainly contradicts the fine pattern."""

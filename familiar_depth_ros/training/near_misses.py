@@ -35,7 +35,7 @@ _BLURRED_PX, _BLURRED_SHARE = 3.5, 0.015
 """The least Gaussian σ that is called blur, in pixels and in object sizes. Soft edges reach 2.5."""
 _FINE_SIGMA_PX, _COARSE_SIGMA_PX = 1.0, 3.0
 _CUT_SHARE = 0.85
-_MIRRORED_ODDS = 50.0
+_MIRRORED_ODDS = 5.0
 """By so much the flipped image must fit better. A symmetrical object fits both about alike."""
 _MIRRORED = "the image is mirrored: turn that off in the camera's driver, or teach it so"
 

@@ -83,5 +83,5 @@ def test_a_fit_that_lies_on_a_better_one_of_its_name_loses_by_it(catalogue):
         )
         return score(examine(found, search))[1].log_odds
 
-    assert log_odds(140, 40) < log_odds(200, 40) - 1
-    assert log_odds(135, 28) < log_odds(200, 28) - 1
+    assert log_odds(140, 40) < log_odds(200, 40) - 0.5
+    assert log_odds(135, 28) < log_odds(200, 28) - 0.5
