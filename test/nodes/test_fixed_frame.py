@@ -176,6 +176,18 @@ def test_a_misspelt_fixed_frame_is_named(robot):
     robot.detector.says("TF has no frame odometry")
 
 
+def test_a_restart_is_named_and_poses_go_on(robot):
+    robot.look(0.0)
+    robot.start_s -= 50
+    robot.report(-0.03)
+    robot.detector.says("the stamps on /tf have jumped back")
+    answer = robot.look(0.0)
+    track = robot.rig.until(lambda: with_stamp(robot.tracks, answer.header))
+    assert xyz(track.pose.pose.position) == pytest.approx(BOOK_M, abs=0.015)
+
+
+# This comes last. Without a fixed frame the shared detector leaves /tf, and would miss the first
+# transforms of a later test while it subscribes again.
 @pytest.mark.parametrize("fixed_frame", ["odom", ""])
 def test_images_in_a_body_frame_are_named(robot, fixed_frame):
     robot.detector.set(fixed_frame=fixed_frame, tf_timeout_s=0.0)
@@ -186,13 +198,3 @@ def test_images_in_a_body_frame_are_named(robot, fixed_frame):
     robot.detector.says(advice)
     assert answer.detections
     assert not with_stamp(robot.tracks, answer.header)
-
-
-def test_a_restart_is_named_and_poses_go_on(robot):
-    robot.look(0.0)
-    robot.start_s -= 50
-    robot.report(-0.03)
-    robot.detector.says("the stamps on /tf have jumped back")
-    answer = robot.look(0.0)
-    track = robot.rig.until(lambda: with_stamp(robot.tracks, answer.header))
-    assert xyz(track.pose.pose.position) == pytest.approx(BOOK_M, abs=0.015)
