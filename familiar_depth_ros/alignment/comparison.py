@@ -4,6 +4,7 @@ import numpy as np
 
 from ..support.arrays import Floats, Ints
 from ..support.compiled import inlined, kernel
+from ..support.least_squares import cauchy
 from .colours import COLOUR_CUES, compare_colours
 from .edges import EDGE_CUES, compare_edges
 from .patterns import OPACITY, THUMBNAIL, Grids
@@ -108,5 +109,5 @@ def _inlier_share(
         luma, u = seen[0, i] - expected[0, i], seen[1, i] - expected[1, i]
         v, weight = seen[2, i] - expected[2, i], solidity(pattern, i) * seen[3, i]
         total += weight
-        inliers += weight * squared / (squared + luma * luma + chroma * (u * u + v * v))
+        inliers += weight * cauchy(luma * luma + chroma * (u * u + v * v), squared)
     return inliers / total

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..support.arrays import Floats, Ints
 from ..support.compiled import inlined, kernel
-from ..support.linear import invert, product
+from ..support.least_squares import add_prior, reweigh, solve_step
 from .occlusion import hide
 from .patterns import CORE, FINE, MEDIUM, OPACITY, SUPPORT, Grids
 from .photometry import expect, moments, pattern_of
@@ -69,8 +69,9 @@ def align(
             for plane in range(2 * colours if by_detail else 0):
                 _keep_detail((seen if plane % 2 else expected)[plane // 2], columns)
             terms = _point_terms(pattern[SUPPORT], columns, seen, expected, colours, spacing)
-            normal, gradient = _normal_equations(terms, monomials, travelled, prior_sds)
-            step = product(invert(normal), gradient)[:, 0]
+            system = _normal_equations(terms, monomials)
+            add_prior(system, prior_sds, travelled)
+            step = solve_step(system)[0]
             if _take_step(warp, step, travelled) < _SETTLED_POINTS * spacing:
                 break
     return fitted
@@ -137,14 +138,9 @@ def _point_terms(
         _add_product(xr, gx, residual)
         _add_product(yr, gy, residual)
         _add_product(rr, residual, residual)
-    total, spread = np.float32(1e-6), np.float32(0)
     for i in range(len(support)):
-        total += support[i] * seen[3, i]
-        spread += support[i] * seen[3, i] * np.sqrt(terms[5, i])
-    variance = np.float32((spread / total) ** 2 + 1)
-    for i in range(len(support)):
-        weight = np.float32(2 * _INDEPENDENT_SHARE) * support[i] * seen[3, i]
-        both[i] = weight / (np.float32(2) * variance + terms[5, i])
+        both[i] = np.float32(_INDEPENDENT_SHARE) * support[i] * seen[3, i]
+    reweigh(both, terms[5], 1.0, 2.0)
     for term in range(5):
         for i in range(len(support)):
             terms[term, i] *= both[i]
@@ -158,10 +154,8 @@ def _add_product(total: Floats, first: Floats, second: Floats) -> None:
 
 
 @kernel
-def _normal_equations(
-    terms: Floats, monomials: Floats, travelled: Floats, prior_sds: Floats
-) -> tuple[Floats, Floats]:
-    """Both sides, (8, 8) and (8, 1), with a prior that holds the warp near where it began."""
+def _normal_equations(terms: Floats, monomials: Floats) -> Floats:
+    """The (9, 9) system, but for its cost. All of it follows from the terms' moments."""
     sums = np.empty((5, 5, 5))
     for i in range(5):
         for j in range(5 - i):
@@ -173,20 +167,18 @@ def _normal_equations(
                 yr += power * terms[4, point]
             sums[i, j, 0], sums[i, j, 1], sums[i, j, 2] = xx, xy, yy
             sums[i, j, 3], sums[i, j, 4] = xr, yr
-    normal, gradient = np.zeros((8, 8)), np.zeros((8, 1))
+    system = np.zeros((9, 9))
     for p in range(8):
         for axis in range(2):
             sign, i, j = _MOTIONS[p, axis, 0], _MOTIONS[p, axis, 1], _MOTIONS[p, axis, 2]
-            gradient[p, 0] += sign * sums[i, j, 3 + axis]
+            system[p, 8] = system[8, p] = system[p, 8] + sign * sums[i, j, 3 + axis]
             for q in range(8):
                 for other in range(2):
                     moment = sums[
                         i + _MOTIONS[q, other, 1], j + _MOTIONS[q, other, 2], axis + other
                     ]
-                    normal[p, q] += sign * _MOTIONS[q, other, 0] * moment
-        normal[p, p] += 1 / prior_sds[p] ** 2
-        gradient[p, 0] -= travelled[p] / prior_sds[p] ** 2
-    return normal, gradient
+                    system[p, q] += sign * _MOTIONS[q, other, 0] * moment
+    return system
 
 
 @kernel

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..support.arrays import Floats
 from ..support.compiled import inlined, kernel
+from ..support.least_squares import NO_SUMS, add_pair, gain_and_correlation, pair_moments
 from .patterns import OPACITY, SUPPORT, Grids
 from .pyramid import grid_points
 
@@ -32,25 +33,18 @@ def moments(pattern: Floats, seen: Floats, out: Floats) -> float:
 
     They are the pattern's mean, the samples' mean, their variances, and their covariance.
     """
-    whole, total = np.float32(1e-6), np.float32(1e-6)
+    whole, sums = np.float32(1e-6), NO_SUMS
     for i in range(seen.shape[1]):
         whole += solidity(pattern, i)
-        total += solidity(pattern, i) * seen[3, i]
     for plane in range(3):
-        a = b = aa = bb = ab = np.float32(0)
+        sums = NO_SUMS
         for i in range(seen.shape[1]):
-            weight, known, found = (
-                solidity(pattern, i) * seen[3, i],
-                pattern[plane, i],
-                seen[plane, i],
-            )
-            a, b = a + weight * known, b + weight * found
-            aa, bb = aa + weight * known * known, bb + weight * found * found
-            ab += weight * known * found
-        a, b = a / total, b / total
-        out[plane, 0], out[plane, 1], out[plane, 4] = a, b, ab / total - a * b
-        out[plane, 2], out[plane, 3] = max(aa / total - a * a, 0), max(bb / total - b * b, 0)
-    return total / whole
+            weight = solidity(pattern, i) * seen[3, i]
+            sums = add_pair(sums, weight, pattern[plane, i], seen[plane, i])
+        out[plane, 0], out[plane, 1], out[plane, 2], out[plane, 3], out[plane, 4] = pair_moments(
+            sums
+        )
+    return sums[0] / whole
 
 
 @inlined
@@ -62,23 +56,22 @@ def solidity(pattern: Floats, i: int) -> "np.float32":
 
 
 @inlined
-def _sum_over(statistics: Floats, column: int, planes: int) -> float:
-    total = 0.0
+def _contrasts(statistics: Floats, planes: int) -> tuple[float, float]:
+    known = found = both = 0.0
     for plane in range(planes):
-        total += statistics[plane, column]
-    return total
+        known, found = known + statistics[plane, 2], found + statistics[plane, 3]
+        both += statistics[plane, 4]
+    return gain_and_correlation(known, found, both, NOISE)
 
 
 @inlined
 def gain_of(statistics: Floats, planes: int) -> float:
-    known, found = _sum_over(statistics, 2, planes), _sum_over(statistics, 3, planes)
-    return np.sqrt((found + NOISE**2) / (known + NOISE**2))
+    return _contrasts(statistics, planes)[0]
 
 
 @inlined
 def correlation_of(statistics: Floats, planes: int) -> float:
-    known, found = _sum_over(statistics, 2, planes), _sum_over(statistics, 3, planes)
-    return _sum_over(statistics, 4, planes) / np.sqrt((known + NOISE**2) * (found + NOISE**2))
+    return _contrasts(statistics, planes)[1]
 
 
 @inlined

@@ -9,7 +9,8 @@ import numpy as np
 
 from ..support.arrays import Bytes, Floats
 from ..support.compiled import inlined, kernel
-from ..support.linear import invert, product
+from ..support.least_squares import add_equations, add_prior, cauchy, solve_step
+from ..support.linear import product
 
 _FEWEST_PIXELS = 12
 _MID_GREY = 128.0
@@ -18,6 +19,8 @@ _NOISE_VARIANCE = 0.5
 """Rounding and compression, in squared grey levels: no block fits better, except by chance."""
 _GAIN_SD, _BLUR_SD_PX2 = 0.3, 0.5
 """How far a block's contrast and blur are expected to differ from those of the whole."""
+_SHIFT_SD_PX = 30.0
+"""Only keeps the equations of a blank block solvable."""
 _ALONG_EDGE_SHARE = 0.05
 """Of what a block says across its main edge. A straight edge says nothing of a shift along it, but
 its steps from pixel to pixel seem to say this much."""
@@ -38,10 +41,11 @@ def block_shifts(rendered: Floats, inside: Bytes, seen: Floats, side_px: int) ->
     variance of the blur that `seen` has more than `rendered`, all in pixels."""
     height, width = seen.shape
     columns, rows = (width - 3) // side_px + 1, (height - 3) // side_px + 1
-    sums = np.zeros((rows * columns, 6, 8))
-    terms = np.empty((8, side_px * side_px), np.float32)
+    sums, middles = np.zeros((rows * columns, 6, 6)), np.zeros((rows * columns, 2))
+    terms, ones = np.empty((6, side_px**2), np.float32), np.ones(side_px**2, np.float32)
     for block in range(len(sums)):
         top, left, count = 1 + block // columns * side_px, 1 + block % columns * side_px, 0
+        sum_x = sum_y = 0
         for y in range(top, min(top + side_px, height - 1)):
             for x in range(left, min(left + side_px, width - 1)):
                 if inside[y, x] and not np.isnan(seen[y, x]):
@@ -51,16 +55,9 @@ def block_shifts(rendered: Floats, inside: Bytes, seen: Floats, side_px: int) ->
                     terms[2, count] = (west + east + north + south) / 2 - 2 * own
                     terms[3, count], terms[4, count] = own - _MID_GREY, 1
                     terms[5, count] = seen[y, x] - _MID_GREY
-                    terms[6, count], terms[7, count] = x + 0.5, y + 0.5
-                    count += 1
-        for i in range(6):
-            for j in range(i, 8 if i == 4 else 6):
-                total = np.float32(0)
-                for k in range(count):
-                    total += terms[i, k] * terms[j, k]
-                sums[block, i, j] = total
-            for j in range(i):
-                sums[block, i, j] = sums[block, j, i]
+                    count, sum_x, sum_y = count + 1, sum_x + x, sum_y + y
+        add_equations(sums[block], terms, ones[:count])
+        middles[block, 0], middles[block, 1] = sum_x / count + 0.5, sum_y / count + 0.5
     known = found = 1e-9
     for block in range(len(sums)):
         pixels = max(sums[block, 4, 4], 1.0)
@@ -69,6 +66,7 @@ def block_shifts(rendered: Floats, inside: Bytes, seen: Floats, side_px: int) ->
     shifts, used = np.empty((len(sums), 8)), 0
     for block in range(len(sums)):
         if sums[block, 4, 4] >= _FEWEST_PIXELS:
+            shifts[used, _X], shifts[used, _Y] = middles[block, 0], middles[block, 1]
             used += _solve_block(sums[block], found / known, shifts[used])
     return shifts[:used]
 
@@ -76,28 +74,20 @@ def block_shifts(rendered: Floats, inside: Bytes, seen: Floats, side_px: int) ->
 @inlined
 def _solve_block(sums: Floats, usual_gain: float, out: Floats) -> bool:
     """Regress the image on the two gradients, the Laplacian, the rendering and 1."""
-    count, normal, moments = sums[4, 4], sums[:5, :5].copy(), sums[:5, 5:6].copy()
-    gain_prior = 1 / (_GAIN_SD * usual_gain) ** 2
-    normal[0, 0] += 1e-3
-    normal[1, 1] += 1e-3
-    normal[2, 2] += 1 / (_BLUR_SD_PX2 * usual_gain) ** 2
-    normal[3, 3] += gain_prior
-    moments[3, 0] += gain_prior * usual_gain
-    inverse = invert(normal)
-    solution, left = product(inverse, moments), sums[5, 5] + gain_prior * usual_gain**2
-    for i in range(5):
-        left -= solution[i, 0] * moments[i, 0]
-    variance, gain = max(left, 0) / (count - 5) + _NOISE_VARIANCE, solution[3, 0]
+    count, travelled = sums[4, 4], np.array([0.0, 0.0, 0.0, -usual_gain])
+    sds = np.array([_SHIFT_SD_PX, _SHIFT_SD_PX, _BLUR_SD_PX2 * usual_gain, _GAIN_SD * usual_gain])
+    add_prior(sums, sds, travelled)
+    solution, inverse, left = solve_step(sums)
+    variance, gain = max(left, 0) / (count - 5) + _NOISE_VARIANCE, solution[3]
     # Whatever hides the face has no reason to follow the rendering's contrast.
     scale = min(gain, usual_gain) ** 2 / variance
     scale /= inverse[0, 0] * inverse[1, 1] - inverse[0, 1] ** 2
-    out[_X], out[_Y] = sums[4, 6] / count, sums[4, 7] / count
-    out[_SHIFT_X], out[_SHIFT_Y] = solution[0, 0] / gain, solution[1, 0] / gain
+    out[_SHIFT_X], out[_SHIFT_Y] = solution[0] / gain, solution[1] / gain
     xx, xy, yy = scale * inverse[1, 1], -scale * inverse[0, 1], scale * inverse[0, 0]
     middle, spread = (xx + yy) / 2, np.sqrt((xx - yy) ** 2 / 4 + xy * xy)
     spurious = min(middle - spread, _ALONG_EDGE_SHARE * (middle + spread))
     out[_XX], out[_XY], out[_YY] = xx - spurious, xy, yy - spurious
-    out[_BLUR] = solution[2, 0] / gain
+    out[_BLUR] = solution[2] / gain
     return bool(gain > usual_gain / 4)
 
 
@@ -119,14 +109,14 @@ def fit_flow(shifts: Floats, corners_px: Floats) -> tuple[Floats, Floats, float,
     flow, covariance, scatter, blur = np.zeros((len(bases), 1)), np.zeros((8, 8)), 1.0, 0.0
     misses = np.empty((len(shifts), 3))
     for _ in range(_REWEIGHTINGS):
-        normal, moments = np.zeros((8, 8)), np.zeros((8, 1))
+        system = np.zeros((9, 9))
         squares, count, sharpness, blur = 0.0, 0.0, 1e-9, 0.0
         for k in range(len(shifts)):
             dx, dy, xx, xy, yy = shifts[k, _SHIFT_X:_BLUR]
             u, v = 2 * k + 8, 2 * k + 9
             miss_x, miss_y = dx - flow[u, 0], dy - flow[v, 0]
             squared_sds = xx * miss_x**2 + 2 * xy * miss_x * miss_y + yy * miss_y**2
-            weight = 1 / (1 + squared_sds / (_OUTLIER_SDS**2 * scatter))
+            weight = cauchy(squared_sds, _OUTLIER_SDS**2 * scatter)
             squares, count = squares + weight * squared_sds, count + 2 * weight
             misses[k, 0], misses[k, 1] = (
                 weight * (xx * miss_x + xy * miss_y),
@@ -137,13 +127,13 @@ def fit_flow(shifts: Floats, corners_px: Floats) -> tuple[Floats, Floats, float,
             for i in range(8):
                 by_x = weight * (xx * bases[u, i] + xy * bases[v, i])
                 by_y = weight * (xy * bases[u, i] + yy * bases[v, i])
-                moments[i, 0] += by_x * dx + by_y * dy
+                system[i, 8] += by_x * dx + by_y * dy
                 for j in range(8):
-                    normal[i, j] += by_x * bases[u, j] + by_y * bases[v, j]
+                    system[i, j] += by_x * bases[u, j] + by_y * bases[v, j]
         for i in range(8):
-            normal[i, i] += scatter / (_START_SD * size_px) ** 2
-        covariance, blur = invert(normal), blur / sharpness
-        flow = product(bases, product(covariance, moments))
+            system[i, i] += scatter / (_START_SD * size_px) ** 2
+        step, covariance, _ = solve_step(system)
+        flow, blur = product(bases, step.reshape(8, 1)), blur / sharpness
         scatter = max(squares / max(count - 8, 1), 1.0)
     at_corners = bases[:8].copy()
     covariance = product(product(at_corners, covariance), at_corners.T.copy())

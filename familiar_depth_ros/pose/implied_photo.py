@@ -10,6 +10,7 @@ import numpy as np
 
 from ..support.arrays import Records
 from ..support.compiled import inlined, kernel
+from ..support.least_squares import student
 
 Vector = tuple[float, float]
 Metric = tuple[float, float, float]
@@ -77,12 +78,6 @@ def straighten(metric: Metric) -> tuple[float, float, Vector]:
     least = middle - spread
     x, y = np.sqrt(max(xx / least - 1, 0)), np.sqrt(max(yy / least - 1, 0))
     return np.sqrt(least), np.log((middle + spread) / least) / 2, (x, np.copysign(y, xy))
-
-
-@inlined
-def student(squared_sds: float) -> float:
-    """A bell with heavy tails, for objects that are not quite flat."""
-    return 1 / (1 + squared_sds / 4) ** 3
 
 
 @inlined

@@ -11,7 +11,8 @@ import numpy as np
 
 from ..support.arrays import Floats, Records
 from ..support.compiled import inlined, kernel
-from .implied_photo import straighten, student, weigh_photo
+from ..support.least_squares import student
+from .implied_photo import straighten, weigh_photo
 
 _STEP_DEG, _STEEPEST_DEG = 12, 78
 _REFINED_CELLS = 20

@@ -15,10 +15,10 @@ import numpy as np
 
 from ..support.arrays import Floats
 from ..support.compiled import inlined, kernel
-from ..support.linear import invert, product
+from ..support.least_squares import solve_step
 
 Evidence = Callable[[Floats], Floats]
-"""From a pose to the normal equations there. Only their lower half is read."""
+"""From a pose to the normal equations there."""
 
 _SETTLED_COST = 1e-3
 """In squared deviations: a step that gains less changes nothing that matters."""
@@ -66,7 +66,7 @@ def solve_pose(
         if abs(gain) < _SETTLED_COST:
             break
         trial = _stepped(pose, system, damping, 1.0)
-    return Solution(pose, _information(system), float(system[6, 6]))
+    return Solution(pose, system[:6, :6].copy(), float(system[6, 6]))
 
 
 def points_seen(points_m: Floats, rays: Floats, weights: Floats) -> Evidence:
@@ -101,22 +101,13 @@ def reprojection_rows(pose: Floats, points_m: Floats, rays: Floats) -> Floats:
 
 
 @kernel
-def _information(system: Floats) -> Floats:
-    information = np.empty((6, 6))
-    for i in range(6):
-        for j in range(i + 1):
-            information[i, j] = information[j, i] = system[i, j]
-    return information
-
-
-@kernel
 def _stepped(pose: Floats, system: Floats, damping: float, factor: float) -> Floats:
     """A copy of the pose after the step that solves the damped normal equations."""
-    information, gradient, result = _information(system), np.empty((6, 1)), pose.copy()
+    damped, result = system.copy(), pose.copy()
     for i in range(6):
-        information[i, i] *= 1 + damping
-        gradient[i, 0] = factor * system[6, i]
-    take_step(result, product(invert(information), gradient)[:, 0])
+        damped[i, i] *= 1 + damping
+        damped[i, 6] *= factor
+    take_step(result, solve_step(damped)[0])
     return result
 
 

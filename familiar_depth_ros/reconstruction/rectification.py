@@ -5,6 +5,7 @@ pose in every other template, so a slant is likely if it puts each of them at it
 explains each one's perspective, and makes their right angles square.
 """
 
+import inspect
 from collections.abc import Sequence
 
 import numpy as np
@@ -16,6 +17,7 @@ from ..pose.implied_photo import CHANCE_ANGLE_SD, PHOTO_SLANT_COST
 from ..pose.photo_clues import CROP_BEARING_SD
 from ..pose.plane_pose import lean
 from ..support.arrays import Floats
+from ..support.least_squares import student
 from .overlaps import AlignedTemplate
 
 _STEP_DEG, _STEEPEST_DEG = 3, 75
@@ -31,6 +33,8 @@ _SQUARE_SD = 0.015
 """In radians: of the angle between edges that are square on the object, however long."""
 _CHANCE_LEAN_SD = 0.5
 """The convergence of edges that are not parallel on the object."""
+_student = inspect.unwrap(student)
+"""Not compiled, so that it takes arrays."""
 
 
 def rectifications(
@@ -133,10 +137,10 @@ def _costs(
         variance = _LEAN_SD**2 + (error / angular_size) ** 2 + bearing_variance
         variance += (np.sqrt(sines**2 + 2 * (_STRETCH_SD + error)) - sines) ** 2
         misses = [np.hypot(*(photo.by_perspective + way * photo.by_stretch)) for way in (1, -1)]
-        costs += _student(np.minimum(*misses) ** 2 / variance)
+        costs -= np.log(_student(np.minimum(*misses) ** 2 / variance))
     precisions = np.array(sds)[:, None] ** -2
     discords = log_scales - (precisions * log_scales).sum(0) / precisions.sum()
-    return np.nan_to_num(costs + _student(precisions * discords**2).sum(0), nan=np.inf)
+    return np.nan_to_num(costs - np.log(_student(precisions * discords**2)).sum(0), nan=np.inf)
 
 
 def _squareness(
@@ -148,16 +152,11 @@ def _squareness(
     points = np.linalg.solve(to_template, corner.vanishing_points.T[None])
     points /= np.hypot(points[:, :1], points[:, 1:2])
     variance = corner.angle_sd**2 + _SQUARE_SD**2 + error**2
-    square = np.exp(-_student(points[:, :2].prod(axis=2).sum(axis=1) ** 2 / variance))
+    square = _student(points[:, :2].prod(axis=2).sum(axis=1) ** 2 / variance)
     square *= CHANCE_ANGLE_SD / np.sqrt(variance)
     # Parallel edges meet at infinity; what is left of their convergence is a lean.
     leans = (points[:, 2] ** 2).sum(axis=1) * template.distance_m**2
     variance = (corner.perspective_sd_per_px * template.distance_m / template.metres_per_px) ** 2
     variance += bearing_variance + _LEAN_SD**2
-    parallel = np.exp(-_student(leans / variance)) * max(_CHANCE_LEAN_SD**2 / variance, 1)
+    parallel = _student(leans / variance) * max(_CHANCE_LEAN_SD**2 / variance, 1)
     return np.log1p(corner.odds * square * parallel)
-
-
-def _student(squared_sds: Floats) -> Floats:
-    """-log of a bell with heavy tails."""
-    return 3 * np.log1p(squared_sds / 4)

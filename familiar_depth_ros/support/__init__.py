@@ -11,6 +11,7 @@ __all__ = [
     "compiled",
     "kernel_cache",
     "kernel_list",
+    "least_squares",
     "libraries",
     "linear",
     "ownership",

@@ -8,9 +8,18 @@ from .compiled import kernel
 
 @kernel
 def invert(matrix: Floats) -> Floats:
-    """The inverse of a positive definite matrix, by Gauss–Jordan elimination."""
+    """The inverse of a positive definite matrix."""
+    return eliminate(matrix, len(matrix))
+
+
+@kernel
+def eliminate(matrix: Floats, pivots: int) -> Floats:
+    """Gauss–Jordan elimination of the first unknowns, whose block A is positive definite.
+
+    It turns [[A, B], [C, D]] into [[A⁻¹, A⁻¹ B], [-C A⁻¹, D - C A⁻¹ B]].
+    """
     inverse, size = matrix.copy(), len(matrix)
-    for pivot in range(size):
+    for pivot in range(pivots):
         scale, inverse[pivot, pivot] = 1 / inverse[pivot, pivot], 1.0
         for column in range(size):
             inverse[pivot, column] *= scale

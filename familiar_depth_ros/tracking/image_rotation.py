@@ -15,7 +15,7 @@ import numpy as np
 from ..geometry.camera import Camera
 from ..support.arrays import Floats, Ints
 from ..support.compiled import inlined, kernel
-from ..support.linear import invert, product
+from ..support.least_squares import add_equations, add_prior, cauchy, solve_step
 
 _STRIDE = 3
 """In cells. The thumbnails are blurred, so the cells in between would add little."""
@@ -74,11 +74,11 @@ def image_rotation(
         is_background[y0:y1, x0:x1] = False
     used = np.flatnonzero(is_background[cells[:, 1], cells[:, 0]])
     before, after = (cv2.GaussianBlur(each, (5, 5), _BLUR_CELLS) for each in (before, after))
-    prior = np.concatenate([_PRIOR_SDS_PER_S * duration_s, _PHOTOMETRY_SDS]) ** -2.0
+    prior_sds = np.concatenate([_PRIOR_SDS_PER_S * duration_s, _PHOTOMETRY_SDS])
     motion = np.zeros(8)
     motion[:2] = -shift_px[1] / camera.fy_px, shift_px[0] / camera.fx_px
     settled = _SETTLED_CELLS * cell_px / camera.fx_px
-    variance, unexplained = _fit(before, after, cells, flows, used, prior, settled, motion)
+    variance, unexplained = _fit(before, after, cells, flows, used, prior_sds, settled, motion)
     if not unexplained < _MOST_UNEXPLAINED:
         return None
     return Rotation(motion[:3], variance)
@@ -105,26 +105,21 @@ def _fit(
     cells: Ints,
     flows: Floats,
     used: Ints,
-    prior: Floats,
+    prior_sds: Floats,
     settled: float,
     motion: Floats,
 ) -> tuple[float, float]:
-    """Refine `motion` by Gauss–Newton steps, under the `prior` information of each parameter.
+    """Refine `motion` by Gauss–Newton steps, under a prior that expects none.
 
     Returns the variance of the rotation's worst component, and what is left unexplained.
     """
-    information, gradient = np.empty((8, 8)), np.empty((8, 1))
     for _ in range(_MAX_STEPS):
         system, unexplained = _normal_equations(before, after, cells, flows, used, motion)
+        add_prior(system, prior_sds, motion)
+        (step, covariance, _), largest = solve_step(system), 0.0
         for p in range(8):
-            gradient[p, 0] = system[p, 8] + prior[p] * motion[p]
-            for q in range(8):
-                information[p, q] = system[p, q] + prior[p] * (p == q)
-        covariance, largest = invert(information), 0.0
-        step = product(covariance, gradient)
-        for p in range(8):
-            motion[p] -= step[p, 0]
-            largest = max(largest, abs(step[p, 0]) * (p < 6))
+            motion[p] += step[p]
+            largest = max(largest, abs(step[p]) * (p < 6))
         if not largest > settled:
             break
     return max(covariance[0, 0], covariance[1, 1], covariance[2, 2]), unexplained
@@ -153,21 +148,16 @@ def _normal_equations(
             terms[p, count] = gx * flow[0, p] + gy * flow[1, p]
             parallaxes[count] += (p >= 3) * _PARALLAX_SHARE * terms[p, count] * motion[p]
         terms[6, count], terms[7, count] = 1, grey
-        terms[8, count] = second[0] - first[0] + motion[6] + motion[7] * grey
+        terms[8, count] = first[0] - second[0] - motion[6] - motion[7] * grey
         spread += np.sqrt(abs(terms[8, count]))
         count, total, squares = count + 1, total + grey, squares + grey * grey
     # The mean of the roots is near the median, and needs no sorting.
     scale = (spread / count) ** 2
-    weights, system = np.empty(count, np.float32), np.empty((9, 9))
+    weights, system = np.empty(count, np.float32), np.zeros((9, 9))
     for i in range(count):
         variance = scale**2 + _NOISE**2 + parallaxes[i] ** 2
-        weights[i] = _INDEPENDENT_SHARE / (variance + terms[8, i] ** 2)
-    for p in range(9):
-        for q in range(p, 9):
-            weighted = np.float32(0)
-            for i in range(count):
-                weighted += weights[i] * terms[p, i] * terms[q, i]
-            system[p, q] = system[q, p] = weighted
+        weights[i] = _INDEPENDENT_SHARE / variance * cauchy(terms[8, i] ** 2, variance)
+    add_equations(system, terms, weights)
     return system, scale / np.sqrt(squares / count - (total / count) ** 2)
 
 

@@ -8,6 +8,16 @@ import numpy as np
 
 from ..support.arrays import Floats, Ints
 from ..support.compiled import kernel
+from ..support.least_squares import (
+    NO_SUMS,
+    add_equations,
+    add_pair,
+    add_prior,
+    gain_and_correlation,
+    pair_moments,
+    reweigh,
+    solve_step,
+)
 
 _FINE, _COARSE = 28, 12
 """Cells along a side, at most: for the alignment, and for the search that gives it a start."""
@@ -27,7 +37,7 @@ _SETTLED_SDS = 0.3
 """A step of less than this many of the growth's standard deviations is the last."""
 _NOISE = 1.0
 """In grey levels. Keeps a blank patch from correlating with anything."""
-_INDEPENDENT_SHARE = 0.25
+_INDEPENDENT_SHARE = 0.5
 """Neighbouring residuals are alike, so that only this share of them counts as evidence."""
 # The parameters, in half sides: shift along x and y, two shears, stretch along x, and growth. The
 # shears absorb a slight roll and are not applied. The stretch absorbs a turn about the vertical,
@@ -132,18 +142,13 @@ def _search(sums: Ints, patch: Floats, box: Floats) -> bool:
 def _compare(known: Floats, seen: Floats) -> tuple[float, float, float, float]:
     """Over the cells that both have: their count, the gain and the offset that give `seen` the
     contrast and the mean of `known`, and their correlation."""
-    count, zero, middle = np.float32(1e-6), np.float32(0), np.float32(128)
-    a = b = aa = bb = ab = zero
+    sums, middle = NO_SUMS, np.float32(128)
     for i in range(len(known)):
-        weight = np.float32(min(known[i], seen[i]) >= zero)
-        first, second = weight * (known[i] - middle), weight * (seen[i] - middle)
-        count, a, b = count + weight, a + first, b + second
-        aa, bb, ab = aa + first * first, bb + second * second, ab + first * second
-    a, b = a / count, b / count
-    known_sd = np.sqrt(max(aa / count - a * a, zero) + _NOISE**2)
-    seen_sd = np.sqrt(max(bb / count - b * b, zero) + _NOISE**2)
-    gain = known_sd / seen_sd
-    return count, gain, a + middle - gain * (b + middle), (ab / count - a * b) / known_sd / seen_sd
+        weight = np.float32(min(known[i], seen[i]) >= np.float32(0))
+        sums = add_pair(sums, weight, seen[i] - middle, known[i] - middle)
+    seen_mean, known_mean, seen_variance, known_variance, covariance = pair_moments(sums)
+    gain, correlation = gain_and_correlation(seen_variance, known_variance, covariance, _NOISE)
+    return sums[0], gain, known_mean + middle - gain * (seen_mean + middle), correlation
 
 
 @kernel
@@ -151,7 +156,7 @@ def _align(sums: Ints, patch: Floats, box: Floats) -> tuple[float, float]:
     """Refine the box by robust ESM steps; the correlation there, and the error of its growth."""
     columns, rows = int(patch[-2]), int(patch[-1])
     known, seen = patch[FINE_AT : FINE_AT + columns * rows], np.empty(columns * rows, np.float32)
-    terms, travelled = np.zeros((8, columns * rows), np.float32), np.zeros(6)
+    terms, travelled = np.zeros((9, columns * rows), np.float32), np.zeros(6)
     correlation, growth_sd = -1.0, np.inf
     for _ in range(_MAX_STEPS):
         _sample(sums, box, columns, rows, seen)
@@ -162,7 +167,12 @@ def _align(sums: Ints, patch: Floats, box: Floats) -> tuple[float, float]:
         if correlation < min(before + _LEAST_PROGRESS, _HOPELESS_CORRELATION):
             return correlation, np.inf
         _linearise(known, seen, np.float32(gain), np.float32(offset), columns, terms)
-        step, growth_sd = _solve(terms, travelled)
+        system = np.zeros((7, 7))
+        reweigh(terms[7], terms[8], _NOISE / 2, 1.0)
+        add_equations(system, terms, terms[7])
+        add_prior(system, _PRIOR_SDS, travelled)
+        step, covariance, _ = solve_step(system)
+        growth_sd = np.sqrt(covariance[5, 5])
         half_x, half_y = (box[2] - box[0]) / 2, (box[3] - box[1]) / 2
         x, y = box[0] + half_x * (1 + step[0]), box[1] + half_y * (1 + step[1])
         half_x, half_y = half_x * np.exp(step[4] + step[5]), half_y * np.exp(step[5])
@@ -180,8 +190,10 @@ def _align(sums: Ints, patch: Floats, box: Floats) -> tuple[float, float]:
 def _linearise(
     known: Floats, seen: Floats, gain: float, offset: float, columns: int, terms: Floats
 ) -> None:
-    """Write for each cell the six derivatives, the residual, and a weight that favours the middle,
-    because a box's rim shows the background."""
+    """Write for each cell the six derivatives, the residual, a weight and the residual's square.
+
+    The weight favours the middle, because a box's rim shows the background.
+    """
     rows, one = len(known) // columns, np.float32(1)
     per_x, per_y = np.float32(columns / 8), np.float32(rows / 8)
     for row in range(1, rows - 1):
@@ -196,36 +208,6 @@ def _linearise(
             inside = min(least, seen[left], seen[right], seen[up], seen[down]) >= 0
             terms[0, i], terms[1, i], terms[2, i], terms[3, i] = gx, gy, gx * y, gy * x
             terms[4, i], terms[5, i] = gx * x, gx * x + gy * y
-            terms[6, i] = known[i] - gain * seen[i] - offset
-            terms[7, i] = (one - x * x) * (one - y * y) * inside
-
-
-@kernel
-def _solve(terms: Floats, travelled: Floats) -> tuple[Floats, float]:
-    """The step under Cauchy weights and the priors, and the standard deviation of the growth."""
-    residuals, weights = terms[6], terms[7]
-    total, spread = np.float32(1e-6), np.float32(0)
-    for i in range(len(weights)):
-        total, spread = total + weights[i], spread + weights[i] * abs(residuals[i])
-    variance = np.float32((spread / total) ** 2 + _NOISE**2 / 4)
-    for i in range(len(weights)):
-        weights[i] *= np.float32(2 * _INDEPENDENT_SHARE) / (variance + residuals[i] * residuals[i])
-    system, step = np.empty((6, 7)), np.zeros(6)
-    for p in range(6):
-        for q in range(p, 7):
-            product = np.float32(0)
-            for i in range(len(weights)):
-                product += weights[i] * terms[p, i] * terms[q, i]
-            system[p, q] = product
-        system[p, p] += 1 / _PRIOR_SDS[p] ** 2
-        system[p, 6] -= travelled[p] / _PRIOR_SDS[p] ** 2
-    # Elimination in the upper triangle. The last pivot is the information on the growth alone.
-    for pivot in range(6):
-        for p in range(pivot + 1, 6):
-            for q in range(p, 7):
-                system[p, q] -= system[pivot, p] / system[pivot, pivot] * system[pivot, q]
-    for p in range(5, -1, -1):
-        for q in range(p + 1, 6):
-            system[p, 6] -= system[p, q] * step[q]
-        step[p] = system[p, 6] / system[p, p]
-    return step, 1 / np.sqrt(system[5, 5])
+            residual, share = known[i] - gain * seen[i] - offset, np.float32(_INDEPENDENT_SHARE)
+            terms[6, i], terms[8, i] = residual, residual * residual
+            terms[7, i] = share * (one - x * x) * (one - y * y) * inside

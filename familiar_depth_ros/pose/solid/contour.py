@@ -13,7 +13,8 @@ from ...shape.closeups import SIDE_PX
 from ...shape.rendering import project_vertices, rasterise
 from ...support.arrays import Floats, Ints
 from ...support.compiled import inlined, kernel
-from .equations import FOREGROUND, add_equations, pixel, rotated, sample
+from ...support.least_squares import cauchy
+from .equations import FOREGROUND, add_residuals, pixel, rotated, sample
 
 _SPACING_PX = 5
 """The contour has one point in each square of this side that it crosses."""
@@ -111,7 +112,8 @@ def _add_contour(
 ) -> float:
     """Add the residuals to the normal equations. Returns how well edges fit, from 0 to about 1."""
     line = np.empty((2 * (reach_px + _FLANK_PX) + 1, 4))
-    strengths, terms, agreement = np.empty(2 * reach_px + 1), np.empty((6, len(contour))), 0.0
+    terms, weights = np.empty((6, len(contour)), np.float32), np.empty(len(contour), np.float32)
+    strengths, agreement = np.empty(2 * reach_px + 1), 0.0
     for k in range(len(contour)):
         x, y, z = rotated(pose, contour[k, 0], contour[k, 1], contour[k, 2])
         nx, ny = contour[k, 3], contour[k, 4]
@@ -129,13 +131,11 @@ def _add_contour(
         offset_px, strength = _best_edge(line, strengths)
         if min(line[0, FOREGROUND], line[-1, FOREGROUND]) < 0:  # That is the frame's own edge.
             strength = 0.0
-        # Cauchy's weight, since something in front has edges too.
-        strength /= 1 + (2.5 * offset_px / reach_px) ** 2
-        root = np.sqrt(weight * strength)
+        strength *= cauchy(offset_px**2, (reach_px / 2.5) ** 2)  # What is in front has edges too.
         terms[0, k], terms[1, k], terms[2, k] = x, y, z
-        terms[3, k], terms[4, k], terms[5, k] = root * nx, root * ny, root * offset_px
+        terms[3, k], terms[4, k], terms[5, k], weights[k] = nx, ny, offset_px, weight * strength
         agreement += strength / len(contour)
-    add_equations(terms, pose, focal_px, system)
+    add_residuals(system, terms, weights, pose, focal_px)
     return agreement
 
 

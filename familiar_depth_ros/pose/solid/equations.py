@@ -8,6 +8,7 @@ import numpy as np
 
 from ...support.arrays import Floats
 from ...support.compiled import inlined, kernel
+from ...support.least_squares import add_equations
 
 FOREGROUND = 3
 """The plane of a picture, after the opponent colours, that holds the foreground posterior.
@@ -44,22 +45,21 @@ def sample(picture: Floats, u: float, v: float, plane: int) -> tuple[float, floa
 
 
 @kernel
-def add_equations(terms: Floats, pose: Floats, focal_px: float, system: Floats) -> None:
-    """Add [J e]ᵀ [J e] to the lower half of the (7, 7) `system`.
+def add_residuals(
+    system: Floats, terms: Floats, weights: Floats, pose: Floats, focal_px: float
+) -> None:
+    """Add n residuals with these (n,) weights to the (7, 7) `system`.
 
-    `terms` is (6, n) and holds for each residual the `rotated` point, and then, each times the root
-    of the weight, its slopes across and down the picture and its value e.
+    The first n columns of `terms` hold for each the `rotated` point, its slopes across and down
+    the picture, and its value.
     """
-    rows, tx, ty, tz = np.empty((7, terms.shape[1])), pose[0, 3], pose[1, 3], pose[2, 3]
-    for k in range(terms.shape[1]):
-        x, y, z, nearness = terms[0, k], terms[1, k], terms[2, k], 1 / (terms[2, k] + tz)
-        a, b = terms[3, k] * focal_px * nearness, terms[4, k] * focal_px * nearness
+    rows, focal = np.empty((7, len(weights)), np.float32), np.float32(focal_px)
+    tx, ty, tz = np.float32(pose[0, 3]), np.float32(pose[1, 3]), np.float32(pose[2, 3])
+    for k in range(len(weights)):
+        x, y, z = terms[0, k], terms[1, k], terms[2, k]
+        nearness = np.float32(1) / (z + tz)
+        a, b = terms[3, k] * focal * nearness, terms[4, k] * focal * nearness
         c = -(a * (x + tx) + b * (y + ty)) * nearness
         rows[0, k], rows[1, k], rows[2, k], rows[6, k] = a, b, c, terms[5, k]
         rows[3, k], rows[4, k], rows[5, k] = y * c - z * b, z * a - x * c, x * b - y * a
-    for i in range(7):
-        for j in range(i + 1):
-            total = 0.0
-            for k in range(terms.shape[1]):
-                total += rows[i, k] * rows[j, k]
-            system[i, j] += total
+    add_equations(system, rows, weights)

@@ -10,12 +10,17 @@ import numpy as np
 
 from ...support.arrays import Floats, Ints
 from ...support.compiled import inlined, kernel
-from .equations import FOREGROUND, add_equations, pixel, rotated, sample
+from ...support.least_squares import NO_SUMS, add_pair, cauchy, gain_and_correlation, pair_moments
+from .equations import FOREGROUND, add_residuals, pixel, rotated, sample
 
 _NOISE = 2.0
 """The least error that is expected of a colour, in grey levels."""
+_ROUNDING = 0.2
+"""In grey levels: a smaller contrast is an error of the sums."""
 _FOREIGN_WEIGHT = 0.3
 """Of a pixel whose colour the solid lacks, against 1 more for one of its own."""
+_KNOWN, _SEEN = 6, 7
+"""The rows of the colours, below those that `add_residuals` reads."""
 
 
 @dataclass
@@ -68,7 +73,9 @@ def _add_patches(
     for patch in range(len(spans)):
         own = samples[spans[patch, 0] : spans[patch, 1]]
         count = len(own)
-        terms, priors = np.zeros((6, 3 * count)), np.zeros(count)
+        # A residual for each colour of each sample, one colour after the other.
+        terms, robust = np.zeros((8, 3 * count), np.float32), np.empty(3 * count, np.float32)
+        priors, variance, correlation = np.zeros(count, np.float32), 1.0, 0.0
         for i in range(count):
             x, y, z = rotated(pose, own[i, 0], own[i, 1], own[i, 2])
             u, v = pixel(pose, focal_px, side, x, y, z)
@@ -77,57 +84,58 @@ def _add_patches(
                     _FOREIGN_WEIGHT + picture[int(v + 0.5), int(u + 0.5), FOREGROUND], 0
                 )
                 for plane in range(3):
-                    k = 3 * i + plane
+                    k = np.uint32(plane * count + i)
                     terms[0, k], terms[1, k], terms[2, k] = x, y, z
-                    terms[5, k], terms[3, k], terms[4, k] = sample(picture, u, v, plane)
-        robust, errors, variance, correlation = priors.copy(), np.empty(3 * count), 1.0, 0.0
+                    terms[_KNOWN, k] = own[i, 3 + plane]
+                    terms[_SEEN, k], terms[3, k], terms[4, k] = sample(picture, u, v, plane)
+            robust[i] = priors[i]
+        luma, first, second = terms[5], terms[5, count:], terms[5, 2 * count :]
         for _ in range(2):  # The second time without what the first finds to be hidden.
-            variance, correlation = _compare(own, terms[5], robust, errors)
+            variance, correlation = _compare(terms, robust[:count])
             for i in range(count):
-                squared = errors[3 * i] ** 2 + errors[3 * i + 1] ** 2 + errors[3 * i + 2] ** 2
-                robust[i] = priors[i] / (1 + squared / variance)
+                squared = luma[i] * luma[i] + first[i] * first[i] + second[i] * second[i]
+                robust[i] = priors[i] * cauchy(squared, np.float32(variance))
         weight = weights[patch] * max(correlation, 0.01) ** selectivity / variance
-        _weigh(terms, errors, robust, weight)
-        add_equations(terms, pose, focal_px, system)
+        _weigh(terms, robust, np.float32(weight))
+        add_residuals(system, terms, robust, pose, focal_px)
         correlations[patch] = correlation
     return correlations
 
 
 @inlined
-def _weigh(terms: Floats, errors: Floats, robust: Floats, weight: float) -> None:
-    """Write the weighted slopes and errors. A mean slope is left out: the offset absorbs it."""
-    for plane in range(3):
-        total, across, down = 1e-9, 0.0, 0.0
-        for i in range(len(robust)):
-            total += robust[i]
-            across += robust[i] * terms[3, 3 * i + plane]
-            down += robust[i] * terms[4, 3 * i + plane]
-        for i in range(len(robust)):
-            k, root = 3 * i + plane, np.sqrt(weight * robust[i])
-            terms[3, k] = root * (terms[3, k] - across / total)
-            terms[4, k] = root * (terms[4, k] - down / total)
-            terms[5, k] = root * errors[k]
+def _weigh(terms: Floats, robust: Floats, weight: float) -> None:
+    """Spread the samples' weights over the colours, and take off each colour's mean slope, which
+    its offset absorbs."""
+    count = len(robust) // 3
+    for plane in range(2, -1, -1):
+        across, down, sums = terms[3, plane * count :], terms[4, plane * count :], NO_SUMS
+        for i in range(count):
+            sums = add_pair(sums, robust[i], across[i], down[i])
+        means, own = pair_moments(sums), robust[plane * count :]
+        for i in range(count):
+            across[i], down[i], own[i] = (
+                across[i] - means[0],
+                down[i] - means[1],
+                weight * robust[i],
+            )
 
 
 @inlined
-def _compare(samples: Floats, seen: Floats, weights: Floats, errors: Floats) -> tuple[float, float]:
-    """Write the (3n,) errors of colours `seen`. Returns their variance, and the correlation."""
-    total, means = 1e-9, np.zeros((2, 3))
-    aa = bb = ab = 0.0
-    for i in range(len(weights)):
-        total += weights[i]
+def _compare(terms: Floats, weights: Floats) -> tuple[float, float]:
+    """Write the colours' errors. Returns their variance, and the correlation."""
+    count, means = len(weights), np.empty((3, 2), np.float32)
+    known_variance = seen_variance = covariance = 0.0
     for plane in range(3):
-        known = found = 0.0
-        for i in range(len(weights)):
-            a, b, w = samples[i, 3 + plane], seen[3 * i + plane], weights[i] / total
-            known, found = known + w * a, found + w * b
-            aa, bb, ab = aa + w * a * a, bb + w * b * b, ab + w * a * b
-        means[0, plane], means[1, plane] = known, found
-        aa, bb, ab = aa - known * known, bb - found * found, ab - known * found
-    aa, bb = max(aa, 1e-3), max(bb, 1e-3)
-    gain, correlation = np.sqrt(bb / aa), ab / np.sqrt(aa * bb)
-    for i in range(len(weights)):
-        for plane in range(3):
-            expected = gain * (samples[i, 3 + plane] - means[0, plane]) + means[1, plane]
-            errors[3 * i + plane] = expected - seen[3 * i + plane]
-    return 2 * bb * (1 - correlation) + _NOISE**2, correlation
+        known, seen, sums = terms[_KNOWN, plane * count :], terms[_SEEN, plane * count :], NO_SUMS
+        for i in range(count):
+            sums = add_pair(sums, weights[i], known[i], seen[i])
+        means[plane, 0], means[plane, 1], aa, bb, ab = pair_moments(sums)
+        known_variance, seen_variance = known_variance + aa, seen_variance + bb
+        covariance += ab
+    gain, correlation = gain_and_correlation(known_variance, seen_variance, covariance, _ROUNDING)
+    for plane in range(3):
+        known, seen = terms[_KNOWN, plane * count :], terms[_SEEN, plane * count :]
+        errors, offset = terms[5, plane * count :], means[plane, 1] - gain * means[plane, 0]
+        for i in range(count):
+            errors[i] = np.float32(gain) * known[i] + np.float32(offset) - seen[i]
+    return 2 * seen_variance * max(1 - correlation, 0) + _NOISE**2, correlation
