@@ -13,6 +13,7 @@ import numpy as np
 import yaml
 from made_objects import FINE_PRINTS, PRINTS, REGULAR_PRINTS, SHAPES, Design, Face, mount
 
+from familiar_depth_ros.demo.files import TRUTH_COLUMNS
 from familiar_depth_ros.geometry.boxes import Box
 from familiar_depth_ros.geometry.rotations import to_quaternion
 from familiar_depth_ros.media.images import list_images, read_image
@@ -22,6 +23,7 @@ INTRINSICS = np.array([[FOCAL_PX, 0, 319.5], [0, FOCAL_PX, 239.5], [0, 0, 1]])
 SUPERSAMPLING = 2
 OBJECTS_IN_VIEW = 7
 CLOSE_UP_SHARE = 0.1
+POSED_VIEWS = 12
 
 
 def pose(
@@ -163,12 +165,40 @@ def write_templates(
     for number in range(random.integers(3, 7) if design.stands else random.integers(1, 4)):
         (scene, lamp), depth_m = backdrop(random, photos), random.uniform(0.7, 1.6)
         mask = paint(scene, design.faces, *pose(random, design, depth_m, shown=True), lamp)
-        x0, y0, x1, y1 = (max(int(edge), 0) for edge in box_of(mask).enlarged(1.5 if masked else 1))
-        cv2.imwrite(str(folder / f"{number}.png"), photograph(random, scene[y0:y1, x0:x1], 0.3))
-        if masked:
-            cv2.imwrite(str(folder / f"{number}.mask.png"), mask[y0:y1, x0:x1] * np.uint8(255))
+        write_crop(random, folder / f"{number}.png", scene, mask, masked)
         images[f"{number}.png"] = {"distance_m": depth_m}
     (folder / "object.yaml").write_text(yaml.safe_dump({"focal_px": FOCAL_PX, "images": images}))
+
+
+def write_posed_views(
+    random: np.random.Generator, folder: Path, design: Design, photos: list[Path]
+) -> None:
+    """From all round, so that training carves a hull."""
+    folder.mkdir(parents=True)
+    images = {}
+    for number in range(POSED_VIEWS):
+        scene, lamp = backdrop(random, photos)
+        rotation, position = pose(random, design, random.uniform(0.7, 1.6), shown=True)
+        rotation = rotation @ cv2.Rodrigues(np.array([0, 2 * np.pi * number / POSED_VIEWS, 0]))[0]
+        mask = paint(scene, design.faces, rotation, position, lamp)
+        x0, y0 = write_crop(random, folder / f"{number}.png", scene, mask, masked=True)
+        images[f"{number}.png"] = {
+            "position_m": position.tolist(),
+            "orientation": np.array(to_quaternion(rotation)).tolist(),
+            "principal_point_px": (INTRINSICS[:2, 2] - (x0, y0)).tolist(),
+        }
+    (folder / "object.yaml").write_text(yaml.safe_dump({"focal_px": FOCAL_PX, "images": images}))
+
+
+def write_crop(
+    random: np.random.Generator, path: Path, scene: np.ndarray, mask: np.ndarray, masked: bool
+) -> tuple[int, int]:
+    """Write a template's photo, and return where in the scene it begins."""
+    x0, y0, x1, y1 = (max(int(edge), 0) for edge in box_of(mask).enlarged(1.5 if masked else 1))
+    cv2.imwrite(str(path), photograph(random, scene[y0:y1, x0:x1], 0.3))
+    if masked:
+        cv2.imwrite(str(path.with_suffix(".mask.png")), mask[y0:y1, x0:x1] * np.uint8(255))
+    return x0, y0
 
 
 def write_clip(
@@ -210,18 +240,8 @@ def write_clip(
             if mask.any() and not name.startswith("stranger"):
                 outside = max(abs(x) / WIDTH_PX, abs(y) / HEIGHT_PX) * FOCAL_PX / depth_m > 0.5
                 ignored = outside or nearer[mask].mean() > 0.4
-                rows.append(
-                    [
-                        path.name,
-                        name,
-                        *box_of(mask),
-                        depth_m,
-                        int(ignored),
-                        x,
-                        y,
-                        *to_quaternion(rotation),
-                    ]
-                )
+                turn = to_quaternion(rotation)
+                rows.append([path.name, name, *box_of(mask), depth_m, int(ignored), *turn, x, y])
             nearer |= mask
     return rows
 
@@ -237,6 +257,7 @@ def main() -> None:
         "--prints", nargs="+", choices=sorted({*PRINTS, *FINE_PRINTS, *REGULAR_PRINTS})
     )
     parser.add_argument("--pairs", action="store_true", help="twins that differ in one word")
+    parser.add_argument("--posed", action="store_true", help="teach round things as solids")
     parser.add_argument("--frames", type=int, default=100)
     parser.add_argument("--clip", type=int, default=1, help="frames of each scene, for a video")
     arguments = parser.parse_args()
@@ -259,28 +280,14 @@ def main() -> None:
         if random.random() < 0.7:
             objects[f"stranger_{number}"] = design.stranger(random, read_image(photos.pop()))
         masked = design.shape in ("cutout", "toy") or random.random() < 0.6
-        write_templates(random, output / "templates" / name, design, photos, masked)
+        if arguments.posed and design.stands:
+            write_posed_views(random, output / "templates" / name, design, photos)
+        else:
+            write_templates(random, output / "templates" / name, design, photos, masked)
     (output / "frames").mkdir()
     with (output / "truth.csv").open("w", newline="") as file:
         table = csv.writer(file)
-        table.writerow(
-            [
-                "image",
-                "object",
-                "x0",
-                "y0",
-                "x1",
-                "y1",
-                "depth_m",
-                "ignore",
-                "x_m",
-                "y_m",
-                "qx",
-                "qy",
-                "qz",
-                "qw",
-            ]
-        )
+        table.writerow([*TRUTH_COLUMNS, "x_m", "y_m"])
         paths = [output / f"frames/{number:04}.jpg" for number in range(arguments.frames)]
         for start in range(0, len(paths), arguments.clip):
             table.writerows(

@@ -14,7 +14,7 @@ from ..support.arrays import Image
 from .rendering import Pose
 from .scene import FRAME_COUNT, SIZE_PX, demo_camera, demo_camera_pose, demo_shots, placed, render
 
-_TRUTH_COLUMNS = (
+TRUTH_COLUMNS = (
     "image",
     "object",
     "x0",
@@ -119,7 +119,7 @@ def write_set(folder: Path, count: int = FRAME_COUNT, size_px: tuple[int, int] =
     write_trajectory(folder / "odometry.txt", path)
     with (folder / "truth.csv").open("w", newline="", encoding="utf-8") as file:
         table = csv.writer(file)
-        table.writerow(_TRUTH_COLUMNS)
+        table.writerow(TRUTH_COLUMNS)
         for index, shot in enumerate(demo_shots(count, size_px)):
             name = f"{index:04d}.jpg"
             write_image(folder / "frames" / name, shot.image)
