@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..geometry.suppression import pairwise_iou, suppress
+from ..geometry.suppression import leaders, pairwise_iou
 from ..objects import FamiliarObject
 from ..support.arrays import Floats, Image
 from .edges import review_edges
@@ -19,8 +19,7 @@ from .scan import scan
 _FEWEST_CANDIDATES, _PIXELS_FOR_A_CANDIDATE = 80, 6000
 _PROMISING_ODDS = 0.02  # Below it, no box nearby reaches a score that anyone would report.
 _LOWEST_ODDS = 0.01  # Below it, a box adds nothing to the mean around its place.
-_SAME_OBJECT_IOU = 0.35  # Lower than usual, since a part of a member scores well too.
-_VOTER_IOU = 0.55  # Higher than that, so that a neighbour does not pull the mean box.
+_VOTER_IOU = 0.55  # Above `SAME_PLACE_IOU`, so that a neighbour does not pull the mean box.
 # The size at which the odds hold as they are, and that above which objects thin out as windows do.
 _USUAL_SIZE_PX, _LARGE_SIZE_PX = 48, 160
 
@@ -111,8 +110,8 @@ def _merge(scored: _Scored) -> _Scored:
     # A part of an object often looks like a whole one, and a box with more than the object seldom
     # does. So of two boxes with equal odds, the larger is the likelier.
     areas = (boxes[:, 2:] - boxes[:, :2]).prod(axis=1)
-    alike = np.zeros(len(boxes), int)
-    winners = np.unique(suppress(boxes, odds * areas, alike, _SAME_OBJECT_IOU, len(boxes)))
+    order = np.argsort(-odds * areas, kind="stable")
+    winners = order[np.unique(leaders(boxes[order], np.zeros(len(boxes), int), True))]
     votes = (pairwise_iou(boxes[winners], boxes) > _VOTER_IOU) * odds
     totals, weights = votes.sum(axis=1, keepdims=True), votes * areas
     means = weights @ boxes / weights.sum(axis=1, keepdims=True)
