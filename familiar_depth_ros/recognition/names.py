@@ -9,15 +9,13 @@ from math import exp, log
 
 from ..detection import Detection
 from ..support.records import changed
+from .scoring import TIE_BREAK
 from .suppression import MIN_RIVAL_SCORE
 
 _MEMORY_S = 5.0
 """Long enough to back away from an object, and short enough to notice that it was swapped."""
 _TIE_WEIGHT = 0.1
 """The weight of a frame whose best two names tie. The log odds between them add to it."""
-_TIED_SHARE = 0.57
-"""The least share of the leading name, if this frame's best has as much. Two names at under a half
-each would hide the object."""
 
 
 class NameEvidence:
@@ -50,7 +48,8 @@ class NameEvidence:
         odds = {each.name: exp(self._sums[each.name] / self._weight) for each in candidates}
         winner, *rivals = sorted(candidates, key=lambda each: -odds[each.name])
         rival_odds = sum(odds[rival.name] for rival in rivals)
-        least = min(found.score / total, _TIED_SHARE)
+        # Frames that take turns cancel each other's tie-break, so the track needs it again.
+        least = min(found.score / total, 1 / (1 + exp(-TIE_BREAK)))
         share = max(odds[winner.name] / (odds[winner.name] + rival_odds), least)
         whole = min(total, 1.0)
         scale = whole * (1 - share) / rival_odds

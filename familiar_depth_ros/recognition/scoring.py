@@ -26,8 +26,8 @@ from .hypothesis import Hypothesis, place_score, places_of
 WEIGHTS_PATH = Path(__file__).with_name("scorer.json")
 
 _NAME_COLUMNS = [list(INPUTS).index(name) for name in NAME_INPUTS]
-_TIE_BREAK = 0.3
-"""For the best name. Two names at just under a half each would hide an object that is there."""
+TIE_BREAK = 0.3
+"""In log odds, for the best name. Two names at under a half each would hide an object."""
 
 
 class Scorer(NamedTuple):
@@ -45,7 +45,7 @@ class Scorer(NamedTuple):
         """(n,): the probability of each name, given those with the same number in `places`."""
         logits = name_terms(inputs, log_odds) @ self.name_weights
         order = np.argsort(-logits, kind="stable")
-        logits[order[ranks_within(places[order]) == 0]] += _TIE_BREAK
+        logits[order[ranks_within(places[order]) == 0]] += TIE_BREAK
         return (1 + np.tanh(share_places(log_odds, logits, places) / 2)) / 2
 
 

@@ -1,8 +1,11 @@
+from math import log
+
 import pytest
 
 from familiar_depth_ros import Detection
 from familiar_depth_ros.geometry.boxes import Box
 from familiar_depth_ros.recognition.names import NameEvidence
+from familiar_depth_ros.recognition.scoring import TIE_BREAK
 
 
 def pooled(frames):
@@ -36,5 +39,5 @@ def test_one_odd_frame_does_not_rename_but_many_do():
 
 
 def test_frames_that_take_turns_do_not_hide_the_object():
-    (_, score), (_, rest) = pooled([{"a": 0.56, "b": 0.42}, {"a": 0.42, "b": 0.56}] * 20)
-    assert (score, rest) == pytest.approx((0.57 * 0.98, 0.43 * 0.98))
+    (_, score), (_, rest) = pooled([{"a": 0.57, "b": 0.41}, {"a": 0.41, "b": 0.57}] * 20)
+    assert (score + rest, log(score / rest)) == pytest.approx((0.98, TIE_BREAK))
