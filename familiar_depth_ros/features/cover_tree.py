@@ -26,7 +26,9 @@ other, on one level."""
 
 _BUCKET = 64
 """Reading all points of a subtree up to this size is quicker than choosing among its children."""
-_NONE, _PLACE = 1 << 62, (1 << 32) - 1
+_RUN = 32
+"""Lists are padded to a multiple of this, so that their loops need no scalar remainder."""
+_NONE = 1 << 62
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +65,7 @@ class CoverTree:
         The search is exact unless `max_distances` is given: then it stops once it has computed
         that many distances and has `count` points. A smaller tree returns all that it has.
         """
-        found = _search(
+        places, squares = _search(
             self.points,
             self.spans,
             self.means,
@@ -72,7 +74,7 @@ class CoverTree:
             min(count, len(self.points)),
             max_distances or _NONE,
         )
-        return self.indices[found & _PLACE], (found >> 32).astype(np.int32)
+        return self.indices[places], squares
 
 
 @kernel
@@ -165,52 +167,36 @@ def _search(
     queries: Ints,
     count: int,
     max_distances: int,
-) -> Ints:
-    """(queries, count) entries, which hold a priority in their upper half and a place in the lower.
+) -> tuple[Ints, Ints]:
+    """The (queries, count) places in `points`, and their squared distances.
 
-    Of a node's children only the nearest one that is still to be visited waits in the heap.
+    A heap would spend most of its time on branches that the processor cannot predict. So the nodes
+    that wait, and the points that were read, are plain lists that vector instructions run through.
     """
-    found, near = np.empty((len(queries), count), np.int64), np.empty(_BUCKET + 1, np.int64)
-    heap = np.empty(len(spans) + 1, np.int64)
-    entries, parents = np.empty(len(spans), np.int64), np.empty(len(spans), np.int64)
+    places = np.empty((len(queries), count), np.int32)
+    squares = np.empty_like(places)
+    nodes, node_keys = np.empty(len(spans), np.uint32), np.empty(len(spans) + _RUN, np.int64)
+    read, read_keys = np.empty(len(points), np.uint32), np.empty(len(points) + _RUN, np.int64)
     for query in range(len(queries)):
-        for rank in range(count):
-            found[query, rank] = _NONE
-        heap[0], size, computed = 0, 1, 0
-        while size and (computed < max_distances or found[query, count - 1] == _NONE):
-            entry, worst = _pop(heap, size), found[query, count - 1]
-            node, size = np.uint32(entry & _PLACE), size - 1
-            if node:
-                entries[node], sibling = _NONE, _NONE
-                for child in range(
-                    np.uint32(spans[parents[node], 2]), np.uint32(spans[parents[node], 3])
-                ):
-                    sibling = min(sibling, entries[child])
-                size += _push(heap, size, sibling)
-            gap = np.sqrt((entry >> 32) + _head_start(radii[node])) - radii[node]
-            if gap > 0 and gap * gap > worst >> 32:
-                continue
+        node = met = kept = 0
+        while True:
             first, end = np.uint32(spans[node, 0]), np.uint32(spans[node, 1])
             if end - first > _BUCKET:
-                first, end, nearest = np.uint32(spans[node, 2]), np.uint32(spans[node, 3]), _NONE
-                for child in range(first, end):
+                for child in range(np.uint32(spans[node, 2]), np.uint32(spans[node, 3])):
                     squared = squared_distance(queries, query, means, child)
-                    entry = (squared - _head_start(radii[child])) << 32 | np.int64(child)
-                    entries[child], parents[child], nearest = entry, node, min(nearest, entry)
-                size += _push(heap, size, nearest)
-            else:  # Without branches, which the processor could not predict.
-                kept = np.uint32(0)
+                    met = _append(nodes, node_keys, met, child, squared - _head_start(radii[child]))
+                _pad(node_keys, met)
+            else:
                 for place in range(first, end):
-                    entry = squared_distance(queries, query, points, place) << 32 | np.int64(place)
-                    near[kept] = entry
-                    kept += np.uint32(entry < worst)
-                for index in range(kept):
-                    entry = near[index]
-                    for rank in range(count):
-                        other = found[query, rank]
-                        found[query, rank], entry = min(other, entry), max(other, entry)
-            computed += np.int64(end - first)
-    return found
+                    squared = squared_distance(queries, query, points, place)
+                    kept = _append(read, read_keys, kept, place, squared)
+            if kept == len(points) or (met + kept >= max_distances and kept >= count):
+                break
+            node = np.int64(_take_least(nodes, node_keys, met)[0])
+        _pad(read_keys, kept)
+        for rank in range(count):
+            places[query, rank], squares[query, rank] = _take_least(read, read_keys, kept)
+    return places, squares
 
 
 @inlined
@@ -220,24 +206,23 @@ def _head_start(radius: float) -> int:
 
 
 @inlined
-def _push(heap: Ints, size: int, entry: int) -> bool:
-    """Whether the heap has grown, which it does unless the entry is `_NONE`."""
-    while size > 0 and heap[(size - 1) >> 1] > entry:
-        heap[size] = heap[(size - 1) >> 1]
-        size = (size - 1) >> 1
-    heap[size] = entry
-    return entry != _NONE
+def _append(items: Ints, keys: Ints, size: int, item: int, priority: int) -> int:
+    """A key holds the priority in its upper half, and its own index in the lower."""
+    items[np.uint32(size)], keys[np.uint32(size)] = item, priority << 32 | size
+    return size + 1
 
 
 @inlined
-def _pop(heap: Ints, size: int) -> int:
-    least, last, at = heap[0], heap[size - 1], 0
-    while 2 * at + 2 < size:
-        child = 2 * at + 1
-        child += heap[child + 1] < heap[child]
-        if heap[child] >= last:
-            break
-        heap[at] = heap[child]
-        at = child
-    heap[at] = last
-    return least
+def _pad(keys: Ints, size: int) -> None:
+    for index in range(_RUN):
+        keys[np.uint32(size) + np.uint32(index)] = _NONE
+
+
+@inlined
+def _take_least(items: Ints, keys: Ints, size: int) -> tuple[int, int]:
+    """The item of least priority that has not been taken yet, and that priority."""
+    least = _NONE
+    for index in range(np.uint32((size + _RUN - 1) & -_RUN)):
+        least = min(least, keys[index])
+    keys[np.uint32(least)] = _NONE
+    return items[np.uint32(least)], least >> 32
