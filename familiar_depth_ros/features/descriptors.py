@@ -6,7 +6,7 @@ blurred to the point's scale, so a grid with about that spacing holds the same i
 
 import numpy as np
 
-from ..support.arrays import Bytes, Floats
+from ..support.arrays import Bytes, Floats, Ints
 from ..support.compiled import inlined, kernel
 from .scale_space import LAYERS
 
@@ -37,14 +37,14 @@ _ORIENTATION_WINDOW = np.exp(-(_grid_sigmas(_ORIENTATION_GRID) ** 2) / 4.5).asty
 
 
 @kernel
-def describe(stack: Floats, points: Floats, base_sigma_px: float) -> tuple[Floats, Bytes]:
+def describe(stack: Ints, points: Floats, base_sigma_px: float) -> tuple[Floats, Bytes]:
     """Rows of x, y, σ and angle, and their descriptors: one or two for each of the points."""
     frames = np.empty((2 * len(points), 4), np.float32)
     descriptors = np.empty((2 * len(points), DIMENSIONS), np.uint8)
     samples = np.empty((_GRID + 2) ** 2, np.float32)
     magnitudes, turns = np.zeros_like(samples), np.zeros_like(samples)
     small_grid, large_grid = _square(_ORIENTATION_GRID + 2), _square(_GRID + 2)
-    scratch = np.empty((7, len(samples)), np.float32)
+    scratch = np.empty((5, len(samples)), np.float32)
     count = 0
     for index in range(len(points)):
         x, y, layer = points[index, 0], points[index, 1], points[index, 2]
@@ -75,7 +75,7 @@ def _square(side: int) -> Floats:
 
 @kernel
 def _sample_grid(
-    image: Floats,
+    image: Ints,
     x: float,
     y: float,
     sigma: float,
@@ -98,22 +98,28 @@ def _sample_grid(
         left, top = np.int32(at_x), np.int32(at_y)
         across[i], down[i] = at_x - np.float32(left), at_y - np.float32(top)
         corners[i] = np.int32(top * np.int32(width)) + left
-    pixels, right, below = image.ravel(), np.uint32(1), np.uint32(width)
-    a, b, c, d = scratch[3], scratch[4], scratch[5], scratch[6]
+    pixels, above, below = image.ravel(), scratch[3].view(np.uint32), scratch[4].view(np.uint32)
     for i in range(count):
-        at = corners[i]
-        a[i], b[i], c[i], d[i] = (
-            pixels[at],
-            pixels[at + right],
-            pixels[at + below],
-            pixels[at + below + right],
-        )
+        at = np.int64(corners[i])
+        above[i], below[i] = _pair(pixels, at), _pair(pixels, at + np.uint32(width))
     for i in range(count):
-        upper, lower = a[i] + across[i] * (b[i] - a[i]), c[i] + across[i] * (d[i] - c[i])
+        upper, lower = _between(above[i], across[i]), _between(below[i], across[i])
         out[i] = upper + down[i] * (lower - upper)
 
 
-@kernel
+@inlined
+def _pair(pixels: Ints, at: int) -> int:
+    """Two neighbouring pixels in one number, which the compiler fetches with one load."""
+    return np.uint32(pixels[at]) | np.uint32(pixels[at + 1]) << 16
+
+
+@inlined
+def _between(pair: int, share: "np.float32") -> "np.float32":
+    left, right = np.float32(np.int32(pair & 0xFFFF)), np.float32(np.int32(pair >> 16))
+    return left + share * (right - left)
+
+
+@inlined
 def _polar_gradients(samples: Floats, side: int, magnitudes: Floats, turns: Floats) -> None:
     """Gradient at grid point (row + 1, column + 1) into [row * side + column]; turns are 0 to 1."""
     up, left, right, down = (

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..support.arrays import Bytes, Flags, Floats, Image
+from ..support.arrays import Bytes, Flags, Floats, Image, Ints
 from ..support.compiled import kernel
 from ..support.parallel import Future
 from .descriptors import DIMENSIONS, describe
@@ -18,7 +18,7 @@ _SMALLEST_OCTAVE_PX = 12
 _LARGE_OCTAVE_PX = 100_000
 """From here on an octave takes long enough for another thread."""
 _MAX_STRIP_PX, _MARGIN_PX = 4_000_000, 2 * _CELL_PX
-"""A larger octave is done in strips, since its stack takes 24 bytes a pixel. Their margin holds
+"""A larger octave is done in strips, since its stack takes 12 bytes a pixel. Their margin holds
 the blurs and a descriptor, so that the features are the same."""
 
 
@@ -75,7 +75,7 @@ def extract_features(
     """
     done: list[Features] = []
     pending: list[Callable[[], Features]] = []
-    image: Image | Floats = grey
+    image: Image | Ints = grey
     octave, first_px = 0, first_blur_px(settings.base_sigma_px)
     while min(image.shape) >= _SMALLEST_OCTAVE_PX:
         halves, strips = [], _strips(*image.shape)
@@ -112,7 +112,7 @@ def _strips(height: int, width: int) -> list[_Strip]:
 
 def _strip_features(
     octave: int,
-    stack: Floats,
+    stack: Ints,
     strip: _Strip,
     settings: SiftSettings,
     quota: int,

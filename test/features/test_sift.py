@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from skimage import data
 
-from familiar_depth_ros.features.scale_space import blur_stack
+from familiar_depth_ros.features.scale_space import GREY_LEVEL, blur_stack
 from familiar_depth_ros.features.sift import SiftSettings, extract_features
 
 ALL_POINTS = (100, 100)
@@ -77,10 +77,13 @@ def test_a_flat_or_tiny_image_has_no_features(shape):
 
 @pytest.mark.parametrize("sigma_px", [0.6, 1.35, 2.14])
 def test_the_blur_is_opencvs(sigma_px):
-    image = np.random.default_rng(0).uniform(0, 255, (13, 41)).astype(np.float32)
+    image = np.random.default_rng(0).integers(0, 256, (13, 41), np.uint8)
     side = 2 * int(2.6 * sigma_px + 0.5) + 1
-    expected = cv2.GaussianBlur(image, (side, side), sigma_px, borderType=cv2.BORDER_REPLICATE)
-    np.testing.assert_allclose(blur_stack(image, 1.1, sigma_px)[0], expected, atol=1e-3)
+    exact = image.astype(np.float32)
+    expected = cv2.GaussianBlur(exact, (side, side), sigma_px, borderType=cv2.BORDER_REPLICATE)
+    errors = blur_stack(image, 1.1, sigma_px)[0] / GREY_LEVEL - expected
+    assert abs(errors).max() < 0.03
+    assert abs(errors.mean()) < 0.01
 
 
 def test_strips_give_the_features_of_the_whole(monkeypatch):
