@@ -7,7 +7,7 @@ mean colours are the cast; what differs even after them is not the light's doing
 import numpy as np
 
 from ..support.arrays import Floats
-from ..support.compiled import kernel
+from ..support.compiled import inlined, kernel
 from .photometry import DARK, solidity
 from .pyramid import TO_OPPONENT
 
@@ -45,7 +45,7 @@ def compare_colours(pattern: Floats, seen: Floats, statistics: Floats, cues: Flo
     cues[6] = np.log(gains[1] * gains[1] / (gains[0] * gains[2])) / 2
 
 
-@kernel
+@inlined
 def _chroma_errors(pattern: Floats, seen: Floats, light: Floats) -> tuple[float, float, float]:
     """The first three cues, with the pattern's opponent colours mixed by the 3 × 3 `light`."""
     total, dark, one = np.float32(1e-6), np.float32(DARK), np.float32(1)

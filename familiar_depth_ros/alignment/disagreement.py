@@ -69,7 +69,7 @@ def colour_weight(plane: int) -> "np.float32":
     return np.float32(CHROMA_WEIGHT if plane else 1)
 
 
-@inlined
+@kernel
 def _follow_light(
     pattern: Floats, columns: int, seen: Floats, inliers: Floats, expected: Floats
 ) -> None:
@@ -94,7 +94,7 @@ def _follow_light(
             expected[row * columns + column] += first + across * (second - first)
 
 
-@inlined
+@kernel
 def _compare(
     pattern: Floats,
     columns: int,

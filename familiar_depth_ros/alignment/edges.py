@@ -80,7 +80,7 @@ def compare_edges(
     cues[9] = np.log(knee)
 
 
-@kernel
+@inlined
 def _damp(products: Floats, weights: Floats, damped: Floats) -> float:
     """Write the weighted (3, points) |a|², |b|² and a·b of damped gradients; return the knee."""
     total, typical = np.float32(1e-6), np.float32(0)

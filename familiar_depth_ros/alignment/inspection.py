@@ -65,7 +65,7 @@ def inspect(
     return cues
 
 
-@inlined
+@kernel
 def _patches(
     pattern: Floats,
     columns: int,
@@ -103,7 +103,7 @@ def _patches(
     cues[7] = (enclosed[0, 1] * enclosed[1, 1]) ** 0.25
 
 
-@inlined
+@kernel
 def _palettes(
     pattern: Floats,
     seen: Floats,

@@ -19,7 +19,7 @@ CHROMA_WEIGHT = 4.0
 """In squared errors. Chroma has half the range of luma, and shading changes it less."""
 
 
-@inlined
+@kernel
 def pattern_of(grids: Grids, template: int, level: int) -> tuple[Floats, int, Floats, Floats]:
     """A pattern's (5, points) planes, its number of columns, and its points' x and y."""
     start, columns, rows = grids.layout[template, level]
@@ -27,7 +27,7 @@ def pattern_of(grids: Grids, template: int, level: int) -> tuple[Floats, int, Fl
     return grids.planes[start : start + 5 * len(xs)].reshape(5, len(xs)), columns, xs, ys
 
 
-@kernel
+@inlined
 def moments(pattern: Floats, seen: Floats, out: Floats) -> float:
     """The share of the object in view; and in `out`, (3, 5), statistics of each colour on it.
 
@@ -84,7 +84,7 @@ def tint_error_of(statistics: Floats, planes: int) -> float:
     return np.sqrt(squared)
 
 
-@kernel
+@inlined
 def expect(pattern: Floats, seen: Floats, statistics: Floats, planes: int, out: Floats) -> None:
     """Write what the samples would be, (planes, points), if the pattern were there."""
     gain = np.float32(gain_of(statistics, planes))

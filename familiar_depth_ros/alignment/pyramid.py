@@ -46,7 +46,7 @@ def make_pyramid(image: Image) -> Pyramid:
     return Pyramid(pixels, np.array(layout))
 
 
-@inlined
+@kernel
 def grid_points(spacing: float, columns: int, rows: int) -> tuple[Floats, Floats]:
     """x and y of a grid around the origin, row by row."""
     xs, ys = np.empty(rows * columns, np.float32), np.empty(rows * columns, np.float32)

@@ -71,7 +71,7 @@ def block_shifts(rendered: Floats, inside: Bytes, seen: Floats, side_px: int) ->
     return shifts[:used]
 
 
-@inlined
+@kernel
 def _solve_block(sums: Floats, usual_gain: float, out: Floats) -> bool:
     """Regress the image on the two gradients, the Laplacian, the rendering and 1."""
     count, travelled = sums[4, 4], np.array([0.0, 0.0, 0.0, -usual_gain])

@@ -105,7 +105,7 @@ def _move_to(mode: Floats, places: Floats, vote: int) -> None:
         mode[axis] = places[axis, vote]
 
 
-@kernel
+@inlined
 def _pull(
     places: Floats, first: int, weights: Floats, mode: Floats, reach_px: float, pulls: Floats
 ) -> float:

@@ -38,9 +38,13 @@ def kernel(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """A small step that only a `kernel` calls. It has no cache and no entry point of its own."""
+    """A step that only compiled code calls. It has no cache and no entry point of its own.
+
+    It counts no references to arrays, which would take a tenth of a frame's time. So it must not
+    make or return an array, nor call a `kernel` that returns one.
+    """
     # LLVM does the inlining: Numba's own takes minutes for nested steps in version 0.56.
-    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+    return cast(Function, numba.njit(no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function))
 
 
 @cache

@@ -125,7 +125,7 @@ def _fit(
     return max(covariance[0, 0], covariance[1, 1], covariance[2, 2]), unexplained
 
 
-@inlined
+@kernel
 def _normal_equations(
     before: Floats, after: Floats, cells: Ints, flows: Floats, used: Ints, motion: Floats
 ) -> tuple[Floats, float]:

@@ -120,7 +120,7 @@ def _weigh(terms: Floats, robust: Floats, weight: float) -> None:
             )
 
 
-@inlined
+@kernel
 def _compare(terms: Floats, weights: Floats) -> tuple[float, float]:
     """Write the colours' errors. Returns their variance, and the correlation."""
     count, means = len(weights), np.empty((3, 2), np.float32)
