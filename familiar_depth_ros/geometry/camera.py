@@ -118,6 +118,11 @@ class Camera:
         width, height = size_px
         return cls(width, height, focal_px, focal_px, (width - 1) / 2, (height - 1) / 2)
 
+    @classmethod
+    def usual(cls, size_px: tuple[int, int]) -> "Camera":
+        """A stand-in for a missing calibration, which sees 53° along the longer side."""
+        return cls.centred(size_px, max(size_px))
+
     @property
     def size_px(self) -> tuple[int, int]:
         """Width and height."""

@@ -1,14 +1,14 @@
 """From the warps of an object's templates to its position, by their sizes or distances."""
 
 from collections.abc import Sequence
-from math import isfinite, nan
+from math import exp, hypot, isfinite, nan, sqrt
 from typing import NamedTuple
 
 import numpy as np
 
 from ..geometry.camera import Camera
 from ..objects import FamiliarObject, Template
-from ..support.arrays import Floats, Ints
+from ..support.arrays import Floats, Ints, Records
 from ..support.compiled import kernel
 from .photo_clues import CLUES, read_clues
 from .slant import estimate_log_range
@@ -39,7 +39,7 @@ def depth_at_own_size_m(
 ) -> float:
     """The depth at which the object is as large in this camera as in its photo, or NaN."""
     if camera and isfinite(template.metres_per_px):
-        focal_px = float(np.sqrt(camera.fx_px * camera.fy_px))
+        focal_px = sqrt(camera.fx_px * camera.fy_px)
         return template.metres_per_px * template.photo_scale * focal_px
     return template.distance_m if template.camera_size_px == image_size_px else nan
 
@@ -93,55 +93,45 @@ class WarpRanger:
         image_size_px: tuple[int, int],
     ) -> Location:
         """One object's location from its fits, best first, whose `fit_errors` run from 0 to 1."""
-        own_size_m = np.array(
-            [depth_at_own_size_m(self._templates[t], camera, image_size_px) for t in templates]
-        )
-        metric = np.isfinite(own_size_m).any()
-        used = np.flatnonzero(np.isfinite(own_size_m)) if metric else np.zeros(1, int)
-        templates, warps, fit_errors = templates[used], warps[used], fit_errors[used]
-        own_size = own_size_m[used] if metric else np.ones(1)
-        lens = camera or _usual_camera(image_size_px)
-        rays, jacobians, perspectives = _as_if_looked_at(warps, lens)
-        units = self._units_photo_px[templates] / np.sqrt(lens.fx_px * lens.fy_px)
-        clues = self._clues[templates]
+        own_size_m = [
+            depth_at_own_size_m(self._templates[t], camera, image_size_px)
+            for t in templates.tolist()
+        ]
+        used = [index for index, each in enumerate(own_size_m) if isfinite(each)]
+        own_size, metric = [own_size_m[index] for index in used] or [1.0], bool(used)
+        if len(own_size) < len(templates):
+            templates, warps, fit_errors = (a[used or [0]] for a in (templates, warps, fit_errors))
+        lens = camera or Camera.usual(image_size_px)  # Its focal length affects only the slant.
+        units = self._units_photo_px[templates] / sqrt(lens.fx_px * lens.fy_px)
+        clues = self._clues.take(templates)
         np.copyto(clues["angular_size"], units, where=np.isnan(clues["angular_size"]))
+        rays, jacobians, perspectives = as_if_looked_at(warps, lens, clues)
         log_range, relative_sd = estimate_log_range(
-            jacobians @ clues["facing"],
-            (perspectives[:, None] @ clues["facing"])[:, 0] - clues["perspective_of_bearing"],
-            units * own_size,
-            fit_errors,
-            clues,
+            jacobians, perspectives, units * own_size, fit_errors, clues
         )
-        depth = float(np.exp(log_range) / np.sqrt(1 + rays[0] @ rays[0]))
+        x, y = rays[0].tolist()
+        depth = exp(log_range) / hypot(1, x, y)
         if not metric:
             return Location(relative_depth=depth)
-        ray = rays[0] if camera else np.full(2, nan)
-        ray_sd = _CENTRE_SD_UNITS * np.hypot(*jacobians[0].T)
-        x, y = (ray * depth).tolist()
-        x_sd, y_sd = (np.hypot(ray * relative_sd, ray_sd) * depth).tolist()
-        return Location(
-            (x, y, depth), (x_sd, y_sd, depth * relative_sd), depth / float(own_size[0])
-        )
+        x, y = (x, y) if camera else (nan, nan)
+        across, down = (_CENTRE_SD_UNITS * hypot(*row) for row in jacobians[0].tolist())
+        sds = hypot(x * relative_sd, across), hypot(y * relative_sd, down), relative_sd
+        x_sd, y_sd, z_sd = (depth * sd for sd in sds)
+        return Location((x * depth, y * depth, depth), (x_sd, y_sd, z_sd), depth / own_size[0])
 
 
-def _usual_camera(image_size_px: tuple[int, int]) -> Camera:
-    """A stand-in for a missing calibration. Its focal length affects only the slant."""
-    width, height = image_size_px
-    return Camera(width, height, max(image_size_px), max(image_size_px), width / 2, height / 2)
-
-
-def _as_if_looked_at(warps: Floats, lens: Camera) -> tuple[Floats, Floats, Floats]:
-    """Each warp as an ideal camera would see it that is turned to face the object.
+def as_if_looked_at(warps: Floats, lens: Camera, clues: Records) -> tuple[Floats, Floats, Floats]:
+    """Each warp between ideal cameras that are turned to face the object, in the photo and here.
 
     Returns the (n, 2) rays to the objects, and the (n, 2, 2) Jacobians in radians for each unit
     and (n, 2) perspective terms of the homographies in that camera.
     """
     moved = (warps @ _PROBES).transpose(0, 2, 1)
-    return _turned_to_face(np.ascontiguousarray(lens.rays(moved[..., :2] / moved[..., 2:])))
+    return _turned_to_face(np.ascontiguousarray(lens.rays(moved[..., :2] / moved[..., 2:])), clues)
 
 
 @kernel
-def _turned_to_face(rays: Floats) -> tuple[Floats, Floats, Floats]:
+def _turned_to_face(rays: Floats, clues: Records) -> tuple[Floats, Floats, Floats]:
     """The same from the (n, 5, 2) rays of the `_PROBES`."""
     centres, turned = np.empty((len(rays), 2)), np.empty((4, 2))
     jacobians, perspectives = np.empty((len(rays), 2, 2)), np.empty((len(rays), 2))
@@ -160,4 +150,13 @@ def _turned_to_face(rays: Floats) -> tuple[Floats, Floats, Floats]:
             perspectives[n, probe] = (behind - ahead) / scale
             for axis in range(2):
                 jacobians[n, axis, probe] = 2 * turned[probe, axis] * behind / scale
+        facing = clues[n]["facing"]
+        for row in jacobians[n, 0], jacobians[n, 1], perspectives[n]:
+            x, y = row[0], row[1]
+            row[0], row[1] = (
+                x * facing[0, 0] + y * facing[1, 0],
+                x * facing[0, 1] + y * facing[1, 1],
+            )
+        for axis in range(2):
+            perspectives[n, axis] -= clues[n]["perspective_of_bearing"][axis]
     return centres, jacobians, perspectives

@@ -20,7 +20,7 @@ _Bearing = tuple[float, float, float]
 
 PHOTO_SLANT_COST = 0.9
 """The power of the slant's cosine in the prior: people photograph an object from the front."""
-_FRONTAL_PEAK, _FRONTAL_SLANT = 0.1, 0.05
+_FRONTAL_PEAK, _FRONTAL_STRETCH = 0.1, 0.05
 """All slight slants look alike, so that their chances add up at one shape."""
 
 _SCALE_SD = (0.01, 0.075)
@@ -31,7 +31,7 @@ _CORNER_SD, _EDGE_PERSPECTIVE_SD, _SLOPE_SD = 0.015, 0.01, 0.06
 CHANCE_ANGLE_SD, _CHANCE_PERSPECTIVE_SD = 0.2, 0.055
 """The scatter of edges that are not square on the object."""
 
-_NOISE_BIAS_SDS, _SLIGHT_SLANT = 0.7, 0.02
+_NOISE_BIAS_SDS, _SLIGHT_STRETCH = 0.7, 0.02
 
 
 @kernel
@@ -46,38 +46,53 @@ def weigh_photo(
         fit_error: The warp's, from 0 for a perfect fit to 1.
         clues: The template's `photo_clues.CLUES`.
     """
-    least, slant, (slope_x, slope_y) = straighten(metric)
+    least, cosine, (slope_x, slope_y) = straighten(metric)
     scale_sd = _SCALE_SD[0] + _SCALE_SD[1] * fit_error**2
     warp_variance = (_PERSPECTIVE_SD[0] + _PERSPECTIVE_SD[1] * fit_error**2) ** 2
     edge_variance = clues["perspective_variance"] + _EDGE_PERSPECTIVE_SD**2
     by_edges, size = (clues["perspective"][0], clues["perspective"][1]), clues["angular_size"]
     square_odds = _square_odds(metric, scale_sd, clues) * (_CHANCE_PERSPECTIVE_SD / size) ** 2
-    total = first = second = 0.0
-    for slope in (slope_x, slope_y), (-slope_x, -slope_y):  # It may have leant either way.
-        prior = 0.0, 0.0, clues["bearing_variance"]
-        plain, by_warp, _ = _measured(prior, slope, perspective, warp_variance, size)
-        square, agreement, precision = _measured(plain, slope, by_edges, edge_variance, size)
-        if_square = by_warp * agreement * precision * square_odds
-        for bearing, weight in (plain, by_warp), (square, if_square):
-            mean, variance = _shortfall(bearing, slope)
-            total, first = total + weight, first + weight * mean
-            second += weight * (mean * mean + variance)
-    mean = first / total
+    measured = perspective, warp_variance, by_edges, edge_variance, square_odds, clues
+    one = _shortfall_moments((slope_x, slope_y), *measured)
+    other = _shortfall_moments((-slope_x, -slope_y), *measured)  # It may have leant either way.
+    total = one[0] + other[0]
+    mean, square = (one[1] + other[1]) / total, (one[2] + other[2]) / total
     # Noise stretches a warp as a slant would, and so always shrinks its least scale.
-    by_noise = _NOISE_BIAS_SDS * scale_sd * slant / (slant + _SLIGHT_SLANT)
-    likelihood = total * np.exp(-PHOTO_SLANT_COST * slant)
-    likelihood *= 1 + _FRONTAL_PEAK / (slant + _FRONTAL_SLANT)
-    return likelihood, least, mean + by_noise, second / total - mean * mean + scale_sd**2
+    stretch = 2 * (1 - cosine) / (1 + cosine)
+    by_noise = _NOISE_BIAS_SDS * scale_sd * stretch / (stretch + _SLIGHT_STRETCH)
+    # People photograph an object from the front.
+    prior = cosine * (1 + _FRONTAL_PEAK / (stretch + _FRONTAL_STRETCH))
+    return total * prior, least, mean + by_noise, square - mean * mean + scale_sd**2
+
+
+@inlined
+def _shortfall_moments(
+    slope: Vector,
+    by_warp: Vector,
+    warp_variance: float,
+    by_edges: Vector,
+    edge_variance: float,
+    square_odds: float,
+    clues: Records,
+) -> tuple[float, float, float]:
+    """The likelihood of both perspectives at one slope, times 1, the shortfall and its square."""
+    prior, size = (0.0, 0.0, clues["bearing_variance"]), clues["angular_size"]
+    plain, if_plain, _ = _measured(prior, slope, by_warp, warp_variance, size)
+    square, agreement, precision = _measured(plain, slope, by_edges, edge_variance, size)
+    if_square = if_plain * agreement * precision * square_odds
+    (a, a_variance), (b, b_variance) = _shortfall(plain, slope), _shortfall(square, slope)
+    squares = if_plain * (a * a + a_variance) + if_square * (b * b + b_variance)
+    return if_plain + if_square, if_plain * a + if_square * b, squares
 
 
 @kernel
 def straighten(metric: Metric) -> tuple[float, float, Vector]:
-    """The face's least scale in the template, -log cos of its slant, and its slope or -slope."""
+    """The face's least scale in the template, the cosine of its slant, and its slope or -slope."""
     xx, xy, yy = metric
     middle, spread = (xx + yy) / 2, np.sqrt((xx - yy) ** 2 / 4 + xy * xy)
     least = middle - spread
     x, y = np.sqrt(max(xx / least - 1, 0)), np.sqrt(max(yy / least - 1, 0))
-    return np.sqrt(least), np.log((middle + spread) / least) / 2, (x, np.copysign(y, xy))
+    return np.sqrt(least), np.sqrt(least / (middle + spread)), (x, np.copysign(y, xy))
 
 
 @inlined

@@ -9,7 +9,7 @@ An orientation is that of the object's frame only if the face is placed in it (`
 """
 
 from collections.abc import Sequence
-from math import isfinite, isnan, nan
+from math import hypot, isfinite, isnan, nan
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +18,7 @@ from ..alignment.frame import Frame
 from ..alignment.patterns import Shapes
 from ..alignment.repeats import Repeat
 from ..alignment.verification import Fits, Verifier
-from ..detection import Detection, PoseHypothesis
+from ..detection import Detection, PoseHypothesis, Vector
 from ..geometry.boxes import Box
 from ..geometry.pose import Pose
 from ..objects import FamiliarObject
@@ -31,8 +31,10 @@ from .solid.locator import SolidLocator
 
 _UNKNOWN_TURN = np.diag([0, 0, 0, 1, 1, 1]) * np.pi**2 / 3
 """The covariance of a rotation of which nothing is known: uniform over a full turn."""
-_SHARED_SCALE_SD = 0.16
-"""Times the squared fit error. Poor fits of a solid are off alike, so more of them do not help."""
+_NO_TURN = np.diag([0, 0, 0, nan, nan, nan])
+_SHARED_SCALE_SD = 0.2
+"""Times the errors of the print's fit and the outline's. A solid's print can fit well at a scale
+that its outline belies. All its templates are then off alike, so more of them do not help."""
 _KNOWN_TURN_RAD = 0.3
 """A slant with this standard deviation moves the origin wrongly as often as rightly."""
 _SETTLED_HEAD_START = 0.15
@@ -163,17 +165,16 @@ class Locator:
         if flat and fit and flat.face.settled:
             leans, cues = fit.leans, PoseCues(plane_misfit=fit.misfit)
         else:
-            warps = verifier.core_warps(fits)
+            # The other fits serve to tell the slant, for which the whole face is better.
+            warps = np.concatenate([verifier.core_warps(fits[:1]), fits.warps[1:]])
             middle = self.ranger.locate(fits.templates, warps, errors, frame.camera, frame.size_px)
-            covariance = np.diag([0, 0, 0, nan, nan, nan])
-            covariance[:3, :3] = middle.covariance((_SHARED_SCALE_SD * errors.min() ** 2) ** 2)
+            covariance = _NO_TURN.copy()
+            covariance[:3, :3] = middle.covariance(_shared_scale_sd(fits, errors) ** 2)
             cues = PoseCues(reach=middle.position_m[2] / self._taught_m[found.name])
-            found = found.with_covariance(
-                covariance, position_m=middle.position_m, relative_depth=middle.relative_depth
-            )
+            found = changed(found, relative_depth=middle.relative_depth)
             if not (flat and fit and isfinite(sum(middle.position_m))):
-                return found, cues
-            leans = _at_middle(fit.leans, found, flat.middle_m)
+                return found.with_covariance(covariance, position_m=middle.position_m), cues
+            leans = _at_middle(fit.leans, middle.position_m, covariance, flat.middle_m)
         if not flat.face.joined:
             leans = [each._replace(covariance=each.covariance + _UNKNOWN_TURN) for each in leans]
         found = with_poses(
@@ -192,21 +193,28 @@ def _fit_errors(fits: Fits) -> Floats:
     return 1 - np.maximum(fits.cue("edge_agreement"), 0, dtype=float)
 
 
+def _shared_scale_sd(fits: Fits, fit_errors: Floats) -> float:
+    """Relative: the error of size that an object's fits have in common. The first is the best."""
+    error = float(fit_errors[0])
+    agreement = float(fits.cue("worst_half_outline")[0]) if fits.cue("masked")[0] else 1 - error
+    return _SHARED_SCALE_SD * error * (1 - max(agreement, 0))
+
+
 def _at_middle(
-    leans: Sequence[PoseHypothesis], middle: Detection, middle_m: Floats
+    leans: Sequence[PoseHypothesis], position_m: Vector, covariance: Floats, middle_m: Floats
 ) -> list[PoseHypothesis]:
-    """A face's leans, each moved so that its point `middle_m` (2,) is where `middle` is.
+    """A face's leans, each moved so that its point `middle_m` (2,) has that position and that
+    position's part of the (6, 6) covariance.
 
     The step along the ray from there to the origin rests on the slant, and is taken as far as that
     is known.
     """
-    centre, moved = np.array(middle.position_m), []
-    position_covariance = middle.covariance[:3, :3]
+    centre, moved = np.array(position_m), []
     variance = (leans[0].covariance + spread(leans))[3:, 3:].trace()
-    unknown = variance / (variance + _KNOWN_TURN_RAD**2)
+    per_m2 = variance / (variance + _KNOWN_TURN_RAD**2) / hypot(*position_m) ** 2
     for weight, pose, own in leans:
-        offset_m, covariance = pose.rotation[:, :2] @ middle_m, np.zeros((6, 6))
-        origin = centre * (1 + unknown * (offset_m @ centre) / (centre @ centre)) - offset_m
-        covariance[:3, :3], covariance[3:, 3:] = position_covariance, own[3:, 3:]
-        moved.append(PoseHypothesis(weight, Pose(origin, pose.orientation), covariance))
+        offset_m, both = pose.rotation[:, :2] @ middle_m, covariance.copy()
+        origin = centre * (1 + per_m2 * (offset_m @ centre)) - offset_m
+        both[3:, 3:] = own[3:, 3:]
+        moved.append(PoseHypothesis(weight, Pose(origin.tolist(), pose.orientation), both))
     return moved

@@ -24,17 +24,17 @@ _SLIGHT_STRETCH = 0.035
 
 
 def _slope_grid() -> Floats:
-    """(cells, 9, 2): 3 × 3 slopes in each cell of an even grid of slants."""
+    """(3, cells, 9): x, y and the prior of 3 × 3 slopes in each cell of an even grid of slants."""
     reach = _STEEPEST_DEG // _STEP_DEG
-    cells = np.mgrid[-reach : reach + 1, -reach : reach + 1].reshape(2, -1).T * _STEP_DEG
-    cells = cells[np.hypot(*cells.T) <= _STEEPEST_DEG]
-    tilts = np.radians(cells[:, None] + np.mgrid[-1:2, -1:2].reshape(2, -1).T * _STEP_DEG / 3)
-    slants = np.linalg.norm(tilts, axis=2, keepdims=True) + 1e-9
-    return np.ascontiguousarray(tilts * np.tan(slants) / slants)
+    cells = np.mgrid[-reach : reach + 1, -reach : reach + 1].reshape(2, -1) * _STEP_DEG
+    cells = cells[:, np.hypot(*cells) <= _STEEPEST_DEG, None]
+    tilts = np.radians(cells + np.mgrid[-1:2, -1:2].reshape(2, 1, -1) * _STEP_DEG / 3)
+    slants = np.hypot(*tilts) + 1e-9
+    return np.array([*(tilts * np.tan(slants) / slants), np.cos(slants) ** _SLANT_COST])
 
 
 _SLOPES = _slope_grid()
-_MIDDLES = _SLOPES[:, 4].copy()
+_MIDDLES = _SLOPES[..., 4].copy()
 
 
 def estimate_log_range(
@@ -50,22 +50,15 @@ def estimate_log_range(
         clues: (n,): each template's `photo_clues.CLUES`.
     """
     fits = jacobians, perspectives, sizes, fit_errors, clues
-    cells = _weigh_slopes(_MIDDLES, *fits)
-    # A right angle allows only a narrow band of slants, so the likeliest cells are subdivided.
-    best = np.argpartition(cells[:, 0], -_REFINED_CELLS)[-_REFINED_CELLS:]
-    finer = _weigh_slopes(_SLOPES[best].reshape(-1, 2), *fits)
-    cells[best] = 0
-    sums = (cells.sum(0) + finer.sum(0) / _SLOPES.shape[1]) / len(cells)
-    for jacobian, odds in zip(jacobians, clues["frontal_odds"].tolist(), strict=True):
-        if odds:
-            frontal = _weigh_slopes(np.outer((1, -1), _slope_if_frontal(jacobian)), *fits)
-            sums += frontal.sum(0) * odds / (len(frontal) * len(clues))
-    mean = sums[1] / sums[0]
-    return float(mean), float(np.sqrt(sums[2] / sums[0] - mean**2))
+    cells = weigh_slopes(_MIDDLES, *fits)
+    finer = weigh_slopes(_refine(cells, jacobians, clues), *fits)
+    total, first, second = cells.sum(1) + finer.sum(1)
+    mean = first / total
+    return float(mean), float(np.sqrt(second / total - mean * mean))
 
 
 @kernel
-def _weigh_slopes(
+def weigh_slopes(
     slopes: Floats,
     jacobians: Floats,
     perspectives: Floats,
@@ -73,35 +66,70 @@ def _weigh_slopes(
     fit_errors: Floats,
     clues: Records,
 ) -> Floats:
-    """(slopes, 3): each one's weight, times 1, the log range, and the log range's mean square."""
-    count, moments = len(sizes), np.empty((len(slopes), 3))
-    log_ranges, precisions = np.empty(count), np.empty(count)
-    for index in range(len(slopes)):
-        gx, gy = slopes[index, 0], slopes[index, 1]
-        weight, precision, mean = (1 + gx * gx + gy * gy) ** (-_SLANT_COST / 2), 0.0, 0.0
-        for fit in range(count):
-            (xx, xy), (yx, yy) = jacobians[fit]
-            hx, hy = xx * gx + yx * gy, xy * gx + yy * gy
+    """(3, slopes): each one's weight, times 1, the log range, and the log range's mean square.
+
+    `slopes` is (3, slopes): x, y and the prior. The rest is as for `estimate_log_range`.
+    """
+    count, moments = slopes.shape[1], np.zeros((3, slopes.shape[1]))
+    log_ranges, precisions = np.empty((len(sizes), count)), np.empty((len(sizes), count))
+    weights, means, totals, scales = slopes[2].copy(), moments[1], moments[2], np.empty(count)
+    for fit in range(len(sizes)):
+        (xx, xy), (yx, yy) = jacobians[fit]
+        (px, py), error, clue = perspectives[fit], fit_errors[fit], clues[fit]
+        log_range, precision, novelty = log_ranges[fit], precisions[fit], _novelty(xx, xy, yx, yy)
+        for i in range(count):  # Without a logarithm in it, this loop is vectorised.
+            hx, hy = xx * slopes[0, i] + yx * slopes[1, i], xy * slopes[0, i] + yy * slopes[1, i]
             metric = (
                 xx * xx + yx * yx + hx * hx,
                 xx * xy + yx * yy + hx * hy,
                 xy * xy + yy * yy + hy * hy,
             )
-            perspective = hx - perspectives[fit, 0], hy - perspectives[fit, 1]
-            likelihood, least, shortfall, variance = weigh_photo(
-                metric, perspective, fit_errors[fit], clues[fit]
+            likelihood, scales[i], shortfall, variance = weigh_photo(
+                metric, (hx - px, hy - py), error, clue
             )
-            log_ranges[fit] = np.log(sizes[fit] / least) - shortfall * _novelty(xx, xy, yx, yy)
-            precisions[fit] = 1 / variance
-            weight, precision = weight * likelihood, precision + precisions[fit]
-            mean += precisions[fit] * log_ranges[fit]
-        mean, discord = mean / precision, 0.0
-        for fit in range(count):
-            squared_sds = precisions[fit] * (log_ranges[fit] - mean) ** 2
+            log_range[i], precision[i] = -shortfall * novelty, 1 / variance
+            weights[i] *= likelihood
+        for i in range(count):
+            log_range[i] += np.log(sizes[fit] / scales[i])
+            means[i] += precision[i] * log_range[i]
+            totals[i] += precision[i]
+    for i in range(count):
+        weight, mean, discord = weights[i], means[i] / totals[i], 0.0
+        for fit in range(len(sizes)):
+            squared_sds = precisions[fit, i] * (log_ranges[fit, i] - mean) ** 2
             weight, discord = weight * student(squared_sds), discord + squared_sds
-        moments[index, 0], moments[index, 1] = weight, weight * mean
-        moments[index, 2] = weight * (mean * mean + (1 + discord) / precision)
+        square = mean * mean + (1 + discord) / totals[i]
+        moments[0, i], moments[1, i], moments[2, i] = weight, weight * mean, weight * square
     return moments
+
+
+@kernel
+def _refine(cells: Floats, jacobians: Floats, clues: Records) -> Floats:
+    """The slopes that take the place of the likeliest `cells`, whose moments are cleared.
+
+    A right angle allows only a narrow band of slants, and a template that is known to be square
+    on only two.
+    """
+    parts, count = _SLOPES.shape[2], 0
+    slopes = np.empty((3, _REFINED_CELLS * parts + 2 * len(clues)))
+    for _ in range(_REFINED_CELLS):
+        best = 0
+        for cell in range(cells.shape[1]):
+            best = cell if cells[0, cell] > cells[0, best] else best
+        for row in range(3):
+            cells[row, best] = 0
+            for part in range(parts):
+                slopes[row, count + part] = _SLOPES[row, best, part] / (parts if row == 2 else 1)
+        count += parts
+    for fit in range(len(clues)):
+        (xx, xy), (yx, yy) = jacobians[fit]
+        x, y = straighten((yx * yx + yy * yy, -xx * yx - xy * yy, xx * xx + xy * xy))[2]
+        share = clues[fit]["frontal_odds"] * cells.shape[1] / (2 * len(clues))
+        prior = share * (1 + x * x + y * y) ** (-_SLANT_COST / 2)
+        for way in 1, -1:
+            slopes[0, count], slopes[1, count], slopes[2, count] = way * x, way * y, prior
+            count += 1
+    return slopes
 
 
 @inlined
@@ -109,10 +137,3 @@ def _novelty(xx: float, xy: float, yx: float, yy: float) -> float:
     """From 0 to 1. A face that looks just as in its template needs no allowance for either view."""
     stretch = 4 * ((xx - yy) ** 2 + (xy + yx) ** 2) / ((xx + yy) ** 2 + (xy - yx) ** 2)
     return stretch / (stretch + _SLIGHT_STRETCH**2)
-
-
-@kernel
-def _slope_if_frontal(jacobian: Floats) -> tuple[float, float]:
-    """The slope in the frame at which the template would be square on, as would its opposite."""
-    (xx, xy), (yx, yy) = jacobian
-    return straighten((yx * yx + yy * yy, -xx * yx - xy * yy, xx * xx + xy * xy))[2]

@@ -78,7 +78,7 @@ class Overlaps:
     def verifier_of(self, target: int) -> Verifier:
         """Compares the templates with one of them, as with a frame."""
         image = self._templates[target].image
-        camera = Camera.centred(image.shape[1::-1], max(image.shape[:2]))  # Any will do.
+        camera = Camera.usual(image.shape[1::-1])  # Any will do.
         return Verifier(self._grids, np.full(len(self._templates), 3), Frame(image, camera))
 
     def fit(self, source: int, target: int, verifier: Verifier) -> "Floats | None":

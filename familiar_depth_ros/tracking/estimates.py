@@ -129,7 +129,8 @@ class Estimate:
         frames = ERROR_LASTS_S / min(max(elapsed_s, step.period_s), ERROR_LASTS_S)
         if is_posed:
             fresh, lasting = self._pose_noise(seen, elapsed_s)
-            self._loosen(slip if lasting else 0.0)  # A depth that the pixels carry slips with them.
+            # A depth that the pixels carry slips with them, and the same way in the next frames.
+            self._loosen(_POOR_FRAME_FACTOR * slip if lasting else 0.0)
         else:
             fresh, lasting = self._box_noise(seen)
         for each in filters:

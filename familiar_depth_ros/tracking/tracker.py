@@ -56,7 +56,7 @@ class Tracker:
 
     def reset(self) -> None:
         """Take everything that is seen from now on for new. No id is ever used again."""
-        self._clock, self.camera_motion = Clock(), CameraMotion(_usual_camera(None))
+        self._clock, self.camera_motion = Clock(), CameraMotion(Camera.usual(_USUAL_SIZE_PX))
         self.tracks: list[Track] = []
         self._left: list[LeftObject] = []
         self.step = Step(0.0, timed=False, afresh=True)
@@ -106,7 +106,8 @@ class Tracker:
         """
         self.pixels = pixels = IntegralImage(image) if image is not None and image.size else None
         size_px = camera.size_px if camera else pixels.size_px if pixels else None
-        camera = camera or _usual_camera(size_px)
+        # The focal length cancels in the time to collision.
+        camera = camera or Camera.usual(size_px or _USUAL_SIZE_PX)
         if camera_pose and any(camera.origin_m):
             camera_pose @= Pose(camera.origin_m)
         before = self.step
@@ -195,11 +196,6 @@ class Tracker:
             self._last_number += index not in known
             track.id = known.get(index, str(self._last_number))
         return set(known.values())
-
-
-def _usual_camera(size_px: tuple[int, int] | None) -> Camera:
-    """Stands in for a calibration. Its focal length cancels in the time to collision."""
-    return Camera.centred(size_px or _USUAL_SIZE_PX, max(size_px or _USUAL_SIZE_PX))
 
 
 def _boxes(found: Sequence[Detection]) -> Floats:

@@ -8,7 +8,7 @@ from familiar_depth_ros.geometry.rotations import from_rotation_vector
 from familiar_depth_ros.objects import Template
 from familiar_depth_ros.pose.implied_photo import straighten, weigh_photo
 from familiar_depth_ros.pose.photo_clues import CLUES, read_clues
-from familiar_depth_ros.pose.slant import _weigh_slopes, estimate_log_range
+from familiar_depth_ros.pose.slant import _SLANT_COST, estimate_log_range, weigh_slopes
 
 
 def clues_of(count):
@@ -30,10 +30,10 @@ def metric_of(turn, scale=1.0):
 
 @pytest.mark.parametrize("turn", [(0.6, 0, 0), (0.3, -0.8, 1.0), (-0.2, 0.1, 2.5)])
 def test_straightening_recovers_the_scale_and_the_planes_slope(turn):
-    least, log_secant, slope = straighten(metric_of(turn, 0.3))
+    least, cosine, slope = straighten(metric_of(turn, 0.3))
     normal = from_rotation_vector(turn)[:, 2]
     assert least == pytest.approx(0.3)
-    assert np.exp(-log_secant) == pytest.approx(normal[2])
+    assert cosine == pytest.approx(normal[2])
     assert np.outer(slope, slope) == pytest.approx(
         np.outer(normal[:2], normal[:2]) / normal[2] ** 2
     )
@@ -56,8 +56,9 @@ def test_the_refined_grid_gives_what_a_dense_one_does(seed):
     fits = jacobians, np.zeros((2, 2)), np.full(2, 0.1), np.full(2, 0.6), clues_of(2)
     tilts = np.radians(np.mgrid[-78:79, -78:79].reshape(2, -1).T + 0.25)
     slants = np.hypot(*tilts.T)[:, None]
-    slopes = (tilts * np.tan(slants) / slants)[slants[:, 0] < np.radians(78)]
-    total, first, second = _weigh_slopes(np.ascontiguousarray(slopes), *fits).sum(0)
+    slopes = np.hstack([tilts * np.tan(slants) / slants, abs(np.cos(slants)) ** _SLANT_COST])
+    slopes = slopes[slants[:, 0] < np.radians(78)].T.copy()
+    total, first, second = weigh_slopes(slopes, *fits).sum(1)
     mean, sd = estimate_log_range(*fits)
     assert mean == pytest.approx(first / total, abs=0.1 * sd)
     assert sd == pytest.approx(np.sqrt(second / total - (first / total) ** 2), rel=0.1)

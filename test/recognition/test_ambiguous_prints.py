@@ -154,6 +154,26 @@ def test_a_rolling_shutter_widens_the_deviation(tmp_path):
         assert is_covered(found, true)
 
 
+def test_a_print_whose_size_the_outline_belies_widens_the_deviation(tmp_path):
+    """A turned cup shows more of its print, half of which is new."""
+    random, at = np.random.default_rng(0), pose((0, 0, 1))
+    label, other = (prints.shapes(random, (200, 200)) for _ in range(2))
+
+    def cup(side_px):
+        body = cv2.resize(label, (side_px, side_px))
+        body = cv2.copyMakeBorder(body, *[(300 - side_px) // 2] * 4, 0, value=(200, 220, 230))
+        return cv2.circle(body, (150, 150), 250, (90, 90, 90), 200)
+
+    (tmp_path / "cup").mkdir()
+    write_image(tmp_path / "cup/a.png", photo(cup(220), at, random))
+    mask = cv2.circle(np.zeros((480, 640), np.uint8), (320, 240), 78, 255, -1)
+    write_image(tmp_path / "cup/a.mask.png", mask)
+    (tmp_path / "cup/object.yaml").write_text("{focal_px: 525, distance_m: 1}")
+    label[:, 100:] = other[:, 100:]
+    (found,) = Detector(train(tmp_path)).detect(photo(cup(176), at, random), CAMERA)
+    assert abs(found.depth_m - 1) < 2 * found.depth_sd_m
+
+
 def on_a_can(label, axis_m, yaw_rad=0.0, radius_m=0.033):
     """A can whose axis is at that depth, with the label twice around it."""
     x, y = CAMERA.rays(np.dstack(np.meshgrid(np.arange(640), np.arange(480))) + 0.5).T
