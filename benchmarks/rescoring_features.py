@@ -17,6 +17,7 @@ from familiar_depth_ros.evaluation import evaluate
 from familiar_depth_ros.media.images import list_images, read_image
 from familiar_depth_ros.media.tables import read_detections, read_truth
 from familiar_depth_ros.silhouettes.features import Measurer
+from familiar_depth_ros.silhouettes.learning import learn_silhouettes
 from familiar_depth_ros.silhouettes.model import Feature, SilhouetteModel, Weights
 from familiar_depth_ros.silhouettes.walk import Table, search_weights
 from familiar_depth_ros.support.arrays import Image
@@ -46,7 +47,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("set", type=Path)
     folder = parser.parse_args().set
-    model, table, settings = train(folder / "templates").silhouettes, None, RescorerSettings()
+    model = learn_silhouettes(train(folder / "templates").objects)
+    table, settings = None, RescorerSettings()
     if (validation := folder / "validation").exists():
         boxes = read_detections(validation / "proposals.csv")
         labels = read_truth(validation / "truth.csv")

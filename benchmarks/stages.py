@@ -12,12 +12,12 @@ import numpy as np
 
 from familiar_depth_ros import Camera, Detector, DetectorSettings, train
 from familiar_depth_ros.evaluation import evaluate
+from familiar_depth_ros.features.backgrounds import painted_backgrounds
 from familiar_depth_ros.features.database import learn_database
 from familiar_depth_ros.features.views import AS_SHOWN
 from familiar_depth_ros.media.images import list_images, read_image
 from familiar_depth_ros.media.tables import read_truth
 from familiar_depth_ros.templates.folder import read_folder
-from familiar_depth_ros.training.backgrounds import painted_backgrounds
 
 FIGURES = ("found", "precision", "right", "depth_p50")
 

@@ -15,7 +15,7 @@ from .silhouettes.model import SilhouetteModel
 from .support import storage
 from .support.wording import counted
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 """Every change of a stored field raises it, and adds a step to `_MIGRATIONS`."""
 
 
@@ -43,6 +43,8 @@ def _complete_format_2(model: "Model") -> "Model":
 _MIGRATIONS = {
     1: storage.Migration(_rename_format_1, _complete_format_1),
     2: storage.Migration(_rename_format_2, _complete_format_2),
+    # From format 4 on `silhouettes` may be empty, and an older release would then not rescore.
+    3: storage.Migration(lambda manifest: None, lambda model: model),
 }
 
 
@@ -53,7 +55,8 @@ class Model:
     Attributes:
         objects: With their templates.
         database: SIFT features and their classifier.
-        silhouettes: The rescorer's exemplars and weights.
+        silhouettes: The rescorer's exemplars and weights, once they are tuned. If there are
+            none, a `Rescorer` learns them from the templates.
         categories: The gradient models of the categories, if there are any.
         notes: What training has to tell the user, such as which templates are weak.
         folder_key: `TemplateFolder.key` of the folder that it was learnt from; empty if unknown.

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -17,6 +18,7 @@ from .ranging.familiar_size import FamiliarSizes
 from .ranging.stereo import in_camera_frame, in_reference_frame
 from .settings import BoxSettings, RescorerSettings
 from .silhouettes.features import Measurer, Silhouette
+from .silhouettes.learning import learn_silhouettes
 from .silhouettes.scores import logit, probability
 from .support.arrays import Image, Ints
 from .support.pixels import checked_size_px
@@ -50,6 +52,14 @@ class Rescored:
         return mask
 
 
+@lru_cache(maxsize=1)  # Each recording of a search gets a new rescorer.
+def with_silhouettes(model: "Model") -> "Model":
+    """The model with the rescorer's part, which training leaves out since few users need it."""
+    if model.silhouettes.objects:
+        return model
+    return replace(model, silhouettes=learn_silhouettes(model.objects))
+
+
 class Rescorer:
     """Levine and DeJong's second stage, and depth from familiar size.
 
@@ -63,7 +73,7 @@ class Rescorer:
         settings: RescorerSettings | None = None,
         boxes: BoxSettings | None = None,
     ) -> None:
-        self._settings = settings or RescorerSettings()
+        model, self._settings = with_silhouettes(model), settings or RescorerSettings()
         self._exemplars = model.silhouettes.objects
         self._weights = {entry.name: entry.weights for entry in self._exemplars}
         self._measurer = Measurer(model.silhouettes, self._settings.max_silhouettes)

@@ -10,6 +10,7 @@ from familiar_depth_ros.demo.scene import demo_camera, demo_shot, on_table, plac
 from familiar_depth_ros.errors import CameraError
 from familiar_depth_ros.geometry.boxes import Box
 from familiar_depth_ros.media.images import write_image
+from familiar_depth_ros.rescorer import with_silhouettes
 
 FLAVOURS = {"lime": (60, 190, 90), "orange": (30, 130, 240), "berry": (150, 70, 220)}
 
@@ -206,7 +207,14 @@ def test_of_thousands_of_boxes_only_the_strongest_get_a_silhouette(model, shot):
 
 
 def test_training_is_deterministic(model, templates):
-    first, second = model.silhouettes, train(templates).silhouettes
+    first, second = (with_silhouettes(each).silhouettes for each in (model, train(templates)))
     assert first.theta == second.theta
     for a, b in zip(first.objects, second.objects, strict=True):
         assert a.weights == b.weights and (a.silhouettes == b.silhouettes).all()
+
+
+def test_training_leaves_the_silhouettes_to_the_rescorer(model):
+    assert model.silhouettes.objects == ()
+    learnt = with_silhouettes(model)
+    assert {entry.name for entry in learnt.silhouettes.objects} == set(FLAVOURS)
+    assert with_silhouettes(learnt) is learnt

@@ -1,4 +1,4 @@
-"""Learning the rescorer's model from a template folder alone."""
+"""Learning the rescorer's model from the objects' templates alone."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,6 +6,7 @@ from itertools import cycle, islice, zip_longest
 
 import numpy as np
 
+from ..features.backgrounds import painted_backgrounds
 from ..objects import FamiliarObject
 from ..support.arrays import Floats, Image
 from .crf import learn_theta
@@ -30,14 +31,13 @@ _UNTUNED_FEATURES = [
 
 
 def learn_silhouettes(
-    objects: Sequence[FamiliarObject],
-    backgrounds: Sequence[Image],
-    previous: SilhouetteModel | None = None,
+    objects: Sequence[FamiliarObject], previous: SilhouetteModel | None = None
 ) -> SilhouetteModel:
     """Exemplars, θ and weights for the objects that have templates.
 
-    There must be a background. Whatever was tuned in `previous` is kept.
+    Whatever was tuned in `previous` is kept.
     """
+    backgrounds = painted_backgrounds()  # Photos of the room give no better weights.
     shown = [familiar for familiar in objects if familiar.templates]
     earlier = {entry.name: entry for entry in previous.objects} if previous else {}
     entries = [

@@ -4,14 +4,15 @@ from os import PathLike
 from pathlib import Path
 
 from ..categories.learning import learn_categories
+from ..features.backgrounds import painted_backgrounds
 from ..features.database import learn_database
 from ..model import Model
 from ..reconstruction.learning import with_geometry
 from ..silhouettes.learning import learn_silhouettes
+from ..silhouettes.model import SilhouetteModel
 from ..support.parallel import Future
 from ..support.progress import Progress, part_of, silent
 from ..templates.folder import TemplateFolder, read_folder
-from .backgrounds import painted_backgrounds
 from .notes import notes_on
 
 
@@ -35,14 +36,10 @@ def learn(
     database = learn_database(folder.objects, backgrounds, part_of(progress, 0.2, 0.5))
     categories = None
     if shown := [known for known in folder.objects if known.category and known.templates]:
-        categories = learn_categories(shown, backgrounds, part_of(progress, 0.5, 0.8))
-    progress("silhouettes", 0.8)
-    silhouettes = learn_silhouettes(
-        folder.objects,
-        folder.backgrounds or backgrounds,
-        previous.silhouettes if previous else None,
-    )
+        categories = learn_categories(shown, backgrounds, part_of(progress, 0.5, 0.9))
+    objects, silhouettes = measured.result(), SilhouetteModel()
+    if previous and previous.silhouettes.tuned:
+        silhouettes = learn_silhouettes(objects, previous.silhouettes)
     progress("done", 1.0)
-    objects = measured.result()
     notes = tuple(notes_on(objects, database))
     return Model(objects, database, silhouettes, categories, notes, folder.key)

@@ -9,7 +9,7 @@ import numpy as np
 from ..detection import Detection
 from ..errors import MediaError
 from ..evaluation import Detections, Truth, TruthBox, evaluate
-from ..rescorer import Rescorer
+from ..rescorer import Rescorer, with_silhouettes
 from ..settings import RescorerSettings
 from ..silhouettes.appearance import Describer, learn_appearance
 from ..silhouettes.features import Measurements, Measurer
@@ -81,6 +81,7 @@ def try_tuning(
             f"cannot tune: it takes {_MIN_FRAMES} labelled frames with proposals, "
             f"and there are {len(labelled)}"
         )
+    model = with_silhouettes(model)
     examined = _examine_all(
         model.silhouettes, read(labelled), proposals, truth, part_of(progress, 0.0, 0.6)
     )
@@ -113,6 +114,7 @@ def tune(
     both a right and a false proposal keeps its weights, and if that holds for all of them,
     `MediaError` is raised.
     """
+    model = with_silhouettes(model)
     examined = _examine_all(model.silhouettes, frames, proposals, truth, part_of(progress, 0, 0.8))
     progress("weights", 0.8)
     return _fitted(model, examined, truth)

@@ -7,6 +7,7 @@ import pytest
 from familiar_depth_ros import DetectorSettings
 from familiar_depth_ros.alignment.frame import Frame
 from familiar_depth_ros.alignment.verification import Fits
+from familiar_depth_ros.features.backgrounds import painted_backgrounds
 from familiar_depth_ros.features.database import learn_database
 from familiar_depth_ros.geometry.boxes import Box
 from familiar_depth_ros.objects import FamiliarObject, Template
@@ -14,7 +15,6 @@ from familiar_depth_ros.recognition.blobs import propose_blobs
 from familiar_depth_ros.recognition.cascade import align_rough
 from familiar_depth_ros.recognition.catalogue import Catalogue
 from familiar_depth_ros.recognition.search import Search
-from familiar_depth_ros.training.backgrounds import painted_backgrounds
 
 RED, GREEN, WHITE = (40, 50, 200), (60, 180, 40), (230, 230, 230)
 

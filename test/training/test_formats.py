@@ -7,9 +7,10 @@ from typing import get_args
 import numpy as np
 import pytest
 
-from familiar_depth_ros import Detector, Model, train
+from familiar_depth_ros import Detection, Detector, Model, Rescorer, train
 from familiar_depth_ros.demo.scene import placed, render
 from familiar_depth_ros.model import FORMAT_VERSION
+from familiar_depth_ros.rescorer import with_silhouettes
 from familiar_depth_ros.support.storage import members_of
 
 STORED = Path(__file__).with_name("stored")
@@ -52,3 +53,12 @@ def test_every_format_gives_poses(path):
     (found,) = Detector(Model.load(path)).detect(shot.image, shot.camera)
     assert found.position_m == pytest.approx((0.1, -0.1, 0.9), abs=0.005)
     assert found.orientation == pytest.approx(shot.truth[0].orientation, abs=0.01)
+
+
+@pytest.mark.parametrize("path", sorted(STORED.glob("*.npz")), ids=lambda path: path.name)
+def test_every_format_rescores_with_the_weights_that_it_holds(path):
+    model, shot = Model.load(path), render([placed("space_book", (0.1, -0.1, 0.9))])
+    assert (with_silhouettes(model) is model) == (np.load(path)["format_version"] < 4)
+    boxes = [Detection(name, 0.5, shot.truth[0].box) for name in ("space_book", "sign")]
+    right, wrong = Rescorer(model).rescore(shot.image, boxes)
+    assert right.score > wrong.score

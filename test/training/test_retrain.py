@@ -12,6 +12,7 @@ import pytest
 from familiar_depth_ros import Detector, Model
 from familiar_depth_ros.demo.scene import demo_shot
 from familiar_depth_ros.errors import ModelError, TemplateError
+from familiar_depth_ros.silhouettes.learning import learn_silhouettes
 from familiar_depth_ros.silhouettes.model import Weights
 from familiar_depth_ros.training.retrain import check_nothing_is_lost, retrain
 
@@ -29,7 +30,7 @@ def model_path(tmp_path, demo_model):
 
 @pytest.fixture(scope="module")
 def tuned_model(demo_model):
-    entries = demo_model.silhouettes.objects
+    entries = learn_silhouettes(demo_model.objects).objects
     tuned = tuple(replace(each, weights=Weights(bias=1.5, tuned=True)) for each in entries)
     return replace(demo_model, silhouettes=replace(demo_model.silhouettes, objects=tuned))
 

@@ -77,15 +77,14 @@ def test_tuning_survives_saving_and_retraining(tuned, demo_templates, validation
 
 def test_a_new_object_gets_untuned_weights_beside_the_tuned_ones(tuned):
     objects = (replace(tuned.objects[0], name="new"), *tuned.objects[1:])
-    background = np.full((32, 32, 3), 90, np.uint8)
-    new, *old = learn_silhouettes(objects, [background], tuned.silhouettes).objects
+    new, *old = learn_silhouettes(objects, tuned.silhouettes).objects
     assert not new.weights.tuned and max(new.weights.features) > 0
     assert [e.weights for e in old] == [e.weights for e in tuned.silhouettes.objects[1:]]
 
 
 def test_an_object_that_the_truth_lacks_keeps_its_weights(demo_model, validation):
     frames, proposals, truth = validation
-    first = demo_model.silhouettes.objects[0]
+    first = learn_silhouettes(demo_model.objects).objects[0]
     truth = {name: [t for t in boxes if t.name != first.name] for name, boxes in truth.items()}
     kept, *others = tune(demo_model, frames.items(), proposals, truth).silhouettes.objects
     assert kept.weights == first.weights and all(entry.weights.tuned for entry in others)
@@ -107,7 +106,9 @@ def test_tuned_weights_must_beat_the_old_ones_on_frames_held_back(demo_model, va
     def read(wanted):
         return ((name, image) for name, image in frames.items() if name in wanted)
 
-    entries = tuple(replace(each, weights=Weights()) for each in demo_model.silhouettes.objects)
+    entries = tuple(
+        replace(each, weights=Weights()) for each in learn_silhouettes(demo_model.objects).objects
+    )
     blind = replace(demo_model, silhouettes=replace(demo_model.silhouettes, objects=entries))
     first = try_tuning(blind, read, proposals, truth)
     assert first.held_back == 3 and first.old_map < 0.6 and first.new_map > 0.95

@@ -1,4 +1,4 @@
-"""Backgrounds for a template folder that has none."""
+"""Backgrounds that every model has, whatever its template folder holds."""
 
 import cv2
 import numpy as np
