@@ -27,7 +27,7 @@ _UNCHANGED = np.eye(3, dtype=np.float32)
 
 @kernel
 def compare_colours(pattern: Floats, seen: Floats, statistics: Floats, cues: Floats) -> None:
-    """Write the `COLOUR_CUES` of a (5, points) pattern, its samples, and their `moments`."""
+    """Write the `COLOUR_CUES` of a pattern, its samples, and their `moments`."""
     cues[0], cues[1], cues[2] = _chroma_errors(pattern, seen, _UNCHANGED.copy())
     gains, light = np.empty(3), np.zeros((3, 3), np.float32)
     for colour in range(3):

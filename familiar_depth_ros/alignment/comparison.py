@@ -19,7 +19,7 @@ from .photometry import (
     solidity,
     tint_error_of,
 )
-from .pyramid import Pyramid, sample
+from .pyramid import Pyramid, sample, sample_buffers, sample_into
 
 _OWN_CUES = (
     "correlation",
@@ -55,9 +55,9 @@ def thumbnail_similarity(
     while first < len(templates):
         template = templates[first]
         pattern, _, xs, ys = pattern_of(grids, template, THUMBNAIL)
-        seen = np.empty((4, len(xs)), np.float32)
+        spacing, (seen, scratch) = grids.spacings[template, THUMBNAIL], sample_buffers(len(xs))
         while first < len(templates) and templates[first] == template:
-            sample(pyramid, warps[first], grids.spacings[template, THUMBNAIL], xs, ys, seen)
+            sample_into(pyramid, warps[first], spacing, xs, ys, scratch, seen)
             visible = moments(pattern, seen, statistics)
             correlation = correlation_of(statistics, planes[template]) * visible
             tint = tint_error_of(statistics, planes[template]) / _TINT_SD
@@ -75,15 +75,14 @@ def measure_cues(
     cues = np.zeros((len(warps), len(CUES)), np.float32)
     for index, template in enumerate(templates):
         pattern, columns, xs, ys = pattern_of(grids, template, level)
-        seen = np.empty((4, len(xs)), np.float32)
-        sample(pyramid, warps[index], grids.spacings[template, level], xs, ys, seen)
+        seen = sample(pyramid, warps[index], grids.spacings[template, level], xs, ys)
         compare(pattern, columns, seen, planes[template], cues[index])
     return cues
 
 
 @kernel
 def compare(pattern: Floats, columns: int, seen: Floats, planes: int, cues: Floats) -> None:
-    """Write the `CUES` of one (5, points) pattern and its (4, points) samples into zeros."""
+    """Write the `CUES` of a pattern and its (4, points) samples into zeros."""
     statistics, expected = np.empty((3, 5), np.float32), np.zeros_like(seen)
     visible = moments(pattern, seen, statistics)
     expect(pattern, seen, statistics, planes, expected)

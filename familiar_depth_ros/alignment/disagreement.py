@@ -24,8 +24,8 @@ def disagreement_map(
 ) -> Floats:
     """(points,): the fine pattern's disagreement, which is `unseen` beyond the frame's edges."""
     pattern, columns, xs, ys = pattern_of(grids, template, FINE)
-    seen, result = np.empty((4, len(xs)), np.float32), np.empty(len(xs), np.float32)
-    sample(pyramid, warp, grids.spacings[template, FINE], xs, ys, seen)
+    seen = sample(pyramid, warp, grids.spacings[template, FINE], xs, ys)
+    result = np.empty(len(xs), np.float32)
     find_disagreement(
         pattern, columns, seen, seen.copy(), planes[template], np.zeros_like(seen), result
     )

@@ -37,7 +37,7 @@ _HALVES = np.array(
 def compare_edges(
     pattern: Floats, columns: int, seen: Floats, expected: Floats, planes: int, cues: Floats
 ) -> None:
-    """Write the `EDGE_CUES` of a (5, points) pattern, its samples, and what was `expected`."""
+    """Write the `EDGE_CUES` of a pattern, its samples, and what was `expected`."""
     count = seen.shape[1] - columns - 1
     on_object, on_outline = np.empty(count, np.float32), np.empty(count, np.float32)
     normal_x, normal_y = np.empty(count, np.float32), np.empty(count, np.float32)

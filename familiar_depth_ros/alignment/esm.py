@@ -12,7 +12,7 @@ from ..support.least_squares import add_prior, reweigh, solve_step
 from .occlusion import hide
 from .patterns import CORE, FINE, MEDIUM, OPACITY, SUPPORT, Grids
 from .photometry import expect, moments, pattern_of
-from .pyramid import Pyramid, sample
+from .pyramid import Pyramid, sample_buffers, sample_into
 
 # Each parameter's motion along x and along y, as a sign and the powers of x and y.
 _MOTIONS = np.array(
@@ -48,13 +48,16 @@ def align(
 ) -> Floats:
     """The (n, 3, 3) warps after fitting at one level of detail. The core is fitted in luma."""
     fitted, statistics = warps.copy(), np.empty((3, 5), np.float32)
+    sums, system = np.empty((5, 5, 5)), np.empty((9, 9))
     prior_sds = _CORE_PRIOR_SDS if level == CORE else _PRIOR_SDS
     for index, template in enumerate(templates):
         pattern, columns, xs, ys = pattern_of(grids, template, level)
         spacing, warp, colours = grids.spacings[template, level], fitted[index], planes[template]
         if level == CORE:
             colours = 1
-        seen, expected = np.empty((4, len(xs)), np.float32), np.empty((3, len(xs)), np.float32)
+        (seen, taps), expected = sample_buffers(len(xs)), np.empty((3, len(xs)), np.float32)
+        terms = np.empty((6, len(xs)), np.float32)
+        scratch = np.empty((4, len(xs) + 4 * columns + 4), np.float32)
         monomials, travelled = _monomials(xs, ys), np.zeros(8)
         if level != CORE:  # Perspective is drawn towards none, whatever it was.
             travelled[6], travelled[7] = warp[2, 0], warp[2, 1]
@@ -62,14 +65,13 @@ def align(
         is_print = grids.flat[template] or pattern[OPACITY, 0] > 0.5
         by_detail = level >= (MEDIUM if is_print else FINE)
         for _ in range(max_steps):
-            sample(pyramid, warp, spacing, xs, ys, seen)
+            sample_into(pyramid, warp, spacing, xs, ys, taps, seen)
             hide(hidden_sides[index, 0], hidden_sides[index, 1], xs, ys, seen)
             moments(pattern, seen, statistics)
             expect(pattern, seen, statistics, colours, expected)
-            for plane in range(2 * colours if by_detail else 0):
-                _keep_detail((seen if plane % 2 else expected)[plane // 2], columns)
-            terms = _point_terms(pattern[SUPPORT], columns, seen, expected, colours, spacing)
-            system = _normal_equations(terms, monomials)
+            _point_terms(columns, spacing, seen, expected, colours, by_detail, scratch, terms)
+            _weigh(pattern[SUPPORT], seen[3], scratch[0, : len(xs)], terms)
+            _normal_equations(terms, monomials, sums, system)
             add_prior(system, prior_sds, travelled)
             step = solve_step(system)[0]
             if _take_step(warp, step, travelled) < _SETTLED_POINTS * spacing:
@@ -77,14 +79,15 @@ def align(
     return fitted
 
 
-@kernel
-def _keep_detail(plane: Floats, columns: int) -> None:
+@inlined
+def _keep_detail(plane: Floats, columns: int, padded: Floats, sums: Floats) -> None:
     """Subtract the mean of 5 × 5 points, and with it shading and glare, which are not fixed."""
-    padded = np.zeros(len(plane) + 4 * columns + 4, np.float32)
-    middle, sums = padded[2 * columns + 2 :], np.empty(len(plane) + 4, np.float32)
+    middle = padded[2 * columns + 2 :]
+    for i in range(2 * columns + 2):
+        padded[i] = middle[len(plane) + i] = 0
     for i in range(len(plane)):
         middle[i] = plane[i]
-    _add_five(padded, columns, sums)
+    _add_five(padded, columns, sums[: len(plane) + 4])
     _add_five(sums, 1, padded[: len(plane)])
     for i in range(len(plane)):
         plane[i] -= padded[i] * np.float32(1 / 25)
@@ -111,52 +114,64 @@ def _monomials(xs: Floats, ys: Floats) -> Floats:
     return table
 
 
-@kernel
+@inlined
 def _point_terms(
-    support: Floats, columns: int, seen: Floats, expected: Floats, planes: int, spacing: float
-) -> Floats:
-    """(6, points): gx², gx gy, gy², gx r and gy r over the colours, weighted; and r².
+    columns: int,
+    spacing: float,
+    seen: Floats,
+    expected: Floats,
+    planes: int,
+    by_detail: bool,
+    scratch: Floats,
+    terms: Floats,
+) -> None:
+    """Write the (6, points) gx², gx gy, gy², gx r, gy r and r², summed over the colours.
 
-    g is the mean of both images' gradients, r the residual, and the weight Cauchy's.
+    g is the mean of both images' gradients, and r the residual.
     """
-    terms = np.zeros((6, len(support)), np.float32)
-    count, per_unit = len(support) - 2 * columns, np.float32(0.25 / spacing)
+    points, per_unit = seen.shape[1], np.float32(0.25 / spacing)
+    for term in range(6):
+        for i in range(points):
+            terms[term, i] = 0
     xx, xy, yy = terms[0, columns:], terms[1, columns:], terms[2, columns:]
     xr, yr, rr = terms[3, columns:], terms[4, columns:], terms[5, columns:]
-    both, gradients = np.empty(len(support), np.float32), np.empty((3, count), np.float32)
+    both, count = scratch[0], points - 2 * columns
+    gx, gy, residual = scratch[1, :count], scratch[2, :count], scratch[3, :count]
     left, right, below = both[columns - 1 :], both[columns + 1 :], both[2 * columns :]
     for plane in range(planes):
-        for i in range(len(both)):
+        for values in (seen[plane], expected[plane]):
+            if by_detail:
+                _keep_detail(values, columns, scratch[0], scratch[1])
+        for i in range(points):
             both[i] = (seen[plane, i] + expected[plane, i]) * per_unit
         known, found = expected[plane, columns:], seen[plane, columns:]
-        gx, gy, residual = gradients[0], gradients[1], gradients[2]
         for i in range(count):
             gx[i], gy[i], residual[i] = right[i] - left[i], below[i] - both[i], known[i] - found[i]
-        _add_product(xx, gx, gx)
-        _add_product(xy, gx, gy)
-        _add_product(yy, gy, gy)
-        _add_product(xr, gx, residual)
-        _add_product(yr, gy, residual)
-        _add_product(rr, residual, residual)
-    for i in range(len(support)):
-        both[i] = np.float32(_INDEPENDENT_SHARE) * support[i] * seen[3, i]
-    reweigh(both, terms[5], 1.0, 2.0)
-    for term in range(5):
-        for i in range(len(support)):
-            terms[term, i] *= both[i]
-    return terms
+        _add_products(xx, xy, gx, gy)
+        _add_products(yy, yr, gy, residual)
+        _add_products(rr, xr, residual, gx)
 
 
 @inlined
-def _add_product(total: Floats, first: Floats, second: Floats) -> None:
-    for i in range(len(first)):
-        total[i] += first[i] * second[i]
+def _add_products(squares: Floats, products: Floats, a: Floats, b: Floats) -> None:
+    for i in range(len(a)):
+        squares[i], products[i] = squares[i] + a[i] * a[i], products[i] + a[i] * b[i]
 
 
-@kernel
-def _normal_equations(terms: Floats, monomials: Floats) -> Floats:
-    """The (9, 9) system, but for its cost. All of it follows from the terms' moments."""
-    sums = np.empty((5, 5, 5))
+@inlined
+def _weigh(support: Floats, visible: Floats, weights: Floats, terms: Floats) -> None:
+    """Multiply the first five terms by each point's robust weight."""
+    for i in range(len(support)):
+        weights[i] = np.float32(_INDEPENDENT_SHARE) * support[i] * visible[i]
+    reweigh(weights, terms[5], 1.0, 2.0)
+    for term in range(5):
+        for i in range(len(support)):
+            terms[term, i] *= weights[i]
+
+
+@inlined
+def _normal_equations(terms: Floats, monomials: Floats, sums: Floats, system: Floats) -> None:
+    """Write the (9, 9) system, but for its cost. All of it follows from the terms' moments."""
     for i in range(5):
         for j in range(5 - i):
             xx = xy = yy = xr = yr = np.float32(0)
@@ -167,7 +182,8 @@ def _normal_equations(terms: Floats, monomials: Floats) -> Floats:
                 yr += power * terms[4, point]
             sums[i, j, 0], sums[i, j, 1], sums[i, j, 2] = xx, xy, yy
             sums[i, j, 3], sums[i, j, 4] = xr, yr
-    system = np.zeros((9, 9))
+    for p in range(81):
+        system[p // 9, p % 9] = 0
     for p in range(8):
         for axis in range(2):
             sign, i, j = _MOTIONS[p, axis, 0], _MOTIONS[p, axis, 1], _MOTIONS[p, axis, 2]
@@ -178,10 +194,9 @@ def _normal_equations(terms: Floats, monomials: Floats) -> Floats:
                         i + _MOTIONS[q, other, 1], j + _MOTIONS[q, other, 2], axis + other
                     ]
                     system[p, q] += sign * _MOTIONS[q, other, 0] * moment
-    return system
 
 
-@kernel
+@inlined
 def _take_step(warp: Floats, step: Floats, travelled: Floats) -> float:
     """Compose `warp` with the step, keeping warp[2, 2] at 1; the step's largest parameter."""
     for row in range(3):

@@ -45,8 +45,8 @@ def inspect(
     for index, template in enumerate(templates):
         pattern, columns, xs, ys = pattern_of(grids, template, FINE)
         spacing, colours, row = grids.spacings[template, FINE], planes[template], cues[index]
-        seen, disagreement = np.empty((4, len(xs)), np.float32), np.empty(len(xs), np.float32)
-        sample(pyramid, warps[index], spacing, xs, ys, seen)
+        seen = sample(pyramid, warps[index], spacing, xs, ys)
+        disagreement = np.empty(len(xs), np.float32)
         expected, inliers = np.zeros_like(seen), seen.copy()
         hide(hidden_sides[index, 0], hidden_sides[index, 1], xs, ys, inliers)
         squared_scale = find_disagreement(

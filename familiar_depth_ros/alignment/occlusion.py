@@ -33,15 +33,17 @@ def hidden_sides(
     sides, statistics = np.zeros((len(warps), 2)), np.empty((3, 5), np.float32)
     for index, template in enumerate(templates):
         pattern, _, xs, ys = pattern_of(grids, template, COARSE)
-        seen = np.empty((4, len(xs)), np.float32)
-        sample(pyramid, warps[index], grids.spacings[template, COARSE], xs, ys, seen)
+        seen = sample(pyramid, warps[index], grids.spacings[template, COARSE], xs, ys)
+        visible = seen[3].copy()
         moments(pattern, seen, statistics)
         share, least = _FLAT_PROOF if grids.flat[template] else _SOLID_PROOF
         best = max(1 - share * (1 - correlation_of(statistics, planes[template])), least)
         for side in range(len(_SIDES)):
-            rest, across, down = seen.copy(), _SIDES[side, 0], _SIDES[side, 1]
-            hide(across, down, xs, ys, rest)
-            moments(pattern, rest, statistics)
+            across, down = _SIDES[side, 0], _SIDES[side, 1]
+            for i in range(len(xs)):
+                seen[3, i] = visible[i]
+            hide(across, down, xs, ys, seen)
+            moments(pattern, seen, statistics)
             correlation = correlation_of(statistics, planes[template])
             if correlation > best:
                 best, sides[index, 0], sides[index, 1] = correlation, across, down

@@ -22,8 +22,9 @@ from .pyramid import TO_OPPONENT
 THUMBNAIL, COARSE, MEDIUM, FINE, CORE = range(5)
 """Levels of detail. The last shows only the middle of the object, whose depth is wanted."""
 
-LUMA, RED_GREEN, YELLOW_BLUE, OPACITY, SUPPORT = range(5)
-"""Planes of a pattern. The support is 1 on the object, and less on a ring around a silhouette."""
+LUMA, RED_GREEN, YELLOW_BLUE, OPACITY, SUPPORT, X, Y = range(PLANES := 7)
+"""Planes of a pattern. The support is 1 on the object, and less on a ring around a silhouette.
+The last two are its points' unit coordinates."""
 
 _SIDES = (6, 12, 22, 40, 72)
 _RING_SUPPORT = 0.5
@@ -35,7 +36,7 @@ class Grids(NamedTuple):
     """All patterns, packed for compiled code.
 
     Attributes:
-        planes: Each pattern's five planes of rows × columns points, end to end.
+        planes: Each pattern's planes of rows × columns points, end to end.
         layout: (templates, levels, 3): a pattern's start in `planes`, its columns and its rows.
         spacings: (templates, levels): between neighbouring points, in unit coordinates.
         units_px: (templates,): the template's own pixels for each unit.
@@ -134,9 +135,9 @@ def make_grids(templates: Sequence[Template], shapes: Shapes) -> Grids:
 
 
 def pattern_planes(grids: Grids, template: int, level: int) -> Floats:
-    """(5, rows, columns): one pattern."""
+    """(PLANES, rows, columns): one pattern."""
     start, columns, rows = grids.layout[template, level].tolist()
-    return grids.planes[start : start + 5 * rows * columns].reshape(5, rows, columns)
+    return grids.planes[start : start + PLANES * rows * columns].reshape(PLANES, rows, columns)
 
 
 def _has_outline(template: Template) -> bool:
@@ -156,7 +157,7 @@ def _opaque_colours(template: Template) -> Floats:
 def _pattern(
     source: Floats, to_template: Floats, half_size: Floats, spacing: float, level: int
 ) -> Floats:
-    """(5, rows, columns). A border of points without support lets gradients be taken."""
+    """(PLANES, rows, columns). A border of points without support lets gradients be taken."""
     masked, bordered = source.shape[2] > OPACITY, level != THUMBNAIL
     covered = 2 * half_size * (_CORE_SHARE if level == CORE else 1)
     size = np.maximum(np.round(covered / spacing - 0.25), 1).astype(int)
@@ -167,9 +168,13 @@ def _pattern(
     # Beyond the edge of a tight photo, where the ring may lie, nothing is opaque.
     border = cv2.BORDER_CONSTANT if masked else cv2.BORDER_REPLICATE
     doubled = warp_image(source, to_doubled @ np.linalg.inv(to_template), tuple(2 * size), border)
-    pattern = np.ones((5, size[1], size[0]), np.float32)
+    pattern = np.ones((PLANES, size[1], size[0]), np.float32)
     pattern[: source.shape[2]] = cv2.pyrDown(doubled).transpose(2, 0, 1)
     x, y = (np.linspace(-1, 1, count) for count in size)
+    pattern[X], pattern[Y] = (
+        x * (size[0] - 1) * spacing / 2,
+        y[:, None] * (size[1] - 1) * spacing / 2,
+    )
     squared_radius = x**2 + y[:, None] ** 2
     if masked:
         inside = pattern[OPACITY] > 0.5

@@ -9,8 +9,7 @@ import numpy as np
 from ..support.arrays import Floats
 from ..support.compiled import inlined, kernel
 from ..support.least_squares import NO_SUMS, add_pair, gain_and_correlation, pair_moments
-from .patterns import OPACITY, SUPPORT, Grids
-from .pyramid import grid_points
+from .patterns import OPACITY, PLANES, SUPPORT, Grids, X, Y
 
 NOISE = 2.0
 DARK = 20.0
@@ -21,10 +20,10 @@ CHROMA_WEIGHT = 4.0
 
 @kernel
 def pattern_of(grids: Grids, template: int, level: int) -> tuple[Floats, int, Floats, Floats]:
-    """A pattern's (5, points) planes, its number of columns, and its points' x and y."""
+    """A pattern's (PLANES, points) values, its number of columns, and its points' x and y."""
     start, columns, rows = grids.layout[template, level]
-    xs, ys = grid_points(grids.spacings[template, level], columns, rows)
-    return grids.planes[start : start + 5 * len(xs)].reshape(5, len(xs)), columns, xs, ys
+    pattern = grids.planes[start : start + PLANES * rows * columns].reshape(PLANES, rows * columns)
+    return pattern, columns, pattern[X], pattern[Y]
 
 
 @inlined

@@ -12,6 +12,8 @@ from ..support.compiled import inlined, kernel
 TO_OPPONENT = np.array([[0.114, 0.587, 0.299], [0, -0.5, 0.5], [-0.5, 0.25, 0.25]], np.float32)
 """From blue, green and red to luma, red less green, and yellow less blue."""
 
+Scratch = tuple[Floats, Ints]
+
 _SMALLEST_LEVEL_PX = 4
 _WIDEST_STEP_PX = 1.54
 """Samples further apart than this on a level would alias."""
@@ -47,37 +49,47 @@ def make_pyramid(image: Image) -> Pyramid:
 
 
 @kernel
-def grid_points(spacing: float, columns: int, rows: int) -> tuple[Floats, Floats]:
-    """x and y of a grid around the origin, row by row."""
-    xs, ys = np.empty(rows * columns, np.float32), np.empty(rows * columns, np.float32)
-    for row in range(rows):
-        for column in range(columns):
-            xs[row * columns + column] = (column - (columns - 1) / 2) * spacing
-            ys[row * columns + column] = (row - (rows - 1) / 2) * spacing
-    return xs, ys
+def sample(pyramid: Pyramid, warp: Floats, spacing: float, xs: Floats, ys: Floats) -> Floats:
+    """(4, points): the opponent colours at points `spacing` apart, and whether each is in view.
+
+    `warp` takes (xs, ys) to the frame.
+    """
+    seen, scratch = sample_buffers(len(xs))
+    sample_into(pyramid, warp, spacing, xs, ys, scratch, seen)
+    return seen
 
 
 @kernel
-def sample(
-    pyramid: Pyramid, warp: Floats, spacing: float, xs: Floats, ys: Floats, out: Floats
-) -> None:
-    """Write the three opponent colours at points `spacing` apart, and whether each is in view.
+def sample_buffers(count: int) -> tuple[Floats, Scratch]:
+    """The result and the scratch space of `sample_into`, for so many points."""
+    scratch = np.empty((2, count), np.float32), np.empty((4, count), np.uint32)
+    return np.empty((4, count), np.float32), scratch
 
-    `warp` takes (xs, ys) to the frame, and `out` is (4, points). The work is cut into three loops
-    because the compiler can vectorise the first and the last.
-    """
+
+@inlined
+def sample_into(
+    pyramid: Pyramid,
+    warp: Floats,
+    spacing: float,
+    xs: Floats,
+    ys: Floats,
+    scratch: Scratch,
+    out: Floats,
+) -> None:
+    """As `sample`. It is three loops, because the compiler can vectorise the first and the last."""
     count = len(xs)
     step_px = spacing * np.sqrt(area_scale(warp))
     level = 0
     while step_px > _WIDEST_STEP_PX * 2**level and level < len(pyramid.layout) - 1:
         level += 1
     start, width, height = pyramid.layout[level]
-    h, shrink, half = warp.astype(np.float32), np.float32(0.5**level), np.float32(0.5)
-    h00, h01, h02, h10, h11, h12, h20, h21, h22 = h.ravel()
+    shrink, half = np.float32(0.5**level), np.float32(0.5)
+    h00, h01, h02 = np.float32(warp[0, 0]), np.float32(warp[0, 1]), np.float32(warp[0, 2])
+    h10, h11, h12 = np.float32(warp[1, 0]), np.float32(warp[1, 1]), np.float32(warp[1, 2])
+    h20, h21, h22 = np.float32(warp[2, 0]), np.float32(warp[2, 1]), np.float32(warp[2, 2])
     frame_width, frame_height = np.float32(pyramid.layout[0, 1]), np.float32(pyramid.layout[0, 2])
     zero, last_x, last_y = np.float32(0), np.float32(width - 1.01), np.float32(height - 1.01)
-    # Not kept in `out`: a loop that writes where it reads takes eight times as long.
-    taps, shares = np.empty((4, count), np.uint32), np.empty((2, count), np.float32)
+    shares, taps = scratch
     across, down, corners, visible = shares[0], shares[1], taps[0], out[3]
     for i in range(count):
         scale = np.float32(1) / (h20 * xs[i] + h21 * ys[i] + h22)

@@ -141,9 +141,7 @@ class Verifier:
 
     def sample(self, warp: Floats, spacing: float, points: Floats) -> Floats:
         """(4, n): the opponent colours at (2, n) unit coordinates, and whether each is in view."""
-        seen, (xs, ys) = np.empty((4, points.shape[1]), np.float32), np.float32(points)
-        sample(self.pyramid, warp, np.float32(spacing), xs, ys, seen)
-        return seen
+        return sample(self.pyramid, warp, np.float32(spacing), *np.float32(points))
 
     def inspect(self, fits: Fits) -> Floats:
         """(n, c): the `DETAIL_CUES` of fits at the finest level."""

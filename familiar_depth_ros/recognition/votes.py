@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..alignment.patterns import COARSE, OPACITY, Grids, Shapes, pattern_planes
+from ..alignment.patterns import COARSE, OPACITY, PLANES, Grids, Shapes, X, Y, pattern_planes
 from ..alignment.photometry import DARK
 from ..alignment.pyramid import TO_OPPONENT, Pyramid
 from ..features.database import FeatureDatabase
@@ -55,10 +55,9 @@ def unit_anchors(database: FeatureDatabase, shapes: Shapes) -> Floats:
 def middle_colours(grids: Grids) -> Floats:
     """(templates, 3): the opponent colours of each object's middle."""
     colours = np.empty((len(grids.layout), 3), np.float32)
-    for template, (_, columns, rows) in enumerate(grids.layout[:, COARSE]):
-        pattern = pattern_planes(grids, template, COARSE).reshape(5, -1)
-        x, y = (np.arange(count) - (count - 1) / 2 for count in (columns, rows))
-        squared_units = (x**2 + y[:, None] ** 2).ravel() * grids.spacings[template, COARSE] ** 2
+    for template in range(len(colours)):
+        pattern = pattern_planes(grids, template, COARSE).reshape(PLANES, -1)
+        squared_units = pattern[X] ** 2 + pattern[Y] ** 2
         weights = pattern[OPACITY] * np.exp(-squared_units / (2 * _MIDDLE_SD_UNITS**2))
         colours[template] = pattern[:OPACITY] @ weights / (weights.sum() + 1e-9)
     return colours

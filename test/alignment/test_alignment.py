@@ -40,8 +40,7 @@ def fitted(template, frame):
 
 def test_samples_are_opencvs_bilinear_ones():
     xs, ys = np.random.default_rng(0).uniform(-10, 130, (2, 300)).astype(np.float32)
-    seen = np.empty((4, 300), np.float32)
-    sample(make_pyramid(PICTURE), np.eye(3), np.float32(1), xs, ys, seen)
+    seen = sample(make_pyramid(PICTURE), np.eye(3), np.float32(1), xs, ys)
     expected = cv2.remap(
         PICTURE, xs[None] - 0.5, ys[None] - 0.5, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE
     )
@@ -50,8 +49,8 @@ def test_samples_are_opencvs_bilinear_ones():
 
 
 def test_a_warp_of_nans_samples_nothing():
-    seen, zeros = np.empty((4, 40), np.float32), np.zeros(40, np.float32)
-    sample(make_pyramid(PICTURE), np.full((3, 3), np.nan), np.float32(1), zeros, zeros, seen)
+    zeros = np.zeros(40, np.float32)
+    seen = sample(make_pyramid(PICTURE), np.full((3, 3), np.nan), np.float32(1), zeros, zeros)
     assert not seen[3].any()
 
 
