@@ -7,12 +7,12 @@ refines the poses of the first two.
 __all__ = [
     "depth",
     "hypotheses",
-    "implied_photo",
     "locator",
     "photo_clues",
     "plane_pose",
     "rectangles",
     "registration",
+    "slant",
     "solid",
     "solver",
 ]

@@ -18,8 +18,6 @@ Metric = tuple[float, float, float]
 _Bearing = tuple[float, float, float]
 """x, y, and the variance of each."""
 
-PHOTO_SLANT_COST = 0.9
-"""The power of the slant's cosine in the prior: people photograph an object from the front."""
 _FRONTAL_PEAK, _FRONTAL_STRETCH = 0.1, 0.05
 """All slight slants look alike, so that their chances add up at one shape."""
 
@@ -28,7 +26,7 @@ _PERSPECTIVE_SD = (0.003, 0.02)
 """Errors of a perfect fit, and what a fit adds that does not agree with the frame at all."""
 _CORNER_SD, _EDGE_PERSPECTIVE_SD, _SLOPE_SD = 0.015, 0.01, 0.06
 """Errors that remain however long a template's edges are."""
-CHANCE_ANGLE_SD, _CHANCE_PERSPECTIVE_SD = 0.2, 0.055
+_CHANCE_ANGLE_SD, _CHANCE_PERSPECTIVE_SD = 0.2, 0.055
 """The scatter of edges that are not square on the object."""
 
 _NOISE_BIAS_SDS, _SLIGHT_STRETCH = 0.7, 0.02
@@ -105,7 +103,7 @@ def _square_odds(metric: Metric, noise_sd: float, clues: Records) -> float:
     vv = xx * vx * vx + 2 * xy * vx * vy + yy * vy * vy
     variance = clues["angle_variance"] + _CORNER_SD**2 + noise_sd**2
     density = student(uv * uv / (uu * vv * variance)) / np.sqrt(variance)
-    return clues["square_odds"] * density * CHANCE_ANGLE_SD
+    return clues["square_odds"] * density * _CHANCE_ANGLE_SD
 
 
 @inlined

@@ -23,14 +23,19 @@ _SLIGHT_STRETCH = 0.035
 """About what noise does to a warp."""
 
 
+def slopes_of(tilts: Floats, slant_cost: float) -> Floats:
+    """(3, ...): x and y of the slopes with those (2, ...) tilts in radians, and their priors."""
+    slants = np.hypot(*tilts) + 1e-9
+    return np.array([*(tilts * np.tan(slants) / slants), np.cos(slants) ** slant_cost])
+
+
 def _slope_grid() -> Floats:
     """(3, cells, 9): x, y and the prior of 3 × 3 slopes in each cell of an even grid of slants."""
     reach = _STEEPEST_DEG // _STEP_DEG
     cells = np.mgrid[-reach : reach + 1, -reach : reach + 1].reshape(2, -1) * _STEP_DEG
     cells = cells[:, np.hypot(*cells) <= _STEEPEST_DEG, None]
-    tilts = np.radians(cells + np.mgrid[-1:2, -1:2].reshape(2, 1, -1) * _STEP_DEG / 3)
-    slants = np.hypot(*tilts) + 1e-9
-    return np.array([*(tilts * np.tan(slants) / slants), np.cos(slants) ** _SLANT_COST])
+    parts = np.mgrid[-1:2, -1:2].reshape(2, 1, -1) * _STEP_DEG / 3
+    return slopes_of(np.radians(cells + parts), _SLANT_COST)
 
 
 _SLOPES = _slope_grid()

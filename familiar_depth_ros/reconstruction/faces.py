@@ -84,7 +84,7 @@ def _joined_faces(
     if stated := _stated_face(first):
         warps, chances = stated.to_template[None], np.ones(1)
     else:
-        warps, chances = rectifications(templates, group, middles_px)
+        warps, chances = rectifications(templates, group, shapes.to_template)
         warps = warps @ _upright(first, warps[0])
     log_scale, scale_variance = _common_scale(templates, group, middles_px, warps[0])
     warps = warps @ np.diag([np.exp(-log_scale), np.exp(-log_scale), 1])
@@ -146,8 +146,8 @@ def _common_scale(
             log_scales[row] = np.log(abs(np.linalg.det(jacobians(stretch / stretch[2, 2])))) / 2
             sds[row] = np.hypot(_RULER_SD, error)
         else:
-            errors, sd = scale_error(templates[index], middles_px[index], to_template[None])
-            log_scales[row], sds[row] = errors[0], np.hypot(sd, error)
+            log_scales[row], sd = scale_error(templates[index], middles_px[index], to_template)
+            sds[row] = np.hypot(sd, error)
     mean = float(np.average(log_scales, weights=sds**-2))
     misses = abs(log_scales - mean)
     contradiction = misses[misses > _CONTRADICTION_SDS * sds].max(initial=0)
