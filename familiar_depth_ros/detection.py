@@ -169,6 +169,13 @@ class Detection:
             **changes,
         )
 
+    def seen_from(self, camera_pose: Pose | None) -> "Detection":
+        """It and its rivals with this `camera_pose`, or as they are without one."""
+        if camera_pose is None:
+            return self
+        rivals = tuple(rival.seen_from(camera_pose) for rival in self.rivals)
+        return changed(self, camera_pose=camera_pose, rivals=rivals)
+
     def widened(self, relative_variance: float) -> "Detection":
         """A copy that allows for an error of scale, which moves the object along its ray."""
         along_ray = np.array([*self.position_m, 0, 0, 0], float)

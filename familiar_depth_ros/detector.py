@@ -91,4 +91,4 @@ class Detector:
             found = self._tracker.update(detect_still(search), camera, image, stamp_s, camera_pose)
         else:
             found = detect_still(search)
-        return in_reference_frame(found, camera, camera_pose)
+        return [each.seen_from(camera_pose) for each in in_reference_frame(found, camera)]

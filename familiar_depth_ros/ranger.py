@@ -93,4 +93,4 @@ class Ranger:
         ranged = self._sizes.locate_with_rivals(read, view, camera)
         if self.settings.track:
             ranged = self._tracker.update(ranged, camera, image, stamp_s, camera_pose)
-        return in_reference_frame(ranged, camera, camera_pose)
+        return [each.seen_from(camera_pose) for each in in_reference_frame(ranged, camera)]

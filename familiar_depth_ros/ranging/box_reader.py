@@ -1,13 +1,13 @@
 """Another detector's boxes, put into this package's names and the image's pixels."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from math import inf, isfinite, isnan
 
 from ..detection import Detection
 from ..geometry.boxes import Box
 from ..geometry.network_input import NetworkInput
 from ..settings import BoxSettings
+from ..support.records import changed
 from .class_names import NUMBERINGS, ClassNames
 
 _NETWORK_SIDES_PX = 224, 256, 300, 320, 384, 416, 512, 544, 640, 960, 1024, 1280
@@ -66,7 +66,7 @@ class BoxReader:
         rivals = tuple(self._read(rival, network) for rival in found.rivals)
         if name == found.name and box == found.box and rivals == found.rivals:
             return found
-        return replace(found, name=name, box=box, rivals=rivals)
+        return changed(found, name=name, box=box, rivals=rivals)
 
 
 class _Survey:

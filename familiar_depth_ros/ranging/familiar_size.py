@@ -1,7 +1,6 @@
 """Positions from boxes alone, given the sizes of their objects."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from math import isfinite, isnan, nan, radians
 
 import numpy as np
@@ -12,6 +11,7 @@ from ..geometry.camera import Camera
 from ..objects import FamiliarObject, Template
 from ..settings import GroundSettings
 from ..support.arrays import Floats, Records
+from ..support.records import changed
 from . import extents
 from .box_depth import ESTIMATE, estimate_depths
 from .class_names import ClassNames, folded
@@ -128,7 +128,7 @@ class FamiliarSizes:
 
         at, estimates = estimated(_PHOTO_PIXELS, (isnan(located[i].relative_depth) for i in rows))
         for k, depth in zip(at, estimates["depth"].tolist(), strict=True):
-            located[rows[k]] = replace(located[rows[k]], relative_depth=depth)
+            located[rows[k]] = changed(located[rows[k]], relative_depth=depth)
         reached = np.isfinite(rays).all(axis=1).tolist()
         for unit in _METRES, (round(view.x1), round(view.y1)):
             wanted = reached if unit == _METRES else [isnan(located[i].depth_m) for i in rows]
@@ -147,7 +147,7 @@ class FamiliarSizes:
         located = self.locate([*detections, *rivals], view, camera)
         rest = iter(located[len(detections) :])
         return [
-            replace(found, rivals=tuple(next(rest) for _ in found.rivals))
+            changed(found, rivals=tuple(next(rest) for _ in found.rivals))
             if found.rivals
             else found
             for found in located[: len(detections)]
@@ -223,12 +223,12 @@ def _placed(
     sds = np.abs(along)
     sds[:, :2] = np.hypot(along[:, :2], np.hypot(shifts, spans * _MIDDLE_SD) * depths)
     shares = np.zeros((len(sds), 6))
-    shares[:, :3] = np.nan_to_num(along / sds)
+    shares[:, :3] = np.divide(along, sds, out=np.zeros_like(sds), where=sds > 0)
     correlations = (shares[:, :, None] * shares[:, None]).reshape(-1, 36)
     correlations[:, ::7] = 1
     columns = positions, sds, correlations, np.sqrt(estimates["size_variance"]), estimates["whole"]
     return [
-        replace(
+        changed(
             found,
             position_m=tuple(position),
             position_sd_m=tuple(sd),

@@ -134,7 +134,7 @@ class Schedule:
         # Parallax changes thin lines along edges, and those are no objects.
         changes = cv2.erode(motion.unexplained_changes(pixels), np.ones((2, 2), np.uint8))
         areas += filter(None, [_around(changes > _NEW_GREY_LEVELS, pixels.size_px)])
-        for axis, shift_px in enumerate(motion.shift_px.tolist()):
+        for axis, shift_px in enumerate(motion.shift_px):
             if abs(shift_px) > _LEAST_STRIP_SHARE * max(pixels.size_px):
                 # The picture, moved out of itself until only the strip and a margin are left.
                 width_px, move_px = abs(shift_px) + _MARGIN_CELLS * pixels.cell_px, [0.0, 0.0]

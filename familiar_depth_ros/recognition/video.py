@@ -80,7 +80,7 @@ class VideoPipeline:
             if np.isfinite(track.correlation):
                 memory.trust.likeness = track.correlation
                 if memory.trust.reference is not None and memory.trust.reference is not track.patch:
-                    older.append((memory.trust, track.box))
+                    older.append((memory.trust, track.expected_box))
         if older:
             patches = np.array([trust.reference for trust, _ in older])
             matches = pixels.match(patches, np.array([box for _, box in older]))

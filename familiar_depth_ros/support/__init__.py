@@ -9,6 +9,7 @@ __all__ = [
     "atomic",
     "compile_helper",
     "compiled",
+    "interpolation",
     "kernel_cache",
     "kernel_list",
     "least_squares",

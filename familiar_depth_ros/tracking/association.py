@@ -6,6 +6,7 @@ import numpy as np
 
 from ..detection import Detection
 from ..support.arrays import Floats
+from ..support.compiled import inlined, kernel
 from .track import Track
 
 # Standard deviations between a track's box and its detection's.
@@ -30,23 +31,18 @@ _FORBIDDEN = 1e6
 
 
 def associate(
-    tracks: Sequence[Track], found: Sequence[Detection], boxes: Floats, size_px: tuple[float, float]
+    tracks: Sequence[Track], found: Sequence[Detection], size_px: tuple[float, float]
 ) -> dict[int, Track]:
-    """The track of each detection that has one, by its index. `boxes` (n, 4) are the detections'.
+    """The track of each detection that has one, by its index.
 
     A detection that comes with an id belongs to the track of that id, and to no other.
     """
     if not tracks or not found:
         return {}
-    costs = _box_costs(tracks, boxes, size_px)
-    costs += [[_track_cost(track)] for track in tracks]
-    costs += [_WEAKER_COST * (1 - each.score) if 0 <= each.score <= 1 else 0.0 for each in found]
-    names = np.array([track.seen.name for track in tracks])[:, None]
-    renamed = names != np.array([each.name for each in found])
-    for column, each in enumerate(found):
-        for rival in each.rivals:
-            renamed[:, column] &= names[:, 0] != rival.name
-    costs += _OTHER_NAME_COST * renamed
+    names = {name: row for row, name in enumerate({track.seen.name for track in tracks})}
+    rows = [(*t.expected_box, _centre_sd(t), _track_cost(t), names[t.seen.name]) for t in tracks]
+    columns = [(*each.box, *_name_costs(each, names)) for each in found]
+    costs = _costs(np.array(rows, float), np.array(columns, float), *map(float, size_px))
     if any(each.id for each in found):
         given = np.array([each.id for each in found])
         same = np.array([track.seen.id for track in tracks])[:, None] == given
@@ -71,27 +67,47 @@ def _track_cost(track: Track) -> float:
     )
 
 
-def _box_costs(tracks: Sequence[Track], boxes: Floats, size_px: tuple[float, float]) -> Floats:
-    """(tracks, n), between the parts of the boxes that are in the image."""
-    expected = _in_view(np.array([track.box for track in tracks]), size_px)[:, None]
-    boxes = _in_view(boxes, size_px)
-    blind_s = [[0.0 if t.correlation > _FOUND_CORRELATION else t.unseen_s] for t in tracks]
-    sds = np.minimum(
-        _CENTRE_SD_SIZES + _WANDER_SIZES_PER_S * np.array(blind_s), _MAX_CENTRE_SD_SIZES
-    )
-    sizes, expected_sizes = boxes[:, 2:] - boxes[:, :2], expected[..., 2:] - expected[..., :2]
-    moved = boxes - expected
-    offsets = (moved[..., :2] + moved[..., 2:]) / (2 * np.maximum(sizes, expected_sizes))
-    return (
-        (offsets**2).sum(2) / sds**2
-        + 2 * np.log(sds / _CENTRE_SD_SIZES)
-        + (np.log(sizes / expected_sizes) ** 2).mean(2) / _LOG_SIZE_SD**2
-    )
+def _name_costs(found: Detection, names: dict[str, int]) -> list[float]:
+    """What it costs a track of each of the numbered names to go on with a detection."""
+    own = _WEAKER_COST * (1 - found.score) if 0 <= found.score <= 1 else 0.0
+    costs = [own + _OTHER_NAME_COST] * len(names)
+    for each in found, *found.rivals:
+        if each.name in names:
+            costs[names[each.name]] = own
+    return costs
 
 
-def _in_view(boxes: Floats, size_px: tuple[float, float]) -> Floats:
-    """A box that lies outside keeps a sliver there, which matches no box in view."""
-    inside = np.empty_like(boxes)
-    inside[:, :2] = np.minimum(np.maximum(boxes[:, :2], 0), boxes[:, 2:] - _SLIVER_PX)
-    inside[:, 2:] = np.maximum(np.minimum(boxes[:, 2:], size_px), inside[:, :2] + _SLIVER_PX)
-    return inside
+def _centre_sd(track: Track) -> float:
+    blind_s = 0.0 if track.correlation > _FOUND_CORRELATION else track.unseen_s
+    return min(_CENTRE_SD_SIZES + _WANDER_SIZES_PER_S * blind_s, _MAX_CENTRE_SD_SIZES)
+
+
+@kernel
+def _costs(tracks: Floats, found: Floats, width_px: float, height_px: float) -> Floats:
+    """(m, n). Only the parts of the boxes that are in the image are compared.
+
+    Args:
+        tracks: (m, 7): each one's box, `_centre_sd`, `_track_cost` and the number of its name.
+        found: (n, 4 + names): each one's box and `_name_costs`.
+    """
+    costs = np.empty((len(tracks), len(found)))
+    for row, track in enumerate(tracks):
+        own = track[5] + 2 * np.log(track[4] / _CENTRE_SD_SIZES)
+        for column, each in enumerate(found):
+            costs[row, column] = own + each[4 + int(track[6])]
+            for axis, limit in enumerate((width_px, height_px)):
+                expected, expected_size = _in_view(track[axis], track[axis + 2], limit)
+                middle, size = _in_view(each[axis], each[axis + 2], limit)
+                offset = (middle - expected) / max(size, expected_size) / track[4]
+                costs[row, column] += (
+                    offset**2 + (np.log(size / expected_size) / _LOG_SIZE_SD) ** 2 / 2
+                )
+    return costs
+
+
+@inlined
+def _in_view(start: float, end: float, limit: float) -> tuple[float, float]:
+    """The middle and the length. What lies outside keeps a sliver there, which matches no box."""
+    start = min(max(start, 0.0), end - _SLIVER_PX)
+    end = max(min(end, limit), start + _SLIVER_PX)
+    return (start + end) / 2, end - start

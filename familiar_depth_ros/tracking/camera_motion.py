@@ -1,16 +1,17 @@
 """How the camera has moved: by its poses if it has them, or else by the picture's own motion."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import dist, hypot
-from weakref import WeakKeyDictionary
 
 import cv2
 import numpy as np
 
+from ..geometry.boxes import Box
 from ..geometry.camera import Camera
-from ..geometry.pose import Pose
-from ..geometry.rotations import from_rotation_vector, turn_between
+from ..geometry.pose import Pose, Vector
+from ..geometry.rotations import Quaternion, from_rotation_vector, to_quaternion, turn_between
 from ..geometry.warps import warp_points
 from ..support.arrays import Floats
 from .clock import Step
@@ -22,7 +23,6 @@ ODOMETRY_SHARE = 0.05
 POSE_DELAY_SD_S = 0.01
 """Between the moment of an exposure and that of the pose with the same stamp."""
 _SAME_SCENE_CORRELATION = 0.6
-_NO_TRANSLATION = np.zeros(3)
 _MOST_TURN_SD_RAD_S = 0.2
 """A background that shows the rate of turn less well, such as a blank wall, shows nothing."""
 _SEEN_TURN_MEMORY_S = 0.2
@@ -30,7 +30,7 @@ _SEEN_TURN_MEMORY_S = 0.2
 _UNSEEN, _NEIGHBOURS = (-1e6,), np.ones((3, 3), np.uint8)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Viewpoint:
     """The camera in one frame. Sums run from the first frame, so only their differences matter.
 
@@ -42,7 +42,7 @@ class Viewpoint:
         shift_px: The sum of the picture's shifts that the rotation does not explain.
         path_m, turned_rad: The sums of the poses' steps, with which their drift grows.
         speed_mps, turn_rate_rad_s: Of the last step; 0 without poses.
-        seen_turn_rad_s: (3,): the recent rate of turn, if the picture and not a pose gave it.
+        seen_turn_rad_s: The recent rate of turn, if the picture and not a pose gave it.
     """
 
     camera: Camera
@@ -50,30 +50,27 @@ class Viewpoint:
     time_s: float = 0.0
     rotation: Floats = field(default_factory=lambda: np.eye(3))
     rotation_variance: float = 0.0
-    shift_px: Floats = field(default_factory=lambda: np.zeros(2))
+    shift_px: tuple[float, float] = (0.0, 0.0)
     path_m: float = 0.0
     turned_rad: float = 0.0
     speed_mps: float = 0.0
     turn_rate_rad_s: float = 0.0
-    seen_turn_rad_s: Floats = field(default_factory=lambda: np.zeros(3))
-
-    def motion_from(self, earlier: "Viewpoint", translated: bool) -> tuple[Floats, Floats]:
-        """R (3, 3) and t (3,) that take a still point from the earlier optical frame to this one.
-
-        t is 0 unless it is asked for and both have a pose.
-        """
-        if (known := self._motions.get(earlier)) is None:
-            translation_m = _NO_TRANSLATION
-            if self.pose and earlier.pose:
-                moved_m = np.subtract(earlier.pose.position_m, self.pose.position_m)
-                translation_m = moved_m @ self.pose.rotation
-            known = self._motions[earlier] = self.rotation.T @ earlier.rotation, translation_m
-        return known[0], known[1] if translated else _NO_TRANSLATION
+    seen_turn_rad_s: Vector = (0.0, 0.0, 0.0)
 
     @cached_property
-    def _motions(self) -> "WeakKeyDictionary[Viewpoint, tuple[Floats, Floats]]":
-        """Most tracks of a frame ask for the same one."""
-        return WeakKeyDictionary()
+    def orientation(self) -> Quaternion:
+        """`rotation` as a quaternion."""
+        return to_quaternion(self.rotation)
+
+    def translation_from(self, earlier: "Viewpoint") -> Floats:
+        """(3,): the earlier optical centre in this optical frame; 0 unless both have a pose."""
+        if not (self.pose and earlier.pose):
+            return np.zeros(3)
+        return np.subtract(earlier.pose.position_m, self.pose.position_m) @ self.pose.rotation
+
+    def directions(self, rays: Floats) -> Floats:
+        """(..., 3): the points at depth 1 on (..., 2) rays, in the frame that does not turn."""
+        return rays @ self.rotation.T[:2] + self.rotation[:, 2]
 
 
 class CameraMotion:
@@ -81,15 +78,15 @@ class CameraMotion:
 
     Attributes:
         viewpoint: In the newest frame.
-        shift_px: (2,): of the whole picture from the frame before; 0 where it is unknown.
+        shift_px: Of the whole picture from the frame before; 0 where it is unknown.
         is_cut: Whether the frame shows nothing of the one before.
     """
 
     def __init__(self, camera: Camera) -> None:
         self.viewpoint = Viewpoint(camera)
-        self.shift_px, self.is_cut = np.zeros(2), False
+        self.shift_px, self.is_cut = (0.0, 0.0), False
         self._patch: Floats | None = None
-        self._thumbnail: Floats | None = None
+        self._pixels: IntegralImage | None = None
         self._before: tuple[Floats | None, Viewpoint] = None, self.viewpoint
         self._last_pose: Pose | None = None
         self._alignment = np.eye(3)
@@ -100,53 +97,44 @@ class CameraMotion:
         pixels: IntegralImage | None,
         camera: Camera,
         pose: Pose | None,
-        boxes: Floats,
+        boxes: Sequence[Box],
     ) -> None:
-        """Go on to the next frame. What is in the (n, 4) `boxes` may move by itself."""
-        self.shift_px, self.is_cut = np.zeros(2), False
+        """Go on to the next frame. What is in the `boxes` may move by itself."""
+        self.shift_px, self.is_cut = (0.0, 0.0), False
         if step.is_repeat:
             return
         self._match_picture(pixels)
-        before, thumbnail = self.viewpoint, self._thumbnail
-        self._thumbnail, self._before = pixels and pixels.thumbnail, (thumbnail, before)
+        before, earlier, self._pixels = self.viewpoint, self._pixels, pixels
+        self._before = earlier and earlier.thumbnail, before
         duration_s = max(step.picture_step_s, step.period_s / 2)  # Against stamps that are bunched.
         kept = _SEEN_TURN_MEMORY_S / (_SEEN_TURN_MEMORY_S + duration_s)
-        now = replace(
-            before,
-            camera=camera,
-            pose=pose,
-            time_s=before.time_s + step.picture_step_s,
-            speed_mps=0.0,
-            turn_rate_rad_s=0.0,
-            seen_turn_rad_s=kept * before.seen_turn_rad_s,
+        self.viewpoint = now = Viewpoint(
+            camera,
+            pose,
+            before.time_s + step.picture_step_s,
+            before.rotation,
+            before.rotation_variance,
+            path_m=before.path_m,
+            turned_rad=before.turned_rad,
         )
-        if pose:
-            self.viewpoint = self._by_pose(now, pose, duration_s)
-            return
-        turn = None
-        if pixels and thumbnail is not None and len(boxes) and not self.is_cut:
-            turn = image_rotation(
-                thumbnail,
-                pixels.thumbnail,
-                pixels.cell_px,
-                camera,
-                boxes,
-                self.shift_px,
-                duration_s,
-            )
-        if turn is None or turn.variance > (_MOST_TURN_SD_RAD_S * duration_s) ** 2:
-            self.viewpoint = replace(now, shift_px=now.shift_px + self.shift_px)
-            return
-        x, y, z = turn.vector.tolist()
-        self.viewpoint = replace(
-            now,
-            rotation=now.rotation @ from_rotation_vector(-turn.vector),
-            rotation_variance=now.rotation_variance
-            + turn.variance
-            + _drift(hypot(x, y, z), duration_s),
-            shift_px=now.shift_px + self.shift_px - (y * camera.fx_px, -x * camera.fy_px),
-            seen_turn_rad_s=now.seen_turn_rad_s + (1 - kept) / duration_s * turn.vector,
-        )
+        (dx, dy), (x, y, z) = self.shift_px, (0.0, 0.0, 0.0)
+        if pose and self._last_pose:
+            self._follow(self._last_pose, pose, duration_s)
+            dx = dy = 0.0
+        elif pose:  # Tracks that began without poses go on from the rotation that they know.
+            self._alignment = now.rotation @ pose.rotation.T
+        elif pixels and earlier and boxes and not self.is_cut:
+            moving = np.array(boxes, float)
+            turn = image_rotation(earlier, pixels, camera, moving, self.shift_px, duration_s)
+            if turn and not turn.variance > (_MOST_TURN_SD_RAD_S * duration_s) ** 2:
+                x, y, z = turn.vector.tolist()
+                now.rotation = now.rotation @ from_rotation_vector(turn.vector).T
+                now.rotation_variance += turn.variance + _drift(hypot(x, y, z), duration_s)
+                dx, dy = dx - y * camera.fx_px, dy + x * camera.fy_px
+        self._last_pose = pose or self._last_pose
+        now.shift_px = before.shift_px[0] + dx, before.shift_px[1] + dy
+        (a, b, c), share = before.seen_turn_rad_s, (1 - kept) / duration_s
+        now.seen_turn_rad_s = kept * a + share * x, kept * b + share * y, kept * c + share * z
 
     def unexplained_changes(self, pixels: IntegralImage) -> Floats:
         """In grey levels, for each cell of the newest frame's thumbnail: how far it is from what
@@ -154,10 +142,10 @@ class CameraMotion:
         (thumbnail, before), now = self._before, self.viewpoint
         assert thumbnail is not None
         lens = np.diag([1, 1, pixels.cell_px]) @ now.camera.matrix
-        warp = lens @ now.motion_from(before, False)[0] @ np.linalg.inv(lens)
+        warp = lens @ now.rotation.T @ before.rotation @ np.linalg.inv(lens)
         # The middle goes where the whole picture went, whatever a step sideways has added.
         middle = np.array([thumbnail.shape[::-1]]) / 2
-        rest = middle + self.shift_px / pixels.cell_px - warp_points(warp, middle)
+        rest = middle + np.divide(self.shift_px, pixels.cell_px) - warp_points(warp, middle)
         warp[:2] += rest.T * warp[2]
         expected = cv2.warpPerspective(thumbnail, warp, thumbnail.shape[::-1], borderValue=_UNSEEN)
         # Parallax and the lens move a cell a little further, so any neighbour may explain it.
@@ -171,29 +159,21 @@ class CameraMotion:
             return
         whole = np.array([[0.0, 0.0, *pixels.size_px]])
         if self._patch is not None:
-            (box,), (correlation,), _ = pixels.match(self._patch, whole)
-            self.is_cut = correlation < _SAME_SCENE_CORRELATION
+            match = pixels.match(self._patch, whole)
+            self.is_cut = match.correlations.item() < _SAME_SCENE_CORRELATION
             if not self.is_cut:
-                self.shift_px = (box[:2] + box[2:] - whole[0, 2:]) / 2
+                (x0, y0, x1, y1), (width, height) = match.boxes[0].tolist(), pixels.size_px
+                self.shift_px = (x0 + x1 - width) / 2, (y0 + y1 - height) / 2
         self._patch = pixels.cut(whole)
 
-    def _by_pose(self, now: Viewpoint, pose: Pose, duration_s: float) -> Viewpoint:
-        last, self._last_pose = self._last_pose, pose
-        if last is None:  # Tracks that began without poses go on from the rotation that they know.
-            self._alignment = now.rotation @ pose.rotation.T
-            return replace(now, shift_px=now.shift_px + self.shift_px)
+    def _follow(self, last: Pose, pose: Pose, duration_s: float) -> None:
+        """Move the new viewpoint as the poses say."""
+        now, rotation = self.viewpoint, self._alignment @ pose.rotation
         moved_m = dist(last.position_m, pose.position_m)
-        rotation = self._alignment @ pose.rotation
-        turned_rad = hypot(*turn_between(now.rotation, rotation))
-        return replace(
-            now,
-            rotation=rotation,
-            rotation_variance=now.rotation_variance + _drift(turned_rad, duration_s),
-            path_m=now.path_m + moved_m,
-            turned_rad=now.turned_rad + turned_rad,
-            speed_mps=moved_m / duration_s,
-            turn_rate_rad_s=turned_rad / duration_s,
-        )
+        turned_rad, now.rotation = hypot(*turn_between(now.rotation, rotation)), rotation
+        now.rotation_variance += _drift(turned_rad, duration_s)
+        now.path_m, now.turned_rad = now.path_m + moved_m, now.turned_rad + turned_rad
+        now.speed_mps, now.turn_rate_rad_s = moved_m / duration_s, turned_rad / duration_s
 
 
 def _drift(turned_rad: float, duration_s: float) -> float:
@@ -206,7 +186,7 @@ def side_rays(boxes: Floats, camera: Camera) -> Floats:
 
     A box that reaches beyond the lens model is taken to be a pinhole's.
     """
-    points = np.concatenate([boxes, (boxes[:, :2] + boxes[:, 2:]) / 2], 1)[:, _SIDES]
+    points = (boxes @ _SIDES).reshape(-1, 4, 2)
     rays = camera.rays(points)
     if camera.distorted and not (known := np.isfinite(rays).all((1, 2))).all():
         pinhole = replace(camera, distortion_model="plumb_bob", distortion=())
@@ -214,14 +194,15 @@ def side_rays(boxes: Floats, camera: Camera) -> Floats:
     return rays
 
 
-def moved_rays(rays: Floats, rotations: Floats, shifts: "Floats | float" = 0.0) -> Floats:
-    """(n, 4, 2) rays after (n, 3, 3) rotations and (n, 1, 3) translations in units of their depth.
-
-    NaN for what is then behind the camera.
-    """
-    points = rays @ rotations[:, :, :2].transpose(0, 2, 1) + rotations[:, None, :, 2] + shifts
-    return points[..., :2] / np.where(points[..., 2:] > 0, points[..., 2:], np.nan)
-
-
-_SIDES = np.array([(0, 5), (4, 1), (2, 5), (4, 3)])
-"""The middles of a box's sides, as indices into its four edges and its middle."""
+_SIDES = (
+    np.array(
+        [
+            [2, 0, 1, 0, 0, 0, 1, 0],
+            [0, 1, 0, 2, 0, 1, 0, 0],
+            [0, 0, 1, 0, 2, 0, 1, 0],
+            [0, 1, 0, 0, 0, 1, 0, 2],
+        ]
+    )
+    / 2
+)
+"""From a box's four edges to x and y of the middles of its sides."""

@@ -7,6 +7,8 @@ taken for a measurement, whose error shows in how uneven the steps are.
 from math import exp, inf, isfinite, sqrt
 from typing import NamedTuple
 
+import cv2
+
 from ..support.arrays import Floats
 
 LONGEST_GAP_S = 5.0
@@ -127,4 +129,4 @@ class Clock:
 def _difference(before: "Floats | None", after: "Floats | None") -> float:
     if before is None or after is None or before.shape != after.shape:
         return inf
-    return float(abs(after - before).max(initial=0))
+    return cv2.norm(before, after, cv2.NORM_INF) if after.size else 0.0

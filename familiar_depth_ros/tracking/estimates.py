@@ -19,7 +19,7 @@ from .camera_motion import ODOMETRY_SHARE, Viewpoint
 from .clock import Step
 from .collision import miss_distance_m, time_to_collision_s
 from .measurements import BOX_JITTER, Measurement, covariance_along_ray
-from .motion_filter import ERROR_LASTS_S, IN_WORLD, RELATIVE, UNKNOWN_VARIANCE, MotionFilter
+from .motion_filter import ERROR_LASTS_S, IN_WORLD, RELATIVE, UNKNOWN_VARIANCE, MotionFilter, Noise
 from .orientation import FRESH_SHARE, OrientationFilter
 
 _SCALE_DRIFT = 0.01
@@ -37,8 +37,6 @@ _CUT_VARIANCE = 0.05
 """Relative, in the depth of a box that shows only a part of its object."""
 _POOR_FRAME_FACTOR = 2.0
 """What a frame's variance has beyond the best frame's is a bias, and recurs in the next ones."""
-_HIDDEN_FROM = 2 * BOX_JITTER
-"""A box that is so much smaller than its pixels say is taken to be partly hidden."""
 _USUAL_LASTS_S = 5.0
 """After so long, a run of poor fits is the new normal, as when the object has receded."""
 _MOST_CORRECTION = 10.0
@@ -99,65 +97,61 @@ class Estimate:
         return fields
 
     def _begin(self, seen: Measurement, viewpoint: Viewpoint) -> None:
-        self._relative = MotionFilter(RELATIVE, viewpoint, seen.ray, seen.log_depth)
+        self._relative = MotionFilter(RELATIVE, viewpoint, seen)
         self._orientation, self._world, self._since_s = OrientationFilter(), None, viewpoint.time_s
         self._best_variance = self._best_penalty = inf
-        self._rates = np.zeros(3)
         self._variance, self._disagreement = seen.variance, 0.0
 
     def _filter(self, seen: Measurement, viewpoint: Viewpoint, step: Step) -> None:
-        """Predict both filters, and give them the same measurements."""
-        self._last, elapsed_s = seen, viewpoint.time_s - self._relative.viewpoint.time_s
-        filters = [self._relative, *self._world_filter(seen, viewpoint)]
-        is_posed, sharing = seen.posed_name is not None, max(_FRESH_AFTER_S / step.period_s, 1.0)
-        jitter = (_POSE_JITTER if is_posed else BOX_JITTER) ** 2 * sharing
-        ray_variances = jitter * seen.size[0] ** 2, jitter * seen.size[1] ** 2
-        # While the view of a face changes, its growth slips away from its approach.
-        sideways = hypot(*self._rates[:2], *viewpoint.seen_turn_rad_s[:2]) if is_posed else 0.0
-        slip = (_FORESHORTENING * sideways) ** 2 * elapsed_s
-        if seen.growth:
-            drift = (_SCALE_DRIFT**2 + (_GROWTH_BIAS * self._rates[2]) ** 2) * elapsed_s
-            self._loosen(drift, seen.growth.drift_variance + slip)
-        elif not is_posed and seen.is_cut and viewpoint.time_s - self._since_s < _ENTERING_S:
-            self._loosen(UNKNOWN_VARIANCE)
-        for each in filters:
-            each.predict(viewpoint, step, self._variance)
-            each.measure_ray(seen.ray, ray_variances)
-            if seen.growth:
-                each.measure_growth(seen.growth.log_growth, seen.growth.variance)
-        # So many frames share one lasting error, and together count as one.
-        frames = ERROR_LASTS_S / min(max(elapsed_s, step.period_s), ERROR_LASTS_S)
-        if is_posed:
-            fresh, lasting = self._pose_noise(seen, elapsed_s)
-            # A depth that the pixels carry slips with them, and the same way in the next frames.
-            self._loosen(_POOR_FRAME_FACTOR * slip if lasting else 0.0)
-        else:
-            fresh, lasting = self._box_noise(seen)
-        for each in filters:
-            each.measure_depth(seen.log_depth, fresh * sharing + lasting * frames, is_posed)
-
-        self._correction, self._variance = self._relative.log_depth - seen.log_depth, seen.variance
-        self._rates, self._rate_covariance, unsettled = self._relative.moments()
-        if not is_posed:
-            difference = self._correction * seen.whole
-            share, unsettled = min(elapsed_s / ERROR_LASTS_S, 1), min(unsettled, seen.variance)
+        """Give both filters the same measurement."""
+        relative, self._last = self._relative, seen
+        elapsed_s = viewpoint.time_s - relative.viewpoint.time_s
+        noise = self._noise(seen, viewpoint, step, elapsed_s)
+        relative.update(seen, noise, viewpoint, step, self._variance)
+        if world := self._world_filter(seen, viewpoint):
+            world.update(seen, noise, viewpoint, step, self._variance)
+        self._correction, self._variance = relative.log_depth - seen.log_depth, seen.variance
+        if seen.posed_name is None:
+            share, difference = min(elapsed_s / ERROR_LASTS_S, 1), self._correction * seen.whole
             self._disagreement += share * (difference - self._disagreement)
+            unsettled = min(relative.depth_variance, seen.variance)
             self._variance = max(self._best_variance + self._disagreement**2, unsettled)
 
-    def _world_filter(self, seen: Measurement, viewpoint: Viewpoint) -> list[MotionFilter]:
-        """The fixed frame's filter, or none if this frame lacks a camera pose or a metric depth."""
+    def _world_filter(self, seen: Measurement, viewpoint: Viewpoint) -> MotionFilter | None:
+        """The fixed frame's filter, or None if this frame lacks a camera pose or a metric depth."""
         if self._world and viewpoint.time_s - self._world.viewpoint.time_s > _LONGEST_POSE_GAP_S:
             self._world = None
         if viewpoint.pose is None or seen.unit != "m":
-            return []
+            return None
         if self._world is None:
-            self._world = MotionFilter(IN_WORLD, viewpoint, seen.ray, seen.log_depth)
+            self._world = MotionFilter(IN_WORLD, viewpoint, seen)
             self._world_since_s = viewpoint.time_s
-        return [self._world]
+        return self._world
 
-    def _loosen(self, scale_variance: float, growth_variance: float = 0.0) -> None:
-        for each in filter(None, (self._relative, self._world)):
-            each.loosen(scale_variance, growth_variance)
+    def _noise(
+        self, seen: Measurement, viewpoint: Viewpoint, step: Step, elapsed_s: float
+    ) -> Noise:
+        (vx, vy, vz), (about_x, about_y, _) = self._relative.rates, viewpoint.seen_turn_rad_s
+        sharing = max(_FRESH_AFTER_S / step.period_s, 1.0)
+        # So many frames share one lasting error, and together count as one.
+        frames = ERROR_LASTS_S / min(max(elapsed_s, step.period_s), ERROR_LASTS_S)
+        if seen.posed_name is None:
+            fresh, lasting, scale = self._box_noise(seen)
+            jitter, slip, hidden = BOX_JITTER**2 * sharing, 0.0, frames if seen.growth else 0.0
+            if not seen.growth and seen.is_cut and viewpoint.time_s - self._since_s < _ENTERING_S:
+                scale += UNKNOWN_VARIANCE
+        else:
+            fresh, lasting = self._pose_noise(seen, elapsed_s)
+            # While the view of a face changes, its growth slips away from its approach, and so
+            # does a depth that the pixels carry, the same way in the next frames.
+            slip = (_FORESHORTENING * hypot(vx, vy, about_x, about_y)) ** 2 * elapsed_s
+            jitter, hidden = _POSE_JITTER**2 * sharing, 0.0
+            scale = _POOR_FRAME_FACTOR * slip if lasting else 0.0
+        if seen.growth:
+            scale += (_SCALE_DRIFT**2 + (_GROWTH_BIAS * vz) ** 2) * elapsed_s
+        slip = slip + seen.growth.drift_variance if seen.growth else 0.0
+        ray = jitter * seen.size[0] ** 2, jitter * seen.size[1] ** 2
+        return Noise(scale, slip, ray, fresh * sharing + lasting * frames, hidden)
 
     def _pose_noise(self, seen: Measurement, elapsed_s: float) -> tuple[float, float]:
         """The variance of a pose's log depth that is this frame's own, and that which lasts.
@@ -170,19 +164,19 @@ class Estimate:
         is_carried = bool(seen.growth and seen.growth.drift_variance < UNKNOWN_VARIANCE)
         return FRESH_SHARE * seen.variance, max(excess - _SCALE_DRIFT**2, 0.0) * is_carried
 
-    def _box_noise(self, seen: Measurement) -> tuple[float, float]:
-        """The same two variances for a box's depth, by comparison with the best frame so far."""
-        penalty = seen.variance + _CUT_VARIANCE * (1 - seen.whole)
+    def _box_noise(self, seen: Measurement) -> tuple[float, float, float]:
+        """The same two variances for a box's depth, by comparison with the best frame so far; and
+        by how much the old scale was worse than it seemed, if this frame is the best."""
+        penalty, doubt = seen.variance + _CUT_VARIANCE * (1 - seen.whole), 0.0
         if penalty < self._best_penalty:
-            if isfinite(self._best_penalty):  # The old scale was worse than it seemed.
-                self._loosen(_POOR_FRAME_FACTOR * (self._best_penalty - penalty))
+            if isfinite(self._best_penalty):
+                doubt = _POOR_FRAME_FACTOR * (self._best_penalty - penalty)
             self._best_penalty, self._best_variance = penalty, seen.variance
         noise = max(FRESH_SHARE * self._best_penalty, BOX_JITTER**2)
         excess = penalty - self._best_penalty
         if not seen.growth:
-            return noise + excess, 0.0
-        hidden = max(seen.log_depth - self._relative.log_depth - _HIDDEN_FROM, 0.0)
-        return 0.0, noise + _POOR_FRAME_FACTOR * excess + hidden**2
+            return noise + excess, 0.0, doubt
+        return 0.0, noise + _POOR_FRAME_FACTOR * excess, doubt
 
     def _speeds(
         self, position_m: Vector, seen: Measurement, viewpoint: Viewpoint
@@ -191,17 +185,20 @@ class Estimate:
 
         The error of scale adds to the speeds' errors, but cancels in the time to collision.
         """
-        rates, variances = self._rates.tolist(), self._rate_covariance.diagonal().tolist()
-        (x, y), (about_x, about_y, _) = seen.ray, viewpoint.seen_turn_rad_s.tolist()
-        for axis, rate in enumerate((about_y, about_x, y * about_x - x * about_y)):
-            variances[axis] += (_SIDESTEP_SHARE * rate) ** 2
+        rates, (xx, yy, zz) = (
+            self._relative.rates,
+            self._relative.rate_covariance.diagonal().tolist(),
+        )
+        (x, y), (about_x, about_y, _) = seen.ray, viewpoint.seen_turn_rad_s
+        closing_sd = hypot(sqrt(max(zz, 0.0)), _SIDESTEP_SHARE * (y * about_x - x * about_y))
         # A speed is unknown along an axis on which the position is.
         depth_m = position_m[2] if seen.unit == "m" else nan
-        units = [depth_m if isfinite(each) else nan for each in position_m]
-        vx, vy, vz = (unit * rate for unit, rate in zip(units, rates, strict=True))
-        sx, sy, sz = (
-            unit * sqrt(max(each, 0.0)) for unit, each in zip(units, variances, strict=True)
-        )
+        unit_x = depth_m if isfinite(position_m[0]) else nan
+        unit_y = depth_m if isfinite(position_m[1]) else nan
+        vx, vy, vz = unit_x * rates[0], unit_y * rates[1], depth_m * rates[2]
+        sx = unit_x * hypot(sqrt(max(xx, 0.0)), _SIDESTEP_SHARE * about_y)
+        sy = unit_y * hypot(sqrt(max(yy, 0.0)), _SIDESTEP_SHARE * about_x)
+        sz = depth_m * closing_sd
         scale_sd = sqrt(self._variance)
         fields = {
             "velocity_mps": (vx, vy, vz),
@@ -210,19 +207,23 @@ class Estimate:
                 hypot(sy, scale_sd * vy),
                 hypot(sz, scale_sd * vz),
             ),
-            "ttc_s": time_to_collision_s(1.0, rates[2], sqrt(max(variances[2], 0.0))),
+            "ttc_s": time_to_collision_s(1.0, rates[2], closing_sd),
             "miss_m": miss_distance_m(position_m, (vx, vy, vz), (sx, sy, sz)),
         }
-        return fields | self._world_speeds(depth_m, viewpoint) if isfinite(vx + vy + vz) else fields
+        if self._world and isfinite(vx + vy + vz):
+            fields |= self._world_speeds(self._world, depth_m, viewpoint)
+        return fields
 
-    def _world_speeds(self, depth_m: float, viewpoint: Viewpoint) -> dict[str, Any]:
+    def _world_speeds(
+        self, world: MotionFilter, depth_m: float, viewpoint: Viewpoint
+    ) -> dict[str, Any]:
         """The velocity in the fixed frame. Its error grows with the motion relative to the camera,
         through the errors of scale and of the odometry."""
-        if not (self._world and viewpoint.pose and viewpoint.time_s > self._world_since_s):
+        if not (viewpoint.pose and viewpoint.time_s > self._world_since_s):
             return {}
-        rates, covariance, _ = self._world.moments()
+        rates, covariance = world.rates, world.rate_covariance
         rotation = viewpoint.pose.rotation
-        relative = rotation @ self._rates
+        relative = rotation @ self._relative.rates
         variances = (rotation @ covariance * rotation).sum(1) + self._variance * relative**2
         variances += ODOMETRY_SHARE**2 * (relative @ relative + viewpoint.turn_rate_rad_s**2)
         return {

@@ -6,19 +6,20 @@ nor a zoom that the calibration states, nor a turn of the camera is taken for gr
 """
 
 from collections.abc import Sequence
-from math import inf, isfinite, log
+from math import inf, isfinite
 
 import numpy as np
 
+from ..detection import Detection
 from ..support.arrays import Floats
-from .camera_motion import Viewpoint, moved_rays, side_rays
+from ..support.compiled import inlined, kernel
+from .camera_motion import Viewpoint, side_rays
 from .measurements import BOX_JITTER, Growth
 from .motion_filter import UNKNOWN_VARIANCE
-from .patches import IntegralImage
-from .track import Keyframe, Track
+from .track import KEYFRAME_CORRELATION, Keyframe, Track
 
-_KEYFRAME_S, _KEYFRAME_CORRELATION, _KEYFRAME_GROWTH = 0.25, 0.95, 0.1
-"""A keyframe is replaced once it is so old, so unlike the object, or so much smaller or larger."""
+_KEYFRAME_S, _KEYFRAME_GROWTH = 0.25, 0.1
+"""A keyframe is replaced once it is so old, or so much smaller or larger."""
 _BLUR_SD_PX = 0.085
 """Of a patch's height. A change of sharpness moves its edges, unseen in the residuals."""
 _RELIEF_SHARE = 0.35
@@ -29,78 +30,69 @@ _CENTRAL_RAY = 0.02
 
 def measure_growths(
     tracks: Sequence[Track],
-    boxes: Floats,
-    rays: Floats,
+    found: Sequence[Detection],
+    sides: Floats,
     patches: Floats,
-    pixels: IntegralImage,
     now: Viewpoint,
 ) -> list[Growth]:
     """Each track's growth, after `Tracker.predict`. Keyframes that are due are replaced.
 
     Args:
-        boxes, rays, patches: Of the tracks' detections in `pixels`, which become the new keyframes.
+        sides, patches: Of the tracks' detections, which become the new keyframes.
     """
-    found = _compare([t for t in tracks if t.keyframe and isfinite(t.growth_sd)], pixels, now)
+    matched, changes = {key: key.match for t in tracks if (key := t.keyframe) and key.match}, {}
+    if matched:
+        rays = side_rays(np.array([match.box for match in matched.values()]), now.camera)
+        rows = _compare(np.array([key.sides for key in matched]) @ now.rotation, rays).tolist()
+        changes = dict(zip(matched, rows, strict=True))
     growths = []
-    for track, box, sides, patch in zip(tracks, boxes, rays, patches, strict=True):
-        key, blur = track.keyframe, (_BLUR_SD_PX / (box[3] - box[1])) ** 2
-        change, variance, correlation = found.get(track, (0.0, inf, 0.0))
-        total = change + (key.log_growth if key else 0.0)
-        if (
-            key
-            and now.time_s - key.viewpoint.time_s < _KEYFRAME_S
-            and correlation > _KEYFRAME_CORRELATION
-            and abs(change) < _KEYFRAME_GROWTH
-        ):
-            growths.append(Growth(total, blur + variance, 0.0))
-        else:  # This frame's error stays in all later totals.
-            track.keyframe = Keyframe(patch, sides, now, total, box)
-            growths.append(Growth(total, blur, min(variance, UNKNOWN_VARIANCE)))
-    return growths
-
-
-def _compare(
-    tracks: Sequence[Track], pixels: IntegralImage, now: Viewpoint
-) -> dict[Track, tuple[float, float, float]]:
-    """For each keyframe that is found: the log growth, its variance and the correlation."""
-    if not tracks:
-        return {}
-    keys = [track.keyframe for track in tracks if track.keyframe]
-    # A keyframe's patch has moved as the last frame's has.
-    rows = np.array([(*t.seen.box, *t.box, *key.box) for t, key in zip(tracks, keys, strict=True)])
-    seen, moved, boxes = rows.reshape(-1, 3, 2, 2).transpose(1, 0, 2, 3)
-    scales = (moved[:, 1:] - moved[:, :1]) / (seen[:, 1:] - seen[:, :1])
-    boxes = (moved[:, :1] + (boxes - seen[:, :1]) * scales).reshape(-1, 4)
-    correlations, sds = np.array([(t.correlation, t.growth_sd) for t in tracks]).T
-    if older := [i for i, key in enumerate(keys) if key.viewpoint is not tracks[i].viewpoint]:
-        boxes[older], correlations[older], sds[older] = pixels.match(
-            np.array([keys[index].patch for index in older]), boxes[older]
-        )
-    rotations = np.array([now.motion_from(key.viewpoint, False)[0] for key in keys])
-    rays = np.array(
-        [moved_rays(np.array([key.rays for key in keys]), rotations), side_rays(boxes, now.camera)]
-    )
-    spans = rays[:, :, 2:] - rays[:, :, :2]
-    then, lengths = np.hypot(spans[..., 0], spans[..., 1])
-    rows = np.column_stack([lengths / then, rays[1].sum(1) / 4, sds, correlations]).tolist()
-    found = {}
-    for track, key, box, (wider, higher, x, y, sd, correlation) in zip(
-        tracks, keys, boxes, rows, strict=True
-    ):
-        if wider > 0 and higher > 0 and isfinite(wider + higher + sd):
-            key.box = box
-            growth, bias = _without_relief(log(wider), log(higher), x, y)
+    for index, (track, each) in enumerate(zip(tracks, found, strict=True)):
+        key, blur = track.keyframe, (_BLUR_SD_PX / float(each.box.height)) ** 2
+        change, variance, correlation = 0.0, inf, 0.0
+        if key and key.match and isfinite(sum(changes[key]) + key.match.growth_sd):
+            (change, bias), (_, correlation, sd) = changes[key], key.match
             # A rigid object may be tilted about any axis, and then neither side tells its distance.
             variance = sd**2 + track.is_rigid * bias**2
             # An alignment that is no surer than a detector's box may have latched on to anything,
             # such as the edge from behind which a far car emerges.
-            variance += (growth * (sd / BOX_JITTER) ** 2) ** 2
-            found[track] = growth, variance, correlation
-    return found
+            variance += (change * (sd / BOX_JITTER) ** 2) ** 2
+        total = change + (key.log_growth if key else 0.0)
+        if (
+            key
+            and now.time_s - key.time_s < _KEYFRAME_S
+            and correlation > KEYFRAME_CORRELATION
+            and abs(change) < _KEYFRAME_GROWTH
+        ):
+            growths.append(Growth(total, blur + variance, 0.0))
+        else:  # This frame's error stays in all later totals.
+            track.keyframe = Keyframe(patches[index], sides[index], now.time_s, total, each.box)
+            growths.append(Growth(total, blur, min(variance, UNKNOWN_VARIANCE)))
+    return growths
 
 
+@kernel
+def _compare(points: Floats, rays: Floats) -> Floats:
+    """(n, 2): the log growths and their biases, or NaN behind the camera.
+
+    Args:
+        points: (n, 4, 3): the middles of the keyframes' sides, after the camera's rotation.
+        rays: (n, 4, 2): through the middles of their sides in the newest frame.
+    """
+    results, logs = np.empty((len(rays), 2)), np.empty(2)
+    for k in range(len(rays)):
+        x = y = 0.0
+        for side in range(2):
+            a, b, c, d = points[k, side], points[k, side + 2], rays[k, side], rays[k, side + 2]
+            then = np.hypot(b[0] / b[2] - a[0] / a[2], b[1] / b[2] - a[1] / a[2])
+            length = np.hypot(d[0] - c[0], d[1] - c[1]) if min(a[2], b[2]) > 0 else np.nan
+            logs[side], x, y = np.log(length / then), x + c[0] + d[0], y + c[1] + d[1]
+        results[k, 0], results[k, 1] = _without_relief(logs[0], logs[1], x / 4, y / 4)
+    return results
+
+
+@inlined
 def _without_relief(widening: float, growth: float, x: float, y: float) -> tuple[float, float]:
-    """The log growth that the approach causes, and its variance, from those of width and height.
+    """The log growth that the approach causes, and its bias, from those of width and height.
 
     As the camera advances, a point at depth z moves outwards in proportion to 1/z. Along that
     direction, an object's nearer and further parts stretch it by more or less than its approach

@@ -6,7 +6,7 @@ either quick or quiet; together they are quiet until something happens.
 """
 
 from collections.abc import Sequence
-from math import expm1
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,50 +19,24 @@ a doubt, and a second on the same course decides."""
 _LEAST_WEIGHT = 1e-30
 
 
-class ImmFilter:
-    """A state of n numbers under m models. Its user moves the Gaussians on in time.
+class ImmFilter(NamedTuple):
+    """A state of n numbers under m models. Its user's kernels move the Gaussians on in time.
 
     Attributes:
         means: (m, n).
         covariances: (m, n, n).
         weights: (m,): each model's probability.
-        is_weighing: Whether measurements change those weights.
     """
 
-    def __init__(self, variances: Sequence[float], shares: Sequence[float], lasts_s: float) -> None:
-        """Begin at 0 with these (n,) variances. About every `lasts_s`, an object draws a model
-        anew, with the probabilities `shares`."""
-        self._shares, self._lasts_s = np.array(shares), lasts_s
-        self.means = np.zeros((len(shares), len(variances)))
-        self.covariances = np.array([np.diag(variances)] * len(shares))
-        self.weights, self.is_weighing = self._shares.copy(), True
+    means: Floats
+    covariances: Floats
+    weights: Floats
 
-    def mix(self, duration_s: float) -> None:
-        """Allow for a change of model within that time. Call it before each prediction."""
-        switching = -expm1(-duration_s / self._lasts_s)
-        _mix(self.means, self.covariances, self.weights, self._shares, switching)
-
-    def add_noise(self, direction: Floats, variance: float) -> None:
-        """Let the state have moved by a random multiple of the (n,) `direction`."""
-        if variance:
-            _add_to_each(self.covariances, direction, variance)
-
-    def measure(
-        self, rows: Floats, value: float, variance: float, gate: float, jump: Floats
-    ) -> None:
-        """Take in one number, which each model expects to be its row of (m, n) times its state.
-
-        An error of more than `gate` squared deviations counts as just that many.
-        The state is then taken to have jumped along the (n,) direction `jump`, whose
-        product with a row is 1; or, if `jump` is 0, the measurement is taken to be wild.
-        """
-        weights = self.weights if self.is_weighing else self.weights.copy()
-        measure(self.means, self.covariances, weights, rows, value, variance, gate, jump)
-
-    def moments(self, first: int = 0) -> tuple[Floats, Floats]:
-        """The mean (n,) and the covariance (n, n) over the models from the index `first` on."""
-        weights = self.weights[first:] / self.weights[first:].sum() if first else self.weights
-        return _moments(self.means[first:], self.covariances[first:], weights)
+    @classmethod
+    def start(cls, variances: Sequence[float], shares: Sequence[float]) -> "ImmFilter":
+        """At 0 with these (n,) variances, and with the (m,) `shares` as weights."""
+        means = np.zeros((len(shares), len(variances)))
+        return cls(means, np.array([np.diag(variances)] * len(shares)), np.array(shares))
 
 
 @kernel
@@ -71,12 +45,6 @@ def add_outer(covariance: Floats, direction: Floats, variance: float) -> None:
     for i in range(len(direction)):
         for j in range(len(direction)):
             covariance[i, j] += variance * (direction[i] * direction[j])
-
-
-@kernel
-def _add_to_each(covariances: Floats, direction: Floats, variance: float) -> None:
-    for model in range(len(covariances)):
-        add_outer(covariances[model], direction, variance)
 
 
 @kernel
@@ -97,26 +65,32 @@ def propagate(covariance: Floats, jacobian: Floats) -> None:
 
 
 @kernel
-def _moments(means: Floats, covariances: Floats, weights: Floats) -> tuple[Floats, Floats]:
+def moments(means: Floats, covariances: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """The mean (n,) and the covariance (n, n) over the models, which may be only some."""
     count, size = means.shape
     mean, covariance = np.zeros(size), np.zeros((size, size))
+    total = 0.0
+    for model in range(count):
+        total += weights[model]
     for model in range(count):
         for i in range(size):
-            mean[i] += weights[model] * means[model, i]
+            mean[i] += weights[model] / total * means[model, i]
     for model in range(count):
         for i in range(size):
             for j in range(size):
                 spread = (means[model, i] - mean[i]) * (means[model, j] - mean[j])
-                covariance[i, j] += weights[model] * (covariances[model, i, j] + spread)
+                covariance[i, j] += weights[model] / total * (covariances[model, i, j] + spread)
     return mean, covariance
 
 
 @kernel
-def _mix(
-    means: Floats, covariances: Floats, weights: Floats, shares: Floats, switching: float
-) -> None:
-    """Each model keeps what stays with it, and takes in the mixture of all for what switches."""
-    mean, covariance = _moments(means, covariances, weights)
+def mix(means: Floats, covariances: Floats, weights: Floats, shares: Floats, draws: float) -> None:
+    """Allow for a change of model. Call it before each prediction.
+
+    An object draws its model anew with the probabilities `shares`, and is expected to have done so
+    `draws` times. Each model keeps what stays with it, and takes in the mixture for the rest.
+    """
+    (mean, covariance), switching = moments(means, covariances, weights), -np.expm1(-draws)
     count, size = means.shape
     for model in range(count):
         arriving = switching * shares[model]
@@ -142,7 +116,12 @@ def measure(
     gate: float,
     jump: Floats,
 ) -> bool:
-    """As `ImmFilter.measure`. Returns whether the value is within the gate of any model."""
+    """Take in one number, which each model expects to be its row of (m, n) times its state.
+
+    An error of more than `gate` squared deviations counts as just that many. The state is then
+    taken to have jumped along the (n,) direction `jump`, whose product with a row is 1; or, if
+    `jump` is 0, the measurement is taken to be wild. Returns whether it is within any model's gate.
+    """
     count, size = means.shape
     cross, total, is_expected = np.empty(size), 0.0, False
     for model in range(count):
@@ -158,7 +137,8 @@ def measure(
         )
         excess = max(error * error / gate - spread, 0.0)
         spread, is_expected = spread + excess, is_expected or not excess
-        add_outer(covariance, jump, excess)
+        if excess:
+            add_outer(covariance, jump, excess)
         for i in range(size):
             cross[i] += excess * jump[i]
             mean[i] += cross[i] * error / spread

@@ -14,7 +14,6 @@ _LEAST_EXTENT = 1e-9
 _LARGEST_SD = 100.0
 """In depths. Another detector's numbers may be anything."""
 _EDGE_PX = 3.0
-_NONE = (0.0, 0.0, 0.0)
 _NO_TURN = tuple(float(row == column) for row in range(3, 6) for column in range(6))
 """The lower rows of a position's correlations."""
 
@@ -68,13 +67,15 @@ def measure(
     left, top, right, bottom = rays
     ray = (left[0] + right[0]) / 2, (top[1] + bottom[1]) / 2
     size = max(right[0] - left[0], _LEAST_EXTENT), max(bottom[1] - top[1], _LEAST_EXTENT)
-    (x, y, z), (x0, y0, x1, y1), variance = found.position_m, found.box, _USUAL_SD**2
+    # Another detector's numbers may be in single precision, which the filter's kernels are not.
+    x, y, z, sd_m, whole = map(float, (*found.position_m, found.depth_sd_m, found.whole))
+    (x0, y0, x1, y1), variance = found.box, _USUAL_SD**2
     is_shortened = min(y0, size_px[1] - y1) < _EDGE_PX
     is_cut = is_shortened or min(x0, size_px[0] - x1) < _EDGE_PX
     if 0 < z < inf:
-        depth, whole, unit = z, found.whole, "m"
-        if found.depth_sd_m < _LARGEST_SD * z:
-            variance = (found.depth_sd_m / z) ** 2 + _LEAST_VARIANCE
+        depth, unit = z, "m"
+        if sd_m < _LARGEST_SD * z:
+            variance = (sd_m / z) ** 2 + _LEAST_VARIANCE
         if hypot(x, y) < _LARGEST_SD * z:
             ray = x / z, y / z
     elif is_posed and 0 < found.relative_depth < inf:
@@ -90,16 +91,12 @@ def covariance_along_ray(found: Detection, depth_m: float, variance: float) -> d
     (x, y, z), (x_sd, y_sd, z_sd) = found.position_m, found.position_sd_m
     if not 0 <= z_sd < _LARGEST_SD * z:
         return {}
-    sd = sqrt(variance)
-    sds, correlations = [], []
+    sd, results = sqrt(variance), []
     for ray, stated in (x / z, x_sd / z), (y / z, y_sd / z):
         across = sqrt(max(stated * stated - ray * ray * (z_sd / z) ** 2, _LEAST_VARIANCE))
         total = hypot(ray * sd, across)
-        sds.append(total * depth_m)
-        correlations.append(ray * sd / total if isfinite(total) else 0.0)
-    xz, yz = correlations
-    rows = (1.0, xz * yz, xz, *_NONE), (xz * yz, 1.0, yz, *_NONE), (xz, yz, 1.0, *_NONE)
-    return {
-        "position_sd_m": (*sds, sd * depth_m),
-        "correlations": rows[0] + rows[1] + rows[2] + _NO_TURN,
-    }
+        results.append((total * depth_m, ray * sd / total if isfinite(total) else 0.0))
+    (x_sd, xz), (y_sd, yz) = results
+    xy = xz * yz
+    rows = 1.0, xy, xz, 0.0, 0.0, 0.0, xy, 1.0, yz, 0.0, 0.0, 0.0, xz, yz, 1.0, 0.0, 0.0, 0.0
+    return {"position_sd_m": (x_sd, y_sd, sd * depth_m), "correlations": rows + _NO_TURN}

@@ -7,21 +7,22 @@ and a motorway. Two more states are nuisances: the log depth at which the object
 their first size, and the error of the frame's stamp.
 """
 
-from math import exp, hypot
+from math import exp, hypot, inf
 from typing import NamedTuple
 
 import numpy as np
 
+from ..geometry.pose import Vector
 from ..support.arrays import Floats
-from ..support.compiled import kernel
+from ..support.compiled import inlined, kernel
 from .camera_motion import ODOMETRY_SHARE, POSE_DELAY_SD_S, Viewpoint
 from .clock import Step
-from .kalman import ImmFilter, add_outer, propagate
+from .kalman import ImmFilter, add_outer, measure, mix, moments, propagate
+from .measurements import BOX_JITTER, Measurement
 
 _X, _Y, _DEPTH, _VX, _VY, _VZ, _REFERENCE, _STAMP = range(8)
-_AXES = np.eye(8)
-_SCALE, _NOWHERE = _AXES[_DEPTH] + _AXES[_REFERENCE], np.zeros(8)
-"""Along the first, the depth changes although the object's pixels have not grown."""
+
+_NO_TRANSLATION = np.zeros(3)
 
 UNKNOWN_VARIANCE = 100.0
 _FIRST_RATE_VARIANCE = 1.0
@@ -33,6 +34,8 @@ _JUMP_GATE = 9.0
 plane's other pose takes over."""
 _OUTLIER_GATE = 4.0
 """Squared deviations. A rough measurement beyond it loses weight."""
+_HIDDEN_FROM = 2 * BOX_JITTER
+"""A box that is so much smaller than its pixels say is taken to be partly hidden."""
 ERROR_LASTS_S = 1.0
 """An error that changes slowly, such as a bias of the growth, is a random walk on this scale."""
 
@@ -44,7 +47,7 @@ class Dynamics(NamedTuple):
         accelerations: The change of the velocity within a second, in depths a second. 0 means
             that the object stands still.
         turning: Likewise for a turn of the camera that has gone unmeasured, in rad/s.
-        shares, lasts_s: As `ImmFilter` takes them.
+        shares: The probabilities with which an object draws a model, about every `lasts_s`.
         in_world: Whether the velocity is in the fixed frame, or else relative to the camera.
     """
 
@@ -61,153 +64,195 @@ IN_WORLD = Dynamics((0.0, 0.03, 0.5), 0.0, (0.4, 0.5, 0.1), 1.0, in_world=True)
 """Still, steady or manoeuvring. A larger share of the first would hide slow objects."""
 
 
-class MotionFilter:
-    """In each frame, call `predict` and then each of the measurements.
+class Noise(NamedTuple):
+    """The variances that go with one frame's measurement.
 
     Attributes:
-        viewpoint: The camera's, in the frame of the last prediction.
+        scale: Of a change of the log depth without any growth of the object's pixels.
+        slip: Of a change of the measured log growth without any approach.
+        ray: Of x/z and of y/z.
+        depth: Of the log depth.
+        hidden: A factor on the square of what the box lacks of its pixels' size, added to `depth`.
     """
 
-    def __init__(
-        self, dynamics: Dynamics, viewpoint: Viewpoint, ray: tuple[float, float], log_depth: float
-    ) -> None:
-        """Begin in a frame that shows the object there. Its measurements are still to be given."""
+    scale: float
+    slip: float
+    ray: tuple[float, float]
+    depth: float
+    hidden: float
+
+
+class MotionFilter:
+    """Call `update` for each frame.
+
+    Attributes:
+        viewpoint: The camera's, in the last frame.
+        log_depth: At the moment when the picture was taken, whatever its stamp says.
+        depth_variance: Of that.
+        rates: The velocity, in depths a second.
+        rate_covariance: (3, 3). A slow object cannot be told from a still one, so this is always
+            what holds if the object moves.
+    """
+
+    def __init__(self, dynamics: Dynamics, viewpoint: Viewpoint, seen: Measurement) -> None:
+        """Begin in a frame that shows the object there, which is still to be given to `update`."""
         self.viewpoint, self._dynamics = viewpoint, dynamics
         variances = [UNKNOWN_VARIANCE] * 3 + [_FIRST_RATE_VARIANCE] * 3 + [UNKNOWN_VARIANCE, 0.0]
-        self._filter = ImmFilter(variances, dynamics.shares, dynamics.lasts_s)
-        self._filter.means[:, [_X, _Y, _DEPTH, _REFERENCE]] = *ray, log_depth, log_depth
-        self._accelerations = np.array(dynamics.accelerations)
-        self._rows = np.array(
-            [_AXES[_X], _AXES[_Y], _AXES[_DEPTH], _AXES[_DEPTH] - _AXES[_REFERENCE]]
-        )[:, None].repeat(len(dynamics.shares), 1)
-        self._ray_variance = self._depth_variance = 0.0
-
-    @property
-    def log_depth(self) -> float:
-        """At the moment when the picture was taken, whatever its stamp says."""
-        models = zip(self._filter.weights.tolist(), self._filter.means.tolist(), strict=True)
-        return sum(weight * (x[_DEPTH] + x[_VZ] * x[_STAMP]) for weight, x in models)
+        self._filter = ImmFilter.start(variances, dynamics.shares)
+        self._filter.means[:] = *seen.ray, seen.log_depth, 0, 0, 0, seen.log_depth, 0
+        self._models = np.array([dynamics.accelerations, dynamics.shares])
+        self.log_depth, self.depth_variance = seen.log_depth, UNKNOWN_VARIANCE
+        self.rates: Vector = 0.0, 0.0, 0.0
+        self.rate_covariance = np.zeros((3, 3))
 
     @property
     def stillness(self) -> float:
         """The probability that the object stands still in the fixed frame."""
         return float(self._filter.weights[0]) if self._dynamics.in_world else 0.0
 
-    def moments(self) -> tuple[Floats, Floats, float]:
-        """The velocity (3,) in depths a second, its covariance, and the log depth's variance.
-
-        A slow object cannot be told from a still one, so the covariance is always that which holds
-        if the object moves.
-        """
-        mean, covariance = self._filter.moments(first=self._dynamics.in_world)
-        if stillness := self.stillness:  # The still model's velocity is 0.
-            covariance += stillness**2 * np.outer(mean, mean)
-            mean *= 1 - stillness
-        rates = slice(_VX, _VZ + 1)
-        return mean[rates], covariance[rates, rates], float(covariance[_DEPTH, _DEPTH])
-
-    def predict(self, viewpoint: Viewpoint, step: Step, scale_variance: float = 0.0) -> None:
-        """Go on to the frame of `viewpoint`, through the camera's motion and its error.
+    def update(
+        self, seen: Measurement, noise: Noise, now: Viewpoint, step: Step, size_variance: float
+    ) -> None:
+        """Go on to the frame of `now`, through the camera's motion and its error, and take it in.
 
         Args:
-            scale_variance: Relative, of the object's size. In the fixed frame it adds to the
+            size_variance: Relative, of the object's size. In the fixed frame it adds to the
                 odometry's error, as both make a still object seem to move with the camera.
         """
-        imm, before, self.viewpoint = self._filter, self.viewpoint, viewpoint
-        duration_s = viewpoint.time_s - before.time_s
-        rotation, translation_m = viewpoint.motion_from(before, self._dynamics.in_world)
-        ray_drift, depth_drift = viewpoint.rotation_variance - before.rotation_variance, 0.0
-        pose_jitter, per_m = viewpoint.turn_rate_rad_s, exp(-imm.means[0, _DEPTH])
-        if self._dynamics.in_world:
-            flow = viewpoint.speed_mps * per_m
-            depth_drift = (
-                (ODOMETRY_SHARE**2 + scale_variance) * flow * flow * duration_s * ERROR_LASTS_S
-            )
-            pose_jitter += flow
-        imm.mix(duration_s)
-        imm.is_weighing = not step.is_queued  # A queue that empties looks like a manoeuvre.
-        rate_variance = _predict(
-            *(imm.means, imm.covariances, self._rows, rotation, translation_m),
-            *(duration_s, self._accelerations, self._dynamics.turning),
-            *(ray_drift, depth_drift, step.stamp_sd_s**2),
+        dynamics, before, self.viewpoint = self._dynamics, self.viewpoint, now
+        duration_s, translation_m, depth_drift = now.time_s - before.time_s, _NO_TRANSLATION, 0.0
+        pose_jitter, stamp_sd_s = now.turn_rate_rad_s, step.stamp_sd_s
+        if dynamics.in_world:
+            flow = now.speed_mps * exp(-self._filter.means[0, _DEPTH])
+            depth_drift = (ODOMETRY_SHARE**2 + size_variance) * flow**2 * duration_s * ERROR_LASTS_S
+            translation_m, pose_jitter = now.translation_from(before), pose_jitter + flow
+        ray_drift = now.rotation_variance - before.rotation_variance
+        _predict(
+            *self._filter, self._models, before.rotation, now.rotation, translation_m, duration_s,
+            duration_s / dynamics.lasts_s, dynamics.turning, ray_drift, depth_drift, noise.scale,
+            noise.slip, stamp_sd_s * stamp_sd_s,
+        )  # fmt: skip
+        (x, y), pose_variance = seen.ray, (pose_jitter * hypot(POSE_DELAY_SD_S, stamp_sd_s)) ** 2
+        log_growth, variance, _ = seen.growth or (0.0, inf, 0.0)
+        self.log_depth, self.depth_variance, self.rates = _correct(
+            *self._filter,
+            (x, y, -log_growth, seen.log_depth),
+            (noise.ray[0] + pose_variance, noise.ray[1] + pose_variance, variance, noise.depth),
+            noise.hidden,
+            seen.posed_name is not None,
+            not step.is_queued,  # A queue that empties looks like a manoeuvre.
+            dynamics.in_world,
+            self.rate_covariance,
         )
-        # The stamp's error moves a measurement by the rate's error too, which a row cannot say.
-        self._depth_variance = rate_variance * step.stamp_sd_s**2
-        pose_sd = pose_jitter * hypot(POSE_DELAY_SD_S, step.stamp_sd_s)
-        self._ray_variance = self._depth_variance + pose_sd * pose_sd
-
-    def loosen(self, scale_variance: float, growth_variance: float = 0.0) -> None:
-        """Allow for a change of the depth's scale, and for a slip in the measured growth."""
-        self._filter.add_noise(_SCALE, scale_variance)
-        self._filter.add_noise(_AXES[_REFERENCE], growth_variance)
-
-    def measure_ray(self, ray: tuple[float, float], variances: tuple[float, float]) -> None:
-        """Take in x/z and y/z. A jump is followed at once, and not taken for speed."""
-        for axis in _X, _Y:
-            variance = variances[axis] + self._ray_variance
-            self._filter.measure(self._rows[axis], ray[axis], variance, _JUMP_GATE, _AXES[axis])
-
-    def measure_depth(self, log_depth: float, variance: float, is_exact: bool) -> None:
-        """An exact depth that is far off is a change of scale, and a rough one an outlier."""
-        gate, jump = (_JUMP_GATE, _SCALE) if is_exact else (_OUTLIER_GATE, _NOWHERE)
-        variance += self._depth_variance
-        self._filter.measure(self._rows[_DEPTH], log_depth, variance, gate, jump)
-
-    def measure_growth(self, log_growth: float, variance: float) -> None:
-        """Take in the growth of the object's pixels since its first frame."""
-        variance += self._depth_variance
-        self._filter.measure(self._rows[3], -log_growth, variance, _OUTLIER_GATE, _SLIP)
-
-
-_SLIP = -_AXES[_REFERENCE]
 
 
 @kernel
 def _predict(
     means: Floats,
     covariances: Floats,
-    rows: Floats,
-    rotation: Floats,
+    weights: Floats,
+    models: Floats,
+    rotation_before: Floats,
+    rotation_now: Floats,
     translation_m: Floats,
     duration_s: float,
-    accelerations: Floats,
+    draws: float,
     turning: float,
     ray_drift: float,
     depth_drift: float,
+    scale_variance: float,
+    slip_variance: float,
     stamp_variance: float,
-) -> float:
-    """Move each model's Gaussian, and set the `rows` (4, m, 8) that give its four measurements.
-
-    Returns the variance of the first moving model's closing rate.
-    """
-    rate_variance = -1.0
+) -> None:
+    """Move each model's Gaussian. `models` is (2, m): their accelerations and their shares."""
+    mix(means, covariances, weights, models[1], draws)
+    rotation, change = np.zeros((3, 3)), np.empty(8)
+    for i in range(27):
+        row, column, inner = i // 9, i // 3 % 3, i % 3
+        rotation[row, column] += rotation_now[inner, row] * rotation_before[inner, column]
     for model in range(len(means)):
-        state, covariance, acceleration = means[model], covariances[model], accelerations[model]
+        state, covariance, acceleration = means[model], covariances[model], models[0, model]
+        _add_scale_noise(covariance, scale_variance)
+        covariance[_REFERENCE, _REFERENCE] += slip_variance
         propagate(
             covariance, transition(state, rotation, translation_m, duration_s, acceleration > 0)
         )
         x, y = state[_X], state[_Y]
-        for axis in range(3):
-            _add_acceleration(
-                covariance,
-                state,
-                (1.0 * (axis == 0), 1.0 * (axis == 1), 1.0 * (axis == 2)),
-                acceleration,
-                duration_s,
-            )
-        # A turn of the camera also changes the depth of what is off its axis.
-        _add_acceleration(covariance, state, (1.0, 0.0, -x), turning, duration_s)
-        _add_acceleration(covariance, state, (0.0, 1.0, -y), turning, duration_s)
-        add_outer(covariance, _SCALE, ray_drift * (x * x + y * y))
+        for along, sd in (
+            ((1.0, 0.0, 0.0), acceleration),
+            ((0.0, 1.0, 0.0), acceleration),
+            ((0.0, 0.0, 1.0), acceleration),
+            # A turn of the camera also changes the depth of what is off its axis.
+            ((1.0, 0.0, -x), turning),
+            ((0.0, 1.0, -y), turning),
+        ):
+            _add_acceleration(covariance, state, along, sd, duration_s, change)
+        _add_scale_noise(covariance, ray_drift * (x * x + y * y))
         for index in _X, _Y, _DEPTH, _REFERENCE:
             covariance[index, index] += depth_drift + ray_drift * (index < _DEPTH)
         covariance[_STAMP, _STAMP] = stamp_variance
-        rows[_X, model, _STAMP] = state[_VX] - x * state[_VZ]
-        rows[_Y, model, _STAMP] = state[_VY] - y * state[_VZ]
-        rows[_DEPTH, model, _STAMP] = rows[3, model, _STAMP] = state[_VZ]
-        if rate_variance < 0 and acceleration > 0:
-            rate_variance = covariance[_VZ, _VZ]
-    return rate_variance
+
+
+@inlined
+def _add_scale_noise(covariance: Floats, variance: float) -> None:
+    for i in _DEPTH, _REFERENCE:
+        covariance[i, _DEPTH] += variance
+        covariance[i, _REFERENCE] += variance
+
+
+@kernel
+def _correct(
+    means: Floats,
+    covariances: Floats,
+    weights: Floats,
+    values: tuple[float, float, float, float],
+    variances: tuple[float, float, float, float],
+    hidden: float,
+    is_exact: bool,
+    is_weighing: bool,
+    has_still: bool,
+    rate_covariance: Floats,
+) -> tuple[float, float, Vector]:
+    """Take in x/z, y/z, minus the log growth, and the log depth. Returns `MotionFilter`'s results.
+
+    A far ray or exact depth is a jump, which is followed at once and not taken for speed. A far
+    growth is a slip, and a far rough depth an outlier.
+    """
+    rows, jumps, first = np.zeros((4, len(means), 8)), np.zeros((4, 8)), int(has_still)
+    for model, state in enumerate(means):
+        rows[0, model, _X], rows[0, model, _STAMP] = 1, state[_VX] - state[_X] * state[_VZ]
+        rows[1, model, _Y], rows[1, model, _STAMP] = 1, state[_VY] - state[_Y] * state[_VZ]
+        rows[2, model, _DEPTH], rows[2, model, _STAMP] = 1, state[_VZ]
+        rows[3, model, _DEPTH], rows[3, model, _STAMP] = 1, state[_VZ]
+        rows[2, model, _REFERENCE] = -1
+    jumps[0, _X], jumps[1, _Y], jumps[2, _REFERENCE] = 1, 1, -1
+    jumps[3, _DEPTH] = jumps[3, _REFERENCE] = is_exact
+    # The stamp's error moves a measurement by the rate's error too, which a row cannot say.
+    timing = covariances[first, _VZ, _VZ] * covariances[first, _STAMP, _STAMP]
+    for k in range(4):
+        variance, gate = variances[k] + timing, _JUMP_GATE if k < 2 else _OUTLIER_GATE
+        if k == 3:
+            variance += hidden * max(values[k] - _log_depth(means, weights) - _HIDDEN_FROM, 0) ** 2
+            gate = _JUMP_GATE if is_exact else gate
+        if variance < np.inf:
+            own = weights if is_weighing else weights.copy()
+            measure(means, covariances, own, rows[k], values[k], variance, gate, jumps[k])
+    mean, covariance = moments(means[first:], covariances[first:], weights[first:])
+    still = weights[0] * has_still  # That model's velocity is 0.
+    for i in range(3):
+        for j in range(3):
+            missed = still**2 * mean[_VX + i] * mean[_VX + j]
+            rate_covariance[i, j] = covariance[_VX + i, _VX + j] + missed
+    rates = (1 - still) * mean[_VX], (1 - still) * mean[_VY], (1 - still) * mean[_VZ]
+    return _log_depth(means, weights), covariance[_DEPTH, _DEPTH], rates
+
+
+@inlined
+def _log_depth(means: Floats, weights: Floats) -> float:
+    total = 0.0
+    for model in range(len(means)):
+        total += weights[model] * (means[model, _DEPTH] + means[model, _VZ] * means[model, _STAMP])
+    return total
 
 
 @kernel
@@ -250,16 +295,20 @@ def transition(
     return jacobian
 
 
-@kernel
+@inlined
 def _add_acceleration(
     covariance: Floats,
     state: Floats,
     along: tuple[float, float, float],
     sd: float,
     duration_s: float,
+    change: Floats,
 ) -> None:
-    """Add white noise of the acceleration along one direction of the camera's frame."""
-    change, noise = np.zeros(8), sd * sd * duration_s
+    """Add white noise of the acceleration along one direction of the camera's frame.
+
+    `change` (8,) is room to work in.
+    """
+    change[_VX:], noise = 0.0, sd * sd * duration_s
     change[_X] = (along[0] - state[_X] * along[2]) * duration_s / 2
     change[_Y] = (along[1] - state[_Y] * along[2]) * duration_s / 2
     change[_DEPTH] = along[2] * duration_s / 2

@@ -6,11 +6,14 @@ Those means come from an integral image, so they are free of aliasing at every s
 of pyramid level can bias the growth.
 """
 
+from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
+from ..geometry.boxes import Box
 from ..support.arrays import Floats, Image, Ints
 from ..support.pixels import to_grey
 from .patch_alignment import FINE_AT, cut_patches, match_patches
@@ -19,6 +22,7 @@ _MAX_PIXELS = 2_200_000
 """Larger frames are shrunk first. That bounds the time, and keeps the sums within 32 bits."""
 _THUMBNAIL_CELLS = 80
 """Along the longer side."""
+BLUR_CELLS = 1.0
 
 
 class Matches(NamedTuple):
@@ -35,6 +39,14 @@ class Matches(NamedTuple):
     growth_sds: Floats
 
 
+class Match(NamedTuple):
+    """One row of `Matches`."""
+
+    box: Box
+    correlation: float
+    growth_sd: float
+
+
 class IntegralImage:
     """One frame, from which patches are cut and in which earlier ones are found.
 
@@ -46,7 +58,7 @@ class IntegralImage:
         grey = to_grey(image)
         height, width = grey.shape
         self.size_px = width, height
-        self._shrink = min(1.0, np.sqrt(_MAX_PIXELS / grey.size))
+        self._shrink = min(1.0, (_MAX_PIXELS / grey.size) ** 0.5)
         if self._shrink < 1:
             grey = cv2.resize(grey, None, None, self._shrink, self._shrink, cv2.INTER_AREA)
         self._sums: Ints = cv2.integral(grey)
@@ -54,8 +66,13 @@ class IntegralImage:
         step = max(min(max(shape) // _THUMBNAIL_CELLS, min(shape) - 1), 1)
         corners = self._sums[::step, ::step].copy()
         rows = corners[1:] - corners[:-1]
-        self.thumbnail: Floats = (rows[:, 1:] - rows[:, :-1]).astype(np.float32) / step**2
+        self.thumbnail: Floats = np.divide(rows[:, 1:] - rows[:, :-1], step**2, dtype=np.float32)
         self.cell_px = step / self._shrink
+
+    @cached_property
+    def blurred(self) -> Floats:
+        """The thumbnail, blurred by `BLUR_CELLS`."""
+        return cv2.GaussianBlur(self.thumbnail, (5, 5), BLUR_CELLS)
 
     def cut(self, boxes: Floats) -> Floats:
         """(n, cells): the patch of each of the (n, 4) boxes."""
@@ -70,3 +87,11 @@ class IntegralImage:
         boxes = expected * self._shrink
         correlations, growth_sds = match_patches(self._sums, patches, boxes)
         return Matches(boxes / self._shrink, correlations, growth_sds)
+
+    def match_each(self, sought: Sequence[tuple[Floats, Sequence[float]]]) -> list[Match]:
+        """As `match`, for pairs of a patch and its expected box."""
+        if not sought:
+            return []
+        patches, boxes = zip(*sought, strict=True)
+        columns = (each.tolist() for each in self.match(np.array(patches), np.array(boxes, float)))
+        return [Match(Box(*box), *rest) for box, *rest in zip(*columns, strict=True)]

@@ -2,18 +2,21 @@
 
 Most motion in a picture is the camera's, and sudden. So a box is first moved to compensate
 for the camera's motion, then by its own velocity in the image, and then aligned with the pixels
-around that place.
+around that place. A frame has few tracks, so plain numbers are quicker here than arrays.
 """
 
 from collections.abc import Sequence
-from math import inf
+from math import atan2, exp, hypot, inf, isfinite, log
+from operator import sub
+from statistics import median
 
 import numpy as np
 
-from ..support.arrays import Floats
-from .camera_motion import CameraMotion, Viewpoint, moved_rays
-from .patches import IntegralImage
-from .track import Track
+from ..detection import Detection, Vector
+from ..geometry.boxes import Box
+from .camera_motion import CameraMotion, Viewpoint
+from .patches import IntegralImage, Match
+from .track import KEYFRAME_CORRELATION, Track
 
 _FOUND_CORRELATION = 0.5
 _SOUGHT_S = 0.35
@@ -22,8 +25,9 @@ _MAX_LOG_GROWTH = 0.7
 """In a prediction. It keeps a box that has been lost from growing without end."""
 _VELOCITY_MEMORY_S = 0.05
 """Short: between two frames a hand-held camera may change its course."""
-_OUT_OF_SIGHT = np.array([-1e5, -1e5, 1.0, 1.0])
-"""The middle and the size of a box that is behind the camera."""
+_OUT_OF_SIGHT = -1e5, -1e5, 1.0, 1.0, 0.0
+"""The place of a box that is behind the camera."""
+_NO_VELOCITY = 0.0, 0.0, 0.0
 _REST_PX, _REST_GREY_LEVELS = 0.08, 2.5
 """Just above what a sensor's noise does to a patch, and below the error of a pose."""
 _LONGEST_REST_S = 0.5
@@ -32,25 +36,28 @@ _LONGEST_REST_S = 0.5
 def predict_boxes(
     tracks: Sequence[Track], pixels: IntegralImage | None, motion: CameraMotion
 ) -> None:
-    """Set each track's `box` in the newest frame, and what is known of it."""
+    """Set each track's `expected_box` in the newest frame, and what is known of it."""
     if not tracks:
         return
-    now = motion.viewpoint
-    still = [index for index, track in enumerate(tracks) if now.pose and track.stands_still]
-    compensated, rolls_rad = _compensated(
-        [*tracks, *(tracks[index] for index in still)], now, len(tracks)
-    )
-    own_motion = _image_velocities(tracks) * [[track.unseen_s] for track in tracks]
-    places = compensated[: len(tracks)].copy()
-    places[:, :2] += own_motion[:, :2]
-    places[:, 2:] *= np.exp(np.clip(own_motion[:, 2:], -_MAX_LOG_GROWTH, _MAX_LOG_GROWTH))
-    places[still] = compensated[len(tracks) :]
-    boxes = np.hstack([places[:, :2] - places[:, 2:] / 2, places[:, :2] + places[:, 2:] / 2])
-    heights_px = compensated[: len(tracks), 3].copy()
-    heights_px[still] = places[still, 3]
-    for index, track in enumerate(tracks):
-        track.box, track.compensated = boxes[index], compensated[index]
-        track.roll_rad, track.height_px = float(rolls_rad[index]), float(heights_px[index])
+    now, usual = motion.viewpoint, _usual_velocity(tracks)
+    still = [track for track in tracks if track.stands_still] if now.pose else []
+    points = np.array([track.sides for track in (*tracks, *still)]) @ now.rotation
+    for index, track in enumerate(still, len(tracks)):
+        points[index] += now.translation_from(track.viewpoint) / track.depth_m
+    sides = now.camera.project(points).reshape(-1, 8).tolist()
+    translated = dict(zip(still, sides[len(tracks) :], strict=True))
+    for track, turned in zip(tracks, sides, strict=False):
+        x, y, width, height, track.roll_rad = _place(turned, track.viewpoint, now)
+        track.compensated, track.height_px = (x, y, height), height
+        if track in translated:
+            x, y, width, height, _ = _place(translated[track], track.viewpoint, now)
+            track.height_px, half = height, 0.5
+        else:
+            vx, vy, rate = track.image_velocity or (usual if track.is_rigid else _NO_VELOCITY)
+            x, y, growth = x + vx * track.unseen_s, y + vy * track.unseen_s, rate * track.unseen_s
+            half = exp(min(max(growth, -_MAX_LOG_GROWTH), _MAX_LOG_GROWTH)) / 2
+        dx, dy = half * width, half * height
+        track.expected_box = Box(x - dx, y - dy, x + dx, y + dy)
     if pixels is None:
         return
     sought = [
@@ -59,7 +66,7 @@ def predict_boxes(
         if track.patch is not None
         and (track.is_rigid or track.unseen_s < _SOUGHT_S or track.unseen_frames == 1)
     ]
-    _align(sought, pixels, np.array([track.box for track in sought]))
+    _align({track: track.expected_box for track in sought}, pixels)
     if not motion.is_cut:
         _retry_by_picture(sought, pixels, motion)
 
@@ -68,68 +75,72 @@ def _retry_by_picture(tracks: Sequence[Track], pixels: IntegralImage, motion: Ca
     """Odometry may jump, and a calibration may arrive late, but the picture does neither. So what
     they have sent to the wrong place is sought again where the whole picture has gone."""
     now = motion.viewpoint
-    missed = [
-        track
+    missed = {
+        track: track.seen.box.shifted(*motion.shift_px)
         for track in tracks
         if track.unseen_frames == 1
         and track.growth_sd == inf
         and (now.pose or now.camera != track.viewpoint.camera)
-    ]
-    boxes = [track.seen.box.shifted(*motion.shift_px) for track in missed]
-    _align(missed, pixels, np.array(boxes))
-    for track, box in zip(missed, boxes, strict=True):
+    }
+    if missed:
+        _align(missed, pixels)
+    for track, box in missed.items():
         if track.growth_sd < inf:
-            track.compensated = np.array([*box.centre, box.width, box.height])
+            track.compensated = *box.centre, box.height
             track.roll_rad, track.height_px = 0.0, box.height
 
 
-def _compensated(tracks: Sequence[Track], now: Viewpoint, still_from: int) -> tuple[Floats, Floats]:
-    """The middles and sizes (n, 4) of the boxes after the camera's motion, and their rolls (n,).
+def _place(
+    sides: list[float], then: Viewpoint, now: Viewpoint
+) -> tuple[float, float, float, float, float]:
+    """A box's middle, width, height and roll, from x and y of the middles of its moved sides."""
+    left_x, left_y, top_x, top_y, right_x, right_y, bottom_x, bottom_y = sides
+    x = (left_x + top_x + right_x + bottom_x) / 4 + now.shift_px[0] - then.shift_px[0]
+    y = (left_y + top_y + right_y + bottom_y) / 4 + now.shift_px[1] - then.shift_px[1]
+    a, b, c, d = right_x - left_x, right_y - left_y, bottom_x - top_x, bottom_y - top_y
+    width, height = hypot(a, b), hypot(c, d)
+    is_known = isfinite(x + y) and width > 0 and height > 0
+    return (x, y, width, height, atan2(b - c, a + d)) if is_known else _OUT_OF_SIGHT
 
-    Only the tracks from the index `still_from` on are moved by the camera's translation too.
+
+def _usual_velocity(tracks: Sequence[Track]) -> Vector:
+    """Single objects mostly stand still together, so a new one moves as the others do."""
+    if all(track.image_velocity for track in tracks):
+        return _NO_VELOCITY  # None needs it.
+    known = [track.image_velocity for track in tracks if track.is_rigid and track.image_velocity]
+    x, y, rate = map(median, zip(*known or [_NO_VELOCITY], strict=True))
+    return x, y, rate
+
+
+def _align(expected: dict[Track, Box], pixels: IntegralImage) -> None:
+    """Seek each track's keyframe around its box, and its last patch if that may place it better.
+
+    A keyframe that fits well places a box well enough, but not the start of a rigid object's fit.
     """
-    motions = [now.motion_from(track.viewpoint, True) for track in tracks]
-    shifts = np.zeros((len(tracks), 1, 3))
-    for index in range(still_from, len(tracks)):
-        shifts[index] = motions[index][1] / tracks[index].depth_m
-    rays = np.array([track.rays for track in tracks])
-    sides = now.camera.pixels(moved_rays(rays, np.array([each[0] for each in motions]), shifts))
-    middles = sides.sum(1) / 4 + now.shift_px - [track.viewpoint.shift_px for track in tracks]
-    spans = sides[:, 2:] - sides[:, :2]
-    places = np.hstack([middles, np.hypot(spans[..., 0], spans[..., 1])])
-    known = np.isfinite(places).all(1)
-    rolls_rad = np.arctan2(spans[:, 0, 1] - spans[:, 1, 0], spans[:, 0, 0] + spans[:, 1, 1])
-    return np.where(known[:, None], places, _OUT_OF_SIGHT), np.where(known, rolls_rad, 0.0)
-
-
-def _image_velocities(tracks: Sequence[Track]) -> Floats:
-    """(n, 3). Single objects mostly stand still together, so a new one moves as the others do."""
-    usual = none = np.zeros(3)
-    known = [
-        track.image_velocity
-        for track in tracks
-        if track.is_rigid and track.image_velocity is not None
-    ]
-    if known and any(track.image_velocity is None for track in tracks):
-        usual = np.median(known, axis=0)
-    return np.array(
-        [
-            (usual if t.is_rigid else none) if t.image_velocity is None else t.image_velocity
-            for t in tracks
-        ]
-    )
-
-
-def _align(tracks: Sequence[Track], pixels: IntegralImage, expected: Floats) -> None:
-    """Seek each track's patch around its (n, 4) expected box."""
-    if not tracks:
-        return
-    matches = pixels.match(np.array([track.patch for track in tracks]), expected)
-    correlations, sds = matches.correlations.tolist(), matches.growth_sds.tolist()
-    for track, box, correlation, sd in zip(tracks, matches.boxes, correlations, sds, strict=True):
+    keys, matches = {t: t.keyframe for t in expected if t.keyframe}, {}
+    sought = [(key.patch, _carried(key.box, t.seen.box, expected[t])) for t, key in keys.items()]
+    for (track, key), match in zip(keys.items(), pixels.match_each(sought), strict=True):
+        box, correlation, sd = match
+        key.match = match if correlation > _FOUND_CORRELATION else None
+        is_enough = correlation > KEYFRAME_CORRELATION and not track.is_rigid
+        if is_enough or key.time_s == track.viewpoint.time_s:
+            matches[track] = Match(_carried(track.seen.box, key.box, box), correlation, sd)
+    rest = {
+        t: (t.patch, box) for t, box in expected.items() if t not in matches and t.patch is not None
+    }
+    matches.update(zip(rest, pixels.match_each([*rest.values()]), strict=True))
+    for track, (box, correlation, sd) in matches.items():
         track.correlation = correlation
         if correlation > _FOUND_CORRELATION:
-            track.box, track.growth_sd = box, sd
+            track.expected_box, track.growth_sd = box, sd
+
+
+def _carried(box: Box, before: Box, after: Box) -> Box:
+    """A box after the shift and the stretch that take another from `before` to `after`."""
+    (x0, y0, x1, y1), (left, top, right, bottom), (x, y, far_x, far_y) = box, before, after
+    across, down = (far_x - x) / (right - left), (far_y - y) / (bottom - top)
+    x, y = x - left * across, y - top * down
+    return Box(x + x0 * across, y + y0 * down, x + x1 * across, y + y1 * down)
 
 
 def at_rest(tracks: Sequence[Track], pixels: IntegralImage) -> list[Track]:
@@ -141,7 +152,7 @@ def at_rest(tracks: Sequence[Track], pixels: IntegralImage) -> list[Track]:
         and track.unseen_frames == 1
         and track.rested_s < _LONGEST_REST_S
         and track.correlation > _FOUND_CORRELATION
-        and abs(track.box - track.seen.box).max() < _REST_PX
+        and max(map(abs, map(sub, track.expected_box, track.seen.box))) < _REST_PX
     ]
     if not still:
         return []
@@ -156,29 +167,26 @@ def at_rest(tracks: Sequence[Track], pixels: IntegralImage) -> list[Track]:
     return resting
 
 
-def update_image_velocities(tracks: Sequence[Track], boxes: Floats, period_s: float) -> None:
-    """Update each track's velocity from the gap between its compensated box and the (n, 4) box
-    where it is detected now. Stamps that are closer than half of `period_s` are not believed."""
-    moved = [index for index, track in enumerate(tracks) if track.unseen_s]
-    if not moved:
-        return
-    tracks = [tracks[index] for index in moved]
-    # Pixels tell the motion better than a detector's boxes do.
-    aligned = np.isfinite([track.growth_sd for track in tracks])
-    now = np.where(aligned[:, None], [track.box for track in tracks], boxes[moved])
-    compensated, changes = (
-        np.array([track.compensated for track in tracks]),
-        np.empty((len(tracks), 3)),
-    )
-    changes[:, :2] = (now[:, :2] + now[:, 2:]) / 2 - compensated[:, :2]
-    changes[:, 2] = np.log((now[:, 3] - now[:, 1]) / compensated[:, 3]) * aligned
-    velocities, durations_s = (
-        _image_velocities(tracks),
-        np.array([[track.unseen_s] for track in tracks]),
-    )
-    memories_s = [[0.0 if track.image_velocity is None else _VELOCITY_MEMORY_S] for track in tracks]
-    velocities += (changes - velocities * durations_s) / np.maximum(
-        durations_s + memories_s, period_s / 2
-    )
-    for track, velocity in zip(tracks, velocities, strict=True):
-        track.image_velocity = velocity
+def update_image_velocities(
+    tracks: Sequence[Track], found: Sequence[Detection], period_s: float
+) -> None:
+    """Update each track's velocity from the gap between its compensated box and where it is now.
+
+    Stamps that are closer than half of `period_s` are not believed.
+    """
+    usual = _usual_velocity([track for track in tracks if track.unseen_s])
+    for track, each in zip(tracks, found, strict=True):
+        if not (duration_s := track.unseen_s):
+            continue
+        # Pixels tell the motion better than a detector's boxes do.
+        is_aligned, (x, y, height) = track.growth_sd < inf, track.compensated
+        x0, y0, x1, y1 = track.expected_box if is_aligned else each.box
+        growth = log((y1 - y0) / height) if is_aligned and y1 > y0 else 0.0
+        vx, vy, rate = track.image_velocity or (usual if track.is_rigid else _NO_VELOCITY)
+        memory_s = _VELOCITY_MEMORY_S if track.image_velocity else 0.0
+        gain = 1 / max(duration_s + memory_s, period_s / 2)
+        track.image_velocity = (
+            vx + gain * ((x0 + x1) / 2 - x - vx * duration_s),
+            vy + gain * ((y0 + y1) / 2 - y - vy * duration_s),
+            rate + gain * (growth - rate * duration_s),
+        )

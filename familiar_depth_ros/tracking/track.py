@@ -5,11 +5,15 @@ from math import cos, inf, nan, sin
 
 import numpy as np
 
-from ..detection import Detection
+from ..detection import Detection, Vector
 from ..geometry.boxes import Box
 from ..support.arrays import Floats
 from .camera_motion import Viewpoint, side_rays
 from .estimates import Estimate
+from .patches import Match
+
+KEYFRAME_CORRELATION = 0.95
+"""With less, a keyframe no longer stands for its object."""
 
 
 @dataclass(eq=False)
@@ -17,16 +21,19 @@ class Keyframe:
     """An object's pixels in an earlier frame, against which its growth is measured.
 
     Attributes:
-        rays: (4, 2): through the middles of the patch's sides, from `viewpoint`.
+        sides: (4, 3): the `Viewpoint.directions` of the middles of the patch's sides.
+        time_s: Of its frame.
         log_growth: From the track's first frame to this one.
-        box: (4,): where the patch was when the track was last seen.
+        box: Where the patch was in the frame of the track's `seen`.
+        match: Where it is in the newest frame, if it was found.
     """
 
     patch: Floats
-    rays: Floats
-    viewpoint: Viewpoint
+    sides: Floats
+    time_s: float
     log_growth: float
-    box: Floats
+    box: Box
+    match: Match | None = None
 
 
 @dataclass(eq=False)
@@ -43,14 +50,14 @@ class Track:
         unseen_s: The time since that frame.
         unseen_frames: The same in frames.
         rested_s: For how long `seen` has been reused, because its pixels have not changed.
-        image_velocity: (3,): its box's own motion in a second: x and y in pixels, and log size.
+        image_velocity: Its box's own motion in a second: x and y in pixels, and log size.
             None until it has been seen twice.
-        correlation: Of `patch` with the newest frame; NaN if it was not sought.
-        growth_sd: The relative error of the size of `box`, if `patch` was found there.
+        correlation: Of `patch` or its keyframe with the newest frame; NaN if it was not sought.
+        growth_sd: The relative error of the size of `expected_box`, if they were found there.
         roll_rad, height_px: Its clockwise turn in the image, and its box's height, as far as the
             camera's motion has changed them.
-        box: (4,): where it is taken to be in the newest frame.
-        compensated: (4,): the middle and size that the camera's rotation alone would give it.
+        expected_box: Where it is taken to be in the newest frame.
+        compensated: The middle and the height that the camera's rotation alone would give it.
     """
 
     seen: Detection
@@ -62,31 +69,27 @@ class Track:
     unseen_s: float = 0.0
     unseen_frames: int = 0
     rested_s: float = 0.0
-    image_velocity: "Floats | None" = None
+    image_velocity: Vector | None = None
     correlation: float = nan
     growth_sd: float = inf
     roll_rad: float = 0.0
     height_px: float = nan
     keyframe: Keyframe | None = None
     estimate: Estimate = field(default_factory=Estimate)
-    box: Floats = field(init=False)
-    compensated: Floats = field(init=False)
+    expected_box: Box = field(init=False)
+    compensated: Vector = field(init=False)
 
     def __post_init__(self) -> None:
-        self.box = np.array(self.seen.box, float)
-        self._rays: Floats | None = None
+        self.expected_box = self.seen.box
+        self._sides: Floats | None = None
 
     @property
-    def rays(self) -> Floats:
-        """(4, 2): through the middles of the sides of `seen`'s box."""
-        if self._rays is None:
-            self._rays = side_rays(np.array([self.seen.box], float), self.viewpoint.camera)[0]
-        return self._rays
-
-    @property
-    def expected_box(self) -> Box:
-        """Its `box` as a `Box`."""
-        return Box(*self.box.tolist())
+    def sides(self) -> Floats:
+        """(4, 3): the `Viewpoint.directions` of the middles of the sides of `seen`'s box."""
+        if self._sides is None:
+            rays = side_rays(np.array([self.seen.box], float), self.viewpoint.camera)[0]
+            self._sides = self.viewpoint.directions(rays)
+        return self._sides
 
     @property
     def depth_m(self) -> float:
@@ -107,7 +110,7 @@ class Track:
         Its scale is from the camera's motion alone. With the patch's measured growth, a false fit
         could keep up with the clutter that it lies on.
         """
-        (x0, y0, x1, y1), (x, y) = self.box.tolist(), self.seen.box.centre
+        (x0, y0, x1, y1), (x, y) = self.expected_box, self.seen.box.centre
         scale = self.height_px / self.seen.box.height
         a, b = scale * cos(self.roll_rad), scale * sin(self.roll_rad)
         shift_x, shift_y = (x0 + x1) / 2 - a * x + b * y, (y0 + y1) / 2 - b * x - a * y
@@ -118,18 +121,22 @@ class Track:
         self.unseen_s += duration_s
         self.unseen_frames += 1
         self.correlation, self.growth_sd = nan, inf
+        if self.keyframe:
+            self.keyframe.match = None
 
     def confirm(
         self,
         seen: Detection,
         reported: Detection,
         viewpoint: Viewpoint,
-        rays: Floats,
+        sides: Floats,
         patch: "Floats | None",
     ) -> None:
         """Note that the newest frame has shown the object."""
         # At rest it keeps its patch, so that a creeping motion adds up until it is noticed.
         if not (self.rested_s and seen is self.seen):
             self.patch, self.rested_s = patch, 0.0
-        self.seen, self.reported, self.viewpoint, self._rays = seen, reported, viewpoint, rays
+            if self.keyframe and self.keyframe.match:
+                self.keyframe.box = self.keyframe.match.box
+        self.seen, self.reported, self.viewpoint, self._sides = seen, reported, viewpoint, sides
         self.unseen_s, self.unseen_frames = 0.0, 0

@@ -123,7 +123,7 @@ class Tracker:
             pixels,
             camera,
             camera_pose,
-            _boxes([t.seen for t in self.tracks if not t.unseen_frames]),
+            [track.seen.box for track in self.tracks if not track.unseen_frames],
         )
         kept, gone = list[Track](), list[Track]()
         for track in self.tracks:
@@ -133,8 +133,8 @@ class Tracker:
             is_kept = track.unseen_s < _PATIENCE_S or track.unseen_frames <= _PATIENCE_FRAMES
             (kept if is_kept else gone).append(track)
         self.tracks = kept
-        self._left += left_behind(gone)
-        del self._left[:-_MAX_TRACKS]
+        if gone:
+            self._left = (self._left + left_behind(gone))[-_MAX_TRACKS:]
 
     def predict(self, newcomers: Sequence[Track] = ()) -> None:
         """Move each track's box to where its pixels have gone, or are likely to.
@@ -147,7 +147,7 @@ class Tracker:
     def assign(self, found: Sequence[Detection], taken: Sequence[Track] = ()) -> list[Track]:
         """Each detection's track: an old one that is not `taken`, or a new one."""
         free = [track for track in self.tracks if track not in taken]
-        pairs = associate(free, found, _boxes(found), self._size_px)
+        pairs = associate(free, found, self._size_px)
         now = self.camera_motion.viewpoint
         return [pairs.get(index) or Track(each, now) for index, each in enumerate(found)]
 
@@ -161,18 +161,19 @@ class Tracker:
             return []
         now, pixels, boxes = self.camera_motion.viewpoint, self.pixels, _boxes(found)
         rays = side_rays(boxes, now.camera)
+        sides = now.directions(rays)
         patches = pixels.cut(boxes) if pixels else [None] * len(found)
-        growths = measure_growths(tracks, boxes, rays, patches, pixels, now) if pixels else patches
-        update_image_velocities(tracks, boxes, self.step.period_s)
+        growths = measure_growths(tracks, found, sides, patches, now) if pixels else patches
+        update_image_velocities(tracks, found, self.step.period_s)
         results = []
-        for track, each, sides, patch, growth in zip(
-            tracks, found, rays, patches, growths, strict=True
+        for track, each, own_rays, own_sides, patch, growth in zip(
+            tracks, found, rays.tolist(), sides, patches, growths, strict=True
         ):
             is_posed = track.is_rigid or isfinite(each.orientation[3])
-            measured = measure(each, sides.tolist(), self._size_px, is_posed, growth)
+            measured = measure(each, own_rays, self._size_px, is_posed, growth)
             fields = track.estimate.update(each, measured, now, self.step)
             results.append(changed(each, **fields, id=track.id))
-            track.confirm(each, results[-1], now, sides, patch)
+            track.confirm(each, results[-1], now, own_sides, patch)
         return results
 
     def _give_ids(

@@ -191,3 +191,14 @@ def test_a_far_car_that_emerges_from_behind_a_barrier_raises_no_alarm(seed):
         box = car._replace(y1=barrier)
         found = Detection("car", 0.9, box, (0, 0, 600 / box.height), (1, 1, 90 / box.height))
         assert not tracker.update([found], CAMERA, image, index / 10)[0].ttc_s < 3
+
+
+@pytest.mark.parametrize("images", [False, True])
+def test_numbers_in_single_precision_are_tracked_alike(images):
+    def single(found, image):
+        box, position_m, sds_m = map(np.float32, (found.box, found.position_m, found.position_sd_m))
+        return replace(found, box=Box(*box), position_m=(*position_m,), position_sd_m=(*sds_m,))
+
+    arguments = lambda t: (1, 0.3, 20 - 4 * t), np.arange(10) / 10, images
+    usual, found = drive(*arguments)[-1], drive(*arguments, change=single)[-1]
+    assert found.ttc_s == pytest.approx(usual.ttc_s, rel=0.01)

@@ -34,7 +34,9 @@ def test_a_stamp_is_doubted_by_at_least_its_delay_and_only_while_there_is_one():
 
 def test_a_repeated_picture_takes_no_time_but_a_scene_at_rest_does():
     clock, pictures = Clock(), [0, 9, 9.5, 20, 20, 30, *[30] * 8]
-    ticks = [clock.tick(i / 30, None, np.array([each]), 1.0) for i, each in enumerate(pictures)]
+    ticks = [
+        clock.tick(i / 30, None, np.array([each], float), 1.0) for i, each in enumerate(pictures)
+    ]
     frames = [30 * step.picture_step_s for step in ticks[1:]]
     assert frames == pytest.approx([1, 0, 2, 0, 2, 0, 0, 0, 0, 0, 6, 1, 1])
 

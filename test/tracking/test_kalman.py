@@ -5,7 +5,7 @@ import pytest
 from scipy.stats import t as student
 
 from familiar_depth_ros.geometry.rotations import from_rotation_vector
-from familiar_depth_ros.tracking.kalman import ImmFilter, propagate
+from familiar_depth_ros.tracking.kalman import ImmFilter, measure, mix, moments, propagate
 from familiar_depth_ros.tracking.motion_filter import transition
 
 STEP = np.array([[1, 0.1], [0, 1.0]])
@@ -15,16 +15,16 @@ POSITION = np.array([[1.0, 0.0]] * 2)
 
 def test_it_equals_the_textbooks_interacting_multiple_models():
     shares = np.array([0.8, 0.2])
-    imm, weights = ImmFilter([1.0, 1.0], shares, 2.0), shares
+    imm, weights = ImmFilter.start([1.0, 1.0], shares), shares
     means, covariances = np.zeros((2, 2)), [np.eye(2)] * 2
     switches = np.exp(-0.05) * np.eye(2) + (1 - np.exp(-0.05)) * shares
     for value in np.random.default_rng(0).normal(0, 0.3, 20):
-        imm.mix(0.1)
+        mix(*imm, shares, 0.05)
         for model in range(2):
             imm.means[model] = STEP @ imm.means[model]
             propagate(imm.covariances[model], STEP)
             imm.covariances[model] += NOISES[model]
-        imm.measure(POSITION, value, 0.04, 1e9, np.zeros(2))
+        measure(*imm, POSITION, value, 0.04, 1e9, np.zeros(2))
 
         results = []
         for arrivals, noise in zip((weights[:, None] * switches).T, NOISES, strict=True):
@@ -46,16 +46,16 @@ def test_it_equals_the_textbooks_interacting_multiple_models():
     assert imm.weights == pytest.approx(weights)
     assert imm.means == pytest.approx(means)
     assert imm.covariances == pytest.approx(covariances)
-    assert imm.moments()[0] == pytest.approx(weights @ means)
+    assert moments(*imm)[0] == pytest.approx(weights @ means)
 
 
 @pytest.mark.parametrize(("jump", "position"), [(1.0, 0.2), (0.0, 0.0)])
 def test_a_far_measurement_is_a_jump_or_an_outlier_but_no_speed(jump, position):
-    imm = ImmFilter([1e-6, 1e-4], (0.5, 0.5), 1.0)
+    imm = ImmFilter.start([1e-6, 1e-4], (0.5, 0.5))
     for covariance in imm.covariances:
         propagate(covariance, STEP)
-    imm.measure(POSITION, 0.2, 1e-6, 9.0, np.array([jump, 0.0]))
-    assert imm.moments()[0] == pytest.approx((position, 0), abs=0.002)
+    measure(*imm, POSITION, 0.2, 1e-6, 9.0, np.array([jump, 0.0]))
+    assert moments(*imm)[0] == pytest.approx((position, 0), abs=0.002)
 
 
 @pytest.mark.parametrize("moves", [True, False])

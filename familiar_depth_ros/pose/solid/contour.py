@@ -13,8 +13,9 @@ from ...shape.closeups import SIDE_PX
 from ...shape.rendering import project_vertices, rasterise
 from ...support.arrays import Floats, Ints
 from ...support.compiled import inlined, kernel
+from ...support.interpolation import bilinear
 from ...support.least_squares import cauchy
-from .equations import FOREGROUND, add_residuals, pixel, rotated, sample
+from .equations import FOREGROUND, add_residuals, pixel, rotated
 
 _SPACING_PX = 5
 """The contour has one point in each square of this side that it crosses."""
@@ -127,7 +128,7 @@ def _add_contour(
                 min(down if down > 0 else 0, last),
             )
             for plane in range(4):
-                line[at, plane] = sample(picture, across, down, plane)[0]
+                line[at, plane] = bilinear(picture, across, down, plane)[0]
         offset_px, strength = _best_edge(line, strengths)
         if min(line[0, FOREGROUND], line[-1, FOREGROUND]) < 0:  # That is the frame's own edge.
             strength = 0.0

@@ -1,4 +1,4 @@
-"""What both kinds of residual need: projection, sampling and the normal equations.
+"""What both kinds of residual need: projection and the normal equations.
 
 A pose here is (3, 4), of the solid's centre in a close-up's optical frame. A step is a shift and a
 small turn about the camera's axes through that centre. Pixels are counted by their centres.
@@ -31,17 +31,6 @@ def pixel(
     """Of a point that has been `rotated`."""
     zoom, middle = focal_px / (z + pose[2, 3]), (side_px - 1) / 2
     return (x + pose[0, 3]) * zoom + middle, (y + pose[1, 3]) * zoom + middle
-
-
-@inlined
-def sample(picture: Floats, u: float, v: float, plane: int) -> tuple[float, float, float]:
-    """The value at a place that is inside the picture, and its slopes across and down."""
-    left, top, one = np.uint32(u), np.uint32(v), np.uint32(1)
-    across, down = u - left, v - top
-    a, b = picture[top, left, plane], picture[top, left + one, plane]
-    c, d = picture[top + one, left, plane], picture[top + one, left + one, plane]
-    upper, lower = a + across * (b - a), c + across * (d - c)
-    return upper + down * (lower - upper), b - a + down * (d - c - b + a), lower - upper
 
 
 @kernel

@@ -10,8 +10,9 @@ import numpy as np
 
 from ...support.arrays import Floats, Ints
 from ...support.compiled import inlined, kernel
+from ...support.interpolation import bilinear
 from ...support.least_squares import NO_SUMS, add_pair, cauchy, gain_and_correlation, pair_moments
-from .equations import FOREGROUND, add_residuals, pixel, rotated, sample
+from .equations import FOREGROUND, add_residuals, pixel, rotated
 
 _NOISE = 2.0
 """The least error that is expected of a colour, in grey levels."""
@@ -87,7 +88,7 @@ def _add_patches(
                     k = np.uint32(plane * count + i)
                     terms[0, k], terms[1, k], terms[2, k] = x, y, z
                     terms[_KNOWN, k] = own[i, 3 + plane]
-                    terms[_SEEN, k], terms[3, k], terms[4, k] = sample(picture, u, v, plane)
+                    terms[_SEEN, k], terms[3, k], terms[4, k] = bilinear(picture, u, v, plane)
             robust[i] = priors[i]
         luma, first, second = terms[5], terms[5, count:], terms[5, 2 * count :]
         for _ in range(2):  # The second time without what the first finds to be hidden.
