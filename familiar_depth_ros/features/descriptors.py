@@ -12,6 +12,8 @@ from .scale_space import LAYERS
 
 DIMENSIONS = 128
 
+_Scratch = tuple[Floats, Ints]
+
 _GRID, _SPACING_SIGMAS = 16, 0.85
 """Samples along a side, and their spacing: together they span the four cells and their fringe."""
 # The cells' width, the bins and the second peak's share are Lowe's; the grid spans his window.
@@ -33,7 +35,9 @@ def _cell_weights() -> Floats:
 
 
 _CELL_WEIGHTS = _cell_weights()
-_ORIENTATION_WINDOW = np.exp(-(_grid_sigmas(_ORIENTATION_GRID) ** 2) / 4.5).astype(np.float32)
+_BELL = np.exp(-(_grid_sigmas(_ORIENTATION_GRID) ** 2) / 4.5).astype(np.float32)
+_ORIENTATION_WINDOW = np.outer(_BELL, np.pad(_BELL, (0, 2))).ravel()
+"""Laid out as the gradients are, with two unused places after each row."""
 
 
 @kernel
@@ -41,23 +45,22 @@ def describe(stack: Ints, points: Floats, base_sigma_px: float) -> tuple[Floats,
     """Rows of x, y, σ and angle, and their descriptors: one or two for each of the points."""
     frames = np.empty((2 * len(points), 4), np.float32)
     descriptors = np.empty((2 * len(points), DIMENSIONS), np.uint8)
+    small_grid, large_grid = _square(_ORIENTATION_GRID + 2), _square(_GRID + 2)
     samples = np.empty((_GRID + 2) ** 2, np.float32)
     magnitudes, turns = np.zeros_like(samples), np.zeros_like(samples)
-    small_grid, large_grid = _square(_ORIENTATION_GRID + 2), _square(_GRID + 2)
-    scratch = np.empty((5, len(samples)), np.float32)
-    count = 0
+    scratch = np.empty((2, _GRID * 32), np.float32), np.empty((3, len(samples)), np.uint32)
+    layers, width, count = stack.reshape(len(stack), -1), stack.shape[2], 0
     for index in range(len(points)):
         x, y, layer = points[index, 0], points[index, 1], points[index, 2]
-        image = stack[int(layer + 0.5)]
-        sigma = base_sigma_px * 2 ** (layer / LAYERS)
-        _sample_grid(image, x, y, sigma, 0.0, small_grid, scratch, samples)
+        pixels, sigma = layers[int(layer + 0.5)], base_sigma_px * 2 ** (layer / LAYERS)
+        _sample_grid(pixels, width, x, y, sigma, 0.0, small_grid, scratch, samples)
         _polar_gradients(samples, _ORIENTATION_GRID + 2, magnitudes, turns)
-        for angle in _dominant_angles(magnitudes, turns):
+        for angle in _dominant_angles(magnitudes, turns, scratch):
             if np.isnan(angle):
                 continue
-            _sample_grid(image, x, y, sigma, angle, large_grid, scratch, samples)
+            _sample_grid(pixels, width, x, y, sigma, angle, large_grid, scratch, samples)
             _polar_gradients(samples, _GRID + 2, magnitudes, turns)
-            _pool(magnitudes, turns, descriptors[count])
+            _pool(magnitudes, turns, scratch, descriptors[count])
             frames[count, 0], frames[count, 1] = x, y
             frames[count, 2], frames[count, 3] = sigma, angle
             count += 1
@@ -73,24 +76,26 @@ def _square(side: int) -> Floats:
     return grid
 
 
-@kernel
+@inlined
 def _sample_grid(
-    image: Ints,
+    pixels: Ints,
+    width: int,
     x: float,
     y: float,
     sigma: float,
     angle: float,
     grid: Floats,
-    scratch: Floats,
+    scratch: _Scratch,
     out: Floats,
 ) -> None:
-    """Bilinear samples on a turned `grid` around (x, y)."""
-    height, width = image.shape
+    """Bilinear samples on a turned `grid` around (x, y), of an image's `pixels` row by row."""
+    height = len(pixels) // width
     cos = np.float32(sigma * _SPACING_SIGMAS * np.cos(angle))
     sin = np.float32(sigma * _SPACING_SIGMAS * np.sin(angle))
     zero, last_x, last_y = np.float32(0), np.float32(width - 1.01), np.float32(height - 1.01)
     columns, rows, count = grid[0], grid[1], grid.shape[1]
-    across, down, corners = scratch[0], scratch[1], scratch[2].view(np.uint32)
+    shares, taps = scratch
+    across, down, corners, above, below = shares[0], shares[1], taps[0], taps[1], taps[2]
     # Three loops, because the compiler can vectorise the first and the last.
     for i in range(count):
         at_x = min(max(np.float32(x) + columns[i] * cos - rows[i] * sin, zero), last_x)
@@ -98,7 +103,6 @@ def _sample_grid(
         left, top = np.int32(at_x), np.int32(at_y)
         across[i], down[i] = at_x - np.float32(left), at_y - np.float32(top)
         corners[i] = np.int32(top * np.int32(width)) + left
-    pixels, above, below = image.ravel(), scratch[3].view(np.uint32), scratch[4].view(np.uint32)
     for i in range(count):
         at = np.int64(corners[i])
         above[i], below[i] = _pair(pixels, at), _pair(pixels, at + np.uint32(width))
@@ -144,16 +148,17 @@ def _turn(dx: "np.float32", dy: "np.float32") -> "np.float32":
     return np.float32(1) - turn if dy < 0 else turn
 
 
-@kernel
-def _dominant_angles(magnitudes: Floats, turns: Floats) -> tuple[float, float]:
+@inlined
+def _dominant_angles(magnitudes: Floats, turns: Floats, scratch: _Scratch) -> tuple[float, float]:
     """The orientation histogram's highest peak and, if nearly as high, its second; else NaN."""
-    bins = _ORIENTATION_BINS
-    votes, smooth = np.zeros(bins + 6, np.float32), np.empty(bins + 2, np.float32)
-    for row in range(_ORIENTATION_GRID):
-        for column in range(_ORIENTATION_GRID):
-            at = row * (_ORIENTATION_GRID + 2) + column
-            weight = magnitudes[at] * _ORIENTATION_WINDOW[row] * _ORIENTATION_WINDOW[column]
-            votes[np.uint32(turns[at] * bins + 0.5) % np.uint32(bins) + np.uint32(3)] += weight
+    bins, votes, smooth, places = _ORIENTATION_BINS, scratch[0][0], scratch[0][1], scratch[1][0]
+    for i in range(bins + 6):
+        votes[i] = 0
+    for i in range(len(_ORIENTATION_WINDOW)):
+        places[i] = np.int32(turns[i] * np.float32(bins) + np.float32(3.5))
+    for i in range(len(_ORIENTATION_WINDOW)):
+        votes[places[i]] += magnitudes[i] * _ORIENTATION_WINDOW[i]
+    votes[3] += votes[bins + 3]
     for i in range(3):
         votes[i], votes[bins + 3 + i] = votes[bins + i], votes[3 + i]
     for i in range(bins + 2):
@@ -171,26 +176,31 @@ def _dominant_angles(magnitudes: Floats, turns: Floats) -> tuple[float, float]:
     return best_angle, second_angle if second >= _RIVAL_PEAK * best else np.nan
 
 
-@kernel
-def _pool(magnitudes: Floats, turns: Floats, descriptor: Bytes) -> None:
+@inlined
+def _pool(magnitudes: Floats, turns: Floats, scratch: _Scratch, descriptor: Bytes) -> None:
     """Sum gradients into 4 × 4 cells of 8 directions, as RootSIFT of length 512."""
-    bands = np.zeros(_GRID * 32, np.float32)  # For each column, 4 bands of cells × 8 directions.
+    bands = scratch[0][0]  # For each column, 4 bands of cells × 8 directions.
+    onwards, firsts, seconds = scratch[0][1], scratch[1][0], scratch[1][1]
+    for i in range(_GRID * 32):
+        bands[i] = 0
+    for i in range(_GRID * (_GRID + 2)):
+        direction = turns[i] * np.float32(8)
+        whole = np.int32(direction)
+        onwards[i] = magnitudes[i] * (direction - np.float32(whole))
+        firsts[i], seconds[i] = whole & 7, (whole + 1) & 7
     for row in range(_GRID):
         # A row lies between two bands, or beyond the outermost one.
         upper = min(max((row - 2) // 4, 0), 2)
         upper_weight, lower_weight = _CELL_WEIGHTS[upper, row], _CELL_WEIGHTS[upper + 1, row]
         for column in range(_GRID):
             at, start = row * (_GRID + 2) + column, column * 32 + upper * 8
-            direction = turns[at] * np.float32(8)
-            whole = np.int32(direction)
-            onward = magnitudes[at] * (direction - np.float32(whole))
-            rest = magnitudes[at] - onward
-            first, second = start + (whole & 7), start + ((whole + 1) & 7)
+            onward, rest = onwards[at], magnitudes[at] - onwards[at]
+            first, second = start + firsts[at], start + seconds[at]
             bands[first] += upper_weight * rest
             bands[second] += upper_weight * onward
             bands[first + 8] += lower_weight * rest
             bands[second + 8] += lower_weight * onward
-    cells, total = np.empty(DIMENSIONS, np.float32), np.float32(1e-9)
+    cells, total = onwards, np.float32(1e-9)
     for cell in range(4):
         for i in range(32):
             value = np.float32(0)

@@ -33,8 +33,8 @@ def first_blur_px(base_sigma_px: float) -> float:
 def blur_stack(image: "Image | Ints", base_sigma_px: float, first_px: float) -> Ints:
     """One octave: (LAYERS + 3, height, width) ever more blurred images.
 
-    The first is the 8-bit `image` blurred by `first_px`. Every second pixel of layer `LAYERS` is the next
-    octave's image, which needs no first blur.
+    The first is the 8-bit `image` blurred by `first_px`. Every second pixel of layer `LAYERS` is
+    the next octave's image, which needs no first blur.
     """
     stack = np.empty((LAYERS + 3, *image.shape), np.uint16)
     stack[1 if first_px else 0] = image
