@@ -69,7 +69,9 @@ def learn_database(
     templates = np.repeat([*range(len(shown)), -1], counts).astype(np.int32)
     progress("classifier", 0.6)
     classifier = Mklr.fit(np.concatenate(descriptors), labels, len(objects) + 1)
-    return FeatureDatabase(sift, classifier, templates, np.concatenate(anchors).astype(np.float32))
+    order = classifier.tree.indices
+    ordered_anchors = np.concatenate(anchors, dtype=np.float32)[order]
+    return FeatureDatabase(sift, classifier.in_tree_order(), templates[order], ordered_anchors)
 
 
 def _into_frames(frames: Floats) -> Floats:

@@ -1,6 +1,6 @@
 """Multi-class kernel logistic regression on descriptors (Chen and Liu, equations 1 to 4)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -26,13 +26,12 @@ class Prediction(NamedTuple):
     Attributes:
         probabilities: (n, classes): equation 1.
         neighbours: (n, k): the training features in each one's kernel sums, nearest first.
-        strongest: (n,): the feature of equation 4 for the likeliest class, or -1 if it is of
-            another class.
+        squared_distances: (n, k): to those.
     """
 
     probabilities: Floats
     neighbours: Ints
-    strongest: Ints
+    squared_distances: Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,10 +78,27 @@ class Mklr:
         neighbours, squared = self.tree.nearest(descriptors, NEIGHBOURS, max_distances)
         widths, width_of_class = self._distinct_widths
         kernels = np.exp(squared.astype(np.float32) / -widths[:, None, None])
-        latent, strongest = _expand(
-            neighbours, kernels, width_of_class, self.coefficients, self.biases, self.labels
+        latent = _expand(neighbours, kernels, width_of_class, self.coefficients, self.biases)
+        return Prediction(softmax(latent, axis=0).T.copy(), neighbours, squared)
+
+    def strongest(self, prediction: Prediction) -> Ints:
+        """(n,): the feature of equation 4 for each likeliest class; -1 if it is of another."""
+        likeliest, neighbours = prediction.probabilities.argmax(1)[:, None], prediction.neighbours
+        kernels = np.exp(-prediction.squared_distances / self.squared_widths[likeliest])
+        ranks = (self.coefficients[neighbours, likeliest] * kernels).argmax(1)[:, None]
+        features = np.take_along_axis(neighbours, ranks, 1)
+        return np.where(self.labels[features] == likeliest, features, -1)[:, 0]
+
+    def in_tree_order(self) -> "Mklr":
+        """The same, with feature i being the one that was `tree.indices[i]`.
+
+        A query's neighbours then lie together in memory, and so does all that is known of them.
+        """
+        order = self.tree.indices
+        tree = replace(self.tree, indices=np.arange(len(order), dtype=order.dtype))
+        return replace(
+            self, tree=tree, labels=self.labels[order], coefficients=self.coefficients[order]
         )
-        return Prediction(softmax(latent), neighbours, strongest)
 
     def full_probabilities(self, descriptors: Bytes) -> Floats:
         """(n, classes) by kernel sums over all features, which `predict` approximates."""
@@ -113,33 +129,14 @@ def _squared_widths(tree: CoverTree, descriptors: Bytes, labels: Ints, class_cou
 
 @kernel
 def _expand(
-    neighbours: Ints,
-    kernels: Floats,
-    width_of_class: Ints,
-    coefficients: Floats,
-    biases: Floats,
-    labels: Ints,
-) -> tuple[Floats, Ints]:
-    """Equations 2 and 4, from the (widths, n, k) kernel values of each query's neighbours."""
-    latent = np.empty((len(neighbours), len(biases)), np.float32)
-    strongest = np.full(len(neighbours), -1, np.int32)
-    sums = np.empty((len(kernels), len(biases)), np.float32)
+    neighbours: Ints, kernels: Floats, width_of_class: Ints, coefficients: Floats, biases: Floats
+) -> Floats:
+    """(classes, n): equation 2, from the (widths, n, k) kernel values of each one's neighbours."""
+    latent = np.empty((len(biases), len(neighbours)), np.float32)
     for query in range(len(neighbours)):
-        # Summing every class at every width vectorises, and is quicker than picking.
-        sums[:] = 0
-        for rank, feature in enumerate(neighbours[query]):
-            for width in range(len(kernels)):
-                value = kernels[width, query, rank]
-                for label in range(len(biases)):
-                    sums[width, label] += value * coefficients[feature, label]
-        best = 0
         for label in range(len(biases)):
-            latent[query, label] = sums[width_of_class[label], label] + biases[label]
-            if latent[query, label] > latent[query, best]:
-                best = label
-        largest = -np.inf
-        for rank, feature in enumerate(neighbours[query]):
-            term = coefficients[feature, best] * kernels[width_of_class[best], query, rank]
-            if term > largest:
-                largest, strongest[query] = term, feature if labels[feature] == best else -1
-    return latent, strongest
+            total, values = biases[label], kernels[width_of_class[label], query]
+            for rank in range(len(values)):
+                total += values[rank] * coefficients[np.uint32(neighbours[query, rank]), label]
+            latent[label, query] = total
+    return latent

@@ -26,9 +26,10 @@ def propose_by_votes(search: Search) -> Proposals:
     catalogue, database = search.catalogue, search.catalogue.database
     features = search.features(_POINTS_PER_CELL)
     prediction = database.classifier.predict(features.descriptors, search.settings.search_distances)
-    voters = (prediction.strongest >= 0) & (database.templates[prediction.strongest] >= 0)
+    strongest = database.classifier.strongest(prediction)
+    voters = (strongest >= 0) & (database.templates[strongest] >= 0)
     runner_up, likeliest = np.sort(prediction.probabilities[voters])[:, -2:].T
-    matches = prediction.strongest[voters]
+    matches = strongest[voters]
     votes = cast_votes(
         features.frames[voters],
         catalogue.anchors[matches],

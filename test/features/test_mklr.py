@@ -75,11 +75,19 @@ def test_the_strongest_term_is_that_of_equation_4():
         prediction.probabilities, classifier.full_probabilities(queries), atol=1e-4
     )
     for query, likeliest, strongest in zip(
-        queries, prediction.probabilities.argmax(1), prediction.strongest, strict=True
+        queries, prediction.probabilities.argmax(1), classifier.strongest(prediction), strict=True
     ):
         kernels = gram(query[None], points, classifier.squared_widths[likeliest])[0]
         best = (classifier.coefficients[:, likeliest] * kernels).argmax()
         assert strongest == (best if labels[best] == likeliest else -1)
+
+
+def test_the_trees_order_changes_only_the_features_numbers():
+    (points, labels), queries = blobs(300), blobs(330)[0][300:]
+    classifier = Mklr.fit(points, labels, 3)
+    before, after = classifier.predict(queries), classifier.in_tree_order().predict(queries)
+    np.testing.assert_array_equal(after.probabilities, before.probabilities)
+    np.testing.assert_array_equal(classifier.tree.indices[after.neighbours], before.neighbours)
 
 
 def test_a_tighter_class_gets_a_narrower_kernel():
