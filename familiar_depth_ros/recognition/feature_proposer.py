@@ -4,8 +4,8 @@ import numpy as np
 
 from ..alignment.verification import Fits
 from ..geometry.suppression import ranks_within
-from ..geometry.warps import unit_sizes_px
 from ..support.arrays import Flags, Floats, Ints
+from ..support.compiled import kernel
 from .fusion import seek_modes
 from .search import Proposals, Search
 from .votes import Votes, cast_votes, weigh_matches
@@ -83,12 +83,8 @@ def propose_by_features(search: Search) -> Proposals:
     probabilities = prediction.probabilities[chosen // per_feature, catalogue.labels[templates]]
     floors = _SURE_LIKENESS * probabilities**_SURE_POWER * firsts[chosen]
     votes.weights[:] *= np.maximum(likenesses, floors)
-    modes = _fuse(votes[_best_votes(votes.weights, firsts[chosen], quota(*_FUSED_VOTES))])
-    clear = np.count_nonzero(modes.supports > CLEAR_SUPPORT)
-    turns = ranks_within(catalogue.labels[modes.templates[clear:]])
-    priorities = modes.supports[clear:] / (1 + turns) ** _CROWDING_POWER
-    long_shots = clear + np.sort(_largest(priorities, quota(*_LONG_SHOTS)))
-    return Proposals(modes[np.append(np.arange(clear), long_shots)])
+    fused = votes[_best_votes(votes.weights, firsts[chosen], quota(*_FUSED_VOTES))]
+    return Proposals(_fuse(fused, catalogue.labels, quota(*_LONG_SHOTS)))
 
 
 def _best_votes(weights: Floats, firsts: Flags, count: int) -> Ints:
@@ -96,40 +92,47 @@ def _best_votes(weights: Floats, firsts: Flags, count: int) -> Ints:
 
     Without those, the clearest of many copies would use up the quota.
     """
-    kept = firsts & (weights > _FIRST_CHOICE_WEIGHT)
-    kept[_largest(weights, count)] = True
-    return np.flatnonzero(kept)
+    return np.flatnonzero(_largest(weights, count) | firsts & (weights > _FIRST_CHOICE_WEIGHT))
 
 
-def _largest(values: Floats, count: int) -> Ints:
-    """Where the `count` largest positive values are, in no order."""
-    positive = np.flatnonzero(values > 0)
-    if len(positive) <= count:
-        return positive
-    return positive[np.argpartition(-values[positive], count)[:count]]
+def _largest(values: Floats, count: int) -> Flags:
+    """Which are the `count` largest of the positive values."""
+    return values > (np.partition(values, -count - 1)[-count - 1] if len(values) > count else 0)
 
 
-def _fuse(votes: Votes) -> Fits:
-    """Fuse each template's votes in position, size and roll, and fit a warp to each mode's."""
-    warps, sizes_px = votes.warps, unit_sizes_px(votes.warps)
-    roll = np.arctan2(warps[:, 1, 0] - warps[:, 0, 1], warps[:, 0, 0] + warps[:, 1, 1])
-    traits = np.column_stack([np.log(sizes_px), np.cos(roll), np.sin(roll)])
-    traits /= _REACH_LOG_SIZE, _REACH_RADIANS, _REACH_RADIANS
-    # Each vote's terms in the normal equations of an affine fit.
-    seen = np.column_stack([votes.points_px, np.ones(len(warps))])[:, :, None]
-    known = np.linalg.solve(warps, seen)
-    lever = np.diag([1, 1, 0]) * _FEATURE_LEVER_UNITS**2
-    terms = np.hstack([known * known.transpose(0, 2, 1) + lever, known * seen.transpose(0, 2, 1)])
-    terms[:, 3:] += (warps @ lever).transpose(0, 2, 1)
-    modes = seek_modes(
-        votes.templates,
-        warps[:, :2, 2],
-        _REACH_UNITS * sizes_px,
-        traits,
-        votes.weights,
-        terms.reshape(-1, 18),
-    )
+def _fuse(votes: Votes, labels: Ints, long_shots: int) -> Fits:
+    """Fuse each template's votes in position, size and roll, and fit a warp to the best modes."""
+    reaches_px, traits, equations = _describe(votes.warps, votes.points_px)
+    centres_px = votes.warps[:, :2, 2]
+    modes = seek_modes(votes.templates, centres_px, reaches_px, traits, votes.weights, equations)
     order = np.argsort(-modes.densities)
-    equations = modes.means[order].reshape(-1, 2, 3, 3)
-    fitted = np.linalg.solve(equations[:, 0], equations[:, 1]).transpose(0, 2, 1)
-    return Fits.proposed(votes.templates[modes.leaders[order]], fitted, modes.densities[order])
+    templates, supports = votes.templates[modes.leaders[order]], modes.densities[order]
+    kept = supports > CLEAR_SUPPORT
+    weak = np.s_[np.count_nonzero(kept) :]
+    turns = ranks_within(labels[templates[weak]])
+    kept[weak] = _largest(supports[weak] / (1 + turns) ** _CROWDING_POWER, long_shots)
+    sides = modes.means[order[kept]].reshape(-1, 2, 3, 3)
+    warps = np.linalg.solve(sides[:, 0], sides[:, 1]).transpose(0, 2, 1)
+    return Fits.proposed(templates[kept], warps, supports[kept])
+
+
+@kernel
+def _describe(warps: Floats, points_px: Floats) -> tuple[Floats, Floats, Floats]:
+    """Of n votes: the kernel's (n,) reaches, the (n, 3) size and roll in units of its radius, and
+    the (n, 18) terms on both sides of the normal equations of an affine fit."""
+    reaches_px, traits = np.empty(len(warps)), np.empty((len(warps), 3))
+    terms, lever = np.empty((len(warps), 2, 3, 3)), _FEATURE_LEVER_UNITS**2
+    for n in range(len(warps)):
+        xx, xy, yx, yy = warps[n, 0, 0], warps[n, 0, 1], warps[n, 1, 0], warps[n, 1, 1]
+        area, radius = xx * yy - xy * yx, np.hypot(xx + yy, yx - xy) * _REACH_RADIANS
+        reaches_px[n] = _REACH_UNITS * np.sqrt(area)
+        traits[n, 0] = np.log(area) / (2 * _REACH_LOG_SIZE)
+        traits[n, 1], traits[n, 2] = (xx + yy) / radius, (yx - xy) / radius
+        seen = np.float64(points_px[n, 0]), np.float64(points_px[n, 1]), 1.0
+        x, y = seen[0] - warps[n, 0, 2], seen[1] - warps[n, 1, 2]
+        known = (yy * x - xy * y) / area, (xx * y - yx * x) / area, 1.0
+        for i in range(3):
+            for j in range(3):
+                terms[n, 0, i, j] = known[i] * known[j] + lever * (i < 2) * (i == j)
+                terms[n, 1, i, j] = known[i] * seen[j] + lever * (i < 2) * warps[n, j, i]
+    return reaches_px, traits, terms.reshape(len(warps), 18)

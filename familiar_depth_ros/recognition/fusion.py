@@ -36,7 +36,7 @@ def seek_modes(
     """Mean shift with Epanechnikov's kernel, within each group of n votes.
 
     Args:
-        groups: (n,): votes of different groups are never fused.
+        groups: (n,), from 0: votes of different groups are never fused.
         centres_px: (n, 2): where each vote puts the object.
         reaches_px: (n,): the kernel's radius for centres, which grows with the object.
         traits: (n, d): the other components, each in units of the kernel's radius.
@@ -45,23 +45,24 @@ def seek_modes(
     """
     order = np.argsort(groups, kind="stable")
     votes = (
-        np.append(np.flatnonzero(np.diff(groups[order], prepend=-1)), len(order)),
+        np.bincount(groups + 1, minlength=1).cumsum(),
         np.ascontiguousarray(np.hstack([centres_px, traits])[order].T, np.float32),
         reaches_px[order].astype(np.float32),
         weights[order].astype(np.float32),
     )
     densest_first = np.lexsort((-_densities(*votes), groups[order]))
-    leaders, densities, means = _seek(*votes, densest_first, payloads[order].astype(float))
+    leaders, densities, means = _seek(*votes, densest_first, np.asarray(payloads[order], float))
     return Modes(order[leaders], densities, means)
 
 
 @kernel
 def _densities(starts: Ints, places: Floats, reaches_px: Floats, weights: Floats) -> Floats:
     """At each vote. In a large group a sample finds the dense places; the rest wait their turn."""
-    densities, mode = weights.copy(), np.empty(len(places), np.float32)
+    densities, scratch = weights.copy(), np.empty_like(weights)
+    mode = np.empty(len(places), np.float32)
     for group in range(len(starts) - 1):
         first, end = starts[group], starts[group + 1]
-        pulls = np.empty(end - first, np.float32)
+        pulls = scratch[: end - first]
         for vote in range(first, end, len(pulls) // _MAX_PROBES + 1):
             _move_to(mode, places, vote)
             densities[vote] = _pull(
@@ -76,10 +77,10 @@ def _seek(
 ) -> tuple[Ints, Floats, Floats]:
     leaders, densities = np.empty(len(weights), np.int64), np.empty(len(weights))
     means, count = np.zeros(payloads.shape), 0
-    mode = np.empty(len(places), np.float32)
+    mode, scratch = np.empty(len(places), np.float32), np.empty_like(weights)
     for group in range(len(starts) - 1):
         first, size = starts[group], starts[group + 1] - starts[group]
-        free, pulls = weights[first : first + size], np.empty(size, np.float32)
+        free, pulls = weights[first : first + size], scratch[:size]
         for turn in range(first, first + size):
             vote = order[turn] - first
             if free[vote] <= 0:

@@ -65,7 +65,7 @@ def middle_colours(grids: Grids) -> Floats:
 
 def cast_votes(frames: Floats, anchors: Floats, templates: Ints, weights: Floats) -> Votes:
     """One vote for each of the (n, 4) feature `frames`, from its match's `unit_anchors`."""
-    return Votes(templates, _warps(frames, anchors), frames[:, :2], weights)
+    return Votes(templates, _warps(frames, anchors), frames[:, :2].copy(), weights)
 
 
 @kernel
