@@ -13,14 +13,15 @@ from ..alignment.repeats import Repeat
 from ..detection import Detection, PoseHypothesis
 from ..geometry.pose import Pose
 from ..geometry.rotations import from_quaternion, turn_between
-from ..geometry.warps import warp_points
+from ..geometry.warps import warp_between, warp_points
 from ..objects import Face, Template
 from ..support.arrays import Floats
 from ..support.linear import invert
 from .hypotheses import LEAST_WEIGHT
-from .plane_pose import PlanePose, plane_poses
+from .plane_pose import PlanePose, plane_poses, ray_weights
 from .rectangles import stretch_sd
 from .registration import Corners, Texture, register
+from .solver import reprojection_rows
 
 _ROUGH_SD = (0.015, 0.05)
 """Of a verified fit's corners, in halves of the face's size: at best, and what a poor fit adds."""
@@ -33,6 +34,9 @@ _CALIBRATION_SD_RAD = 0.0015
 """About each axis: a good calibration leaves the principal point most of a pixel off."""
 _USUAL_COST = 3.0
 """The chi-square of a true plane's pose, with two degrees of freedom: three in four have less."""
+_MEAN_COST = 2.0
+_STRETCH_SD = 0.03
+"""Of a face's image, at most: a rolling shutter in a brisk turn, or a bent cover."""
 _UPRIGHT_LOG_ODDS, _HELD_LOG_ODDS = 1.0, 2.5
 """Times the cosine of a repeat's roll from upright, or from where its track had it."""
 _INCUMBENT_LOG_ODDS = 0.1
@@ -119,12 +123,29 @@ class FlatLocator:
         poses = plane_poses(self.face.corners_m, seen.rays, seen.covariance, self.face.covariance)
         if not all(each.pose[2, 3] > 0 and np.isfinite(each.covariance).all() for each in poses):
             return None
-        leans = weigh_leans(poses, prior)
+        leans, turn_covariance = weigh_leans(poses, prior), self._turn_covariance
+        if poses[0].cost > _MEAN_COST:
+            turn_covariance = turn_covariance + self._tilt_by_stretch(poses[0], seen)
         for each in leans:
             position_m = each.pose.position_m
             each.covariance[:3, :3] += seen.scale_sd**2 * np.outer(position_m, position_m)
-            each.covariance[3:, 3:] += self._turn_covariance
+            each.covariance[3:, 3:] += turn_covariance
         return FaceFit(leans, others, camera.pixels(seen.rays), poses[0].cost)
+
+    def _tilt_by_stretch(self, best: PlanePose, seen: Corners) -> Floats:
+        """(3, 3): the rotation's covariance if a stretch or shear of the image causes its misfit.
+
+        A tilt absorbs most of a stretch, so the little that is left stands for much.
+        """
+        points_m, centred = self.face.corners_m, seen.rays - seen.rays.mean(0)
+        warp = warp_between(points_m, seen.rays)
+        weights = ray_weights(warp, points_m, seen.covariance, self.face.covariance)
+        slopes = reprojection_rows(best.pose, points_m @ np.eye(2, 3), seen.rays)[:, :6]
+        stretches = np.array([centred * (1, -1), centred[:, ::-1]]).reshape(2, 8).T
+        steps = best.covariance @ slopes.T @ weights @ stretches
+        cost_per_variance = np.vdot(weights @ stretches, stretches - slopes @ steps)
+        variance = 1 / (cost_per_variance / (best.cost - _MEAN_COST) + _STRETCH_SD**-2)
+        return variance * steps[3:] @ steps[3:].T
 
     def _choose_repeat(
         self, warp: Floats, repeats: Sequence[tuple[Repeat, float]], prior: Detection | None

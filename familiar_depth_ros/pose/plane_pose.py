@@ -41,7 +41,7 @@ def plane_poses(
         point_covariance: (8, 8), of `points_m` likewise.
     """
     warp = warp_between(points_m, rays)
-    weights = _weights(warp, points_m, ray_covariance, point_covariance)
+    weights = ray_weights(warp, points_m, ray_covariance, point_covariance)
     starts = _closed_form(warp, facing(warp[:2, 2]))
     evidence, solved = [points_seen(points_m @ np.eye(2, 3), rays, weights)], []
     for start in starts:
@@ -82,7 +82,7 @@ def _closed_form(warp: Floats, towards: Floats) -> Floats:
 
 
 @kernel
-def _weights(
+def ray_weights(
     warp: Floats, points_m: Floats, ray_covariance: Floats, point_covariance: Floats
 ) -> Floats:
     """C⁻¹: the points' own errors count as much as the warp shows them."""

@@ -30,10 +30,10 @@ _EDGE_PX, _EDGE_SIGMAS = 2, 1.0
 """Nearer to the face's edge, and so many blurs more, a pixel shows what is behind it."""
 _MAX_ROUNDS, _SETTLED_PX = 4, 0.3
 """A round removes nine tenths of the error, so that after a step this small none is worth it."""
-_RELIEF_GAIN = 35.0
+_RELIEF_GAIN = 70.0
 """The error of scale over the share of the size that no homography explains. A homography absorbs
 nearly all of a curved face's relief, so the little that is left stands for much.
-On rendered cans the factor is 20 to 150; more would make the deviations of real books useless."""
+On rendered cans the factor is 20 to 200, so that three deviations reach the worst."""
 _SLIGHT_BLUR_PX2, _MAX_BLUR_PX2 = 0.15, 9.0
 _FROM_CENTRES = np.array([[1, 0, 0.5], [0, 1, 0.5], [0, 0, 1]])
 _FROM_DOUBLED = np.array([[0.5, 0, 0.5], [0, 0.5, 0.5], [0, 0, 1]])

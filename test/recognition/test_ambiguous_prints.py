@@ -146,7 +146,7 @@ def test_a_rolling_shutter_widens_the_deviation(tmp_path):
     random = np.random.default_rng(7)
     picture, shear = prints.shapes(random), 525 * 0.03 / 480
     detector = taught(tmp_path, picture)
-    for yaw_deg in 0, 5, 10:
+    for yaw_deg in 0, 5, 10, 20, 30, 45:
         true = pose((0, 0, 0.8), yaw_deg)
         warp = np.array([[1, shear, -240 * shear], [0, 1, 0]])
         image = cv2.warpAffine(photo(picture, true, random), warp, (640, 480))
@@ -185,7 +185,7 @@ def on_a_can(label, axis_m, yaw_rad=0.0, radius_m=0.033):
     return cv2.remap(label, places, None, cv2.INTER_LINEAR, borderValue=(110, 110, 110))
 
 
-@pytest.mark.parametrize(("taught_at_m", "yaw_rad"), [(0.3, 0), (0.2, 0.2), (0.6, 0.4)])
+@pytest.mark.parametrize(("taught_at_m", "yaw_rad"), [(0.3, 0), (0.2, 0), (0.2, 0.2), (0.6, 0.4)])
 def test_a_can_that_was_taught_as_a_flat_crop_has_an_honest_depth(tmp_path, taught_at_m, yaw_rad):
     label = cv2.GaussianBlur(prints.shapes(np.random.default_rng(8)), (0, 0), 1.2)
     image = on_a_can(label, taught_at_m)
