@@ -62,5 +62,5 @@ class Frame:
         """
         assert self.camera
         sources = view.sources(self.camera.pixels) * np.float32(0.5**level)
-        sources = np.nan_to_num(sources, nan=_NO_PIXEL)
+        cv2.patchNaNs(sources, _NO_PIXEL)
         return cv2.remap(self.level(level), sources, None, cv2.INTER_CUBIC)

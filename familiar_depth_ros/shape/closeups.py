@@ -59,8 +59,9 @@ def of_view(view: Template, aim: VirtualCamera) -> tuple[Image, Flags]:
 
 
 def opponent(image: Image, blur_px: float, in_colour: bool = True) -> Floats:
-    """A BGR or BGRA image in blurred opponent colours."""
-    mix = np.zeros((3, image.shape[2]), np.float32)
-    mix[:, :3] = TO_OPPONENT * [[1], [in_colour], [in_colour]]
+    """A BGR or BGRA image in blurred opponent colours. In place of alpha it has zeros."""
+    mix = np.zeros((image.shape[2],) * 2, np.float32)  # OpenCV is quickest with a square one.
+    planes = 3 if in_colour else 1
+    mix[:planes, :3] = TO_OPPONENT[:planes]
     colours = cv2.transform(image.astype(np.float32), mix)
     return cv2.GaussianBlur(colours, (2 * round(2 * blur_px) + 1,) * 2, blur_px)

@@ -1,5 +1,6 @@
 """Colour histograms, which tell a solid from its surroundings."""
 
+import cv2
 import numpy as np
 
 from ..support.arrays import Floats, Ints
@@ -10,12 +11,13 @@ BIN_COUNT = int(np.prod(_BINS))
 
 
 def colour_bins(colours: Floats) -> Ints:
-    """A number for each of (..., 3) opponent colours, the same under a little more light."""
-    luma = colours[..., 0] + np.float32(30)
-    bright = (np.log(luma / 30) * np.float32(_BINS[0] / np.log(286 / 30))).astype(np.int32)
-    hues = np.clip((colours[..., 1:] / luma[..., None] + 0.53) * _BINS[1], 0, _BINS[1] - 1)
-    hues = hues.astype(np.int32)
-    return (bright * _BINS[1] + hues[..., 0]) * _BINS[2] + hues[..., 1]
+    """A number for each pixel of an image in opponent colours, the same in a little more light."""
+    luma, *chromas = cv2.split(colours)[:3]
+    luma += np.float32(30)
+    bins = (np.log(luma / 30) * np.float32(_BINS[0] / np.log(286 / 30))).astype(np.int32)
+    for chroma, count in zip(chromas, _BINS[1:], strict=True):
+        bins = bins * count + ((chroma / luma + 0.53) * count).clip(0, count - 1).astype(np.int32)
+    return bins
 
 
 def histogram(bins: Ints) -> Floats:

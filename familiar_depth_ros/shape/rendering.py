@@ -46,7 +46,7 @@ class Rendering(NamedTuple):
 def render(surface: Surface, pose: Floats, matrix: Floats, size_px: tuple[int, int]) -> Rendering:
     """The surface in a picture of that width and height."""
     projected = project_vertices(surface.vertices_m, matrix @ pose[:3])
-    nearness, triangles = rasterise(projected, surface.triangles, *size_px, False)
+    nearness, triangles = rasterise(projected, surface.triangles, *size_px)
     with np.errstate(divide="ignore"):
         return Rendering(1 / nearness, triangles, pose, matrix)
 
@@ -89,13 +89,10 @@ def project_vertices(vertices_m: Floats, projection: Floats) -> Floats:
 
 
 @kernel
-def rasterise(
-    projected: Floats, triangles: Ints, width: int, height: int, one_side: bool
-) -> tuple[Floats, Ints]:
+def rasterise(projected: Floats, triangles: Ints, width: int, height: int) -> tuple[Floats, Ints]:
     """Each pixel's inverse depth and triangle; 0 and -1 where there is none.
 
-    A triangle that reaches behind the camera is left out. With `one_side`, so are those of one
-    winding, without which a closed surface has the same silhouette.
+    A triangle that reaches behind the camera is left out.
     """
     nearness = np.zeros((height, width), np.float32)
     numbers = np.full((height, width), -1, np.int32)
@@ -105,7 +102,7 @@ def rasterise(
         bx, by, bn = projected[b, 0], projected[b, 1], projected[b, 2]
         cx, cy, cn = projected[c, 0], projected[c, 1], projected[c, 2]
         area = (bx - ax) * (cy - ay) - (by - ay) * (cx - ax)
-        if (one_side and area < 0) or not (min(an, bn, cn) > 0 and 1e-12 < abs(area) < 1e12):
+        if not (min(an, bn, cn) > 0 and 1e-12 < abs(area) < 1e12):
             continue
         left, right = max(min(ax, bx, cx), 0.0), min(max(ax, bx, cx), width)
         top, bottom = max(min(ay, by, cy), 0.0), min(max(ay, by, cy), height)

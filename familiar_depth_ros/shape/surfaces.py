@@ -47,16 +47,23 @@ def simplified_mesh(vertices_m: Floats, triangles: Ints) -> Surface:
 
 
 def edges_of(triangles: Ints) -> Ints:
-    """(k, 4): each edge's two vertices, and the third vertex of the triangle on either side.
+    """(k, 4): each edge's two vertices, and the triangles that meet there.
 
-    An edge on the border of an open surface has the same third vertex twice.
+    Of m triangles, number t is given as t if it runs along the edge and as m + t if it runs against
+    it, and 2 m stands for none. An edge with more than two triangles is listed more than once.
     """
-    rows = np.vstack([np.roll(triangles, shift, axis=1) for shift in range(3)]).astype(np.int64)
-    keys = rows[:, :2].min(1) << 32 | rows[:, :2].max(1)
+    ends, count = (
+        np.vstack([triangles[:, pair] for pair in ([0, 1], [1, 2], [2, 0])]),
+        len(triangles),
+    )
+    numbers = np.arange(3 * count) % count + count * (ends[:, 0] > ends[:, 1])
+    ends = np.sort(ends, axis=1).astype(np.int64)
+    keys = ends[:, 0] << 32 | ends[:, 1]
     order = np.argsort(keys)
-    firsts = np.flatnonzero(np.diff(keys[order], prepend=-1))
-    lasts = np.append(firsts[1:], len(keys)) - 1
-    return np.column_stack([rows[order[firsts]], rows[order[lasts], 2]]).astype(np.int32)
+    keys, numbers = keys[order], numbers[order]
+    partners = np.where(np.diff(keys, append=-1), 2 * count, np.roll(numbers, -1))
+    is_first = (np.arange(len(keys)) - np.searchsorted(keys, keys)) % 2 == 0
+    return np.column_stack([ends[order], numbers, partners])[is_first].astype(np.uint32)
 
 
 def normals_of(surface: Surface) -> Floats:

@@ -65,7 +65,7 @@ def propagate(covariance: Floats, jacobian: Floats) -> None:
 
 
 @kernel
-def moments(means: Floats, covariances: Floats, weights: Floats) -> tuple[Floats, Floats]:
+def mixture(means: Floats, covariances: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """The mean (n,) and the covariance (n, n) over the models, which may be only some."""
     count, size = means.shape
     mean, covariance = np.zeros(size), np.zeros((size, size))
@@ -88,9 +88,9 @@ def mix(means: Floats, covariances: Floats, weights: Floats, shares: Floats, dra
     """Allow for a change of model. Call it before each prediction.
 
     An object draws its model anew with the probabilities `shares`, and is expected to have done so
-    `draws` times. Each model keeps what stays with it, and takes in the mixture for the rest.
+    `draws` times. Each model keeps what stays with it, and takes in the `mixture` for the rest.
     """
-    (mean, covariance), switching = moments(means, covariances, weights), -np.expm1(-draws)
+    (mean, covariance), switching = mixture(means, covariances, weights), -np.expm1(-draws)
     count, size = means.shape
     for model in range(count):
         arriving = switching * shares[model]

@@ -17,7 +17,7 @@ from ..support.arrays import Floats
 from ..support.compiled import inlined, kernel
 from .camera_motion import ODOMETRY_SHARE, POSE_DELAY_SD_S, Viewpoint
 from .clock import Step
-from .kalman import ImmFilter, add_outer, measure, mix, moments, propagate
+from .kalman import ImmFilter, add_outer, measure, mix, mixture, propagate
 from .measurements import BOX_JITTER, Measurement
 
 _X, _Y, _DEPTH, _VX, _VY, _VZ, _REFERENCE, _STAMP = range(8)
@@ -237,7 +237,7 @@ def _correct(
         if variance < np.inf:
             own = weights if is_weighing else weights.copy()
             measure(means, covariances, own, rows[k], values[k], variance, gate, jumps[k])
-    mean, covariance = moments(means[first:], covariances[first:], weights[first:])
+    mean, covariance = mixture(means[first:], covariances[first:], weights[first:])
     still = weights[0] * has_still  # That model's velocity is 0.
     for i in range(3):
         for j in range(3):

@@ -40,7 +40,7 @@ def test_what_is_behind_the_camera_is_not_drawn():
 def test_a_given_shape_is_closed(surface):
     edges = edges_of(surface.triangles)
     assert len(surface.vertices_m) - len(edges) + len(surface.triangles) == 2  # Euler's formula.
-    assert (edges[:, 2] != edges[:, 3]).all()
+    assert (edges[:, 3] < 2 * len(surface.triangles)).all()
 
 
 def test_a_fine_mesh_is_thinned_and_its_seams_are_closed():
@@ -49,5 +49,5 @@ def test_a_fine_mesh_is_thinned_and_its_seams_are_closed():
     thinned = simplified_mesh(loose, np.arange(len(loose)).reshape(-1, 3))
     edges = edges_of(thinned.triangles)
     assert len(thinned.triangles) < len(ball.faces) / 2
-    assert (edges[:, 2] != edges[:, 3]).mean() > 0.99
+    assert (edges[:, 3] < 2 * len(thinned.triangles)).mean() > 0.99
     np.testing.assert_allclose(np.linalg.norm(thinned.vertices_m, axis=1), 0.05, rtol=0.002)

@@ -5,7 +5,7 @@ import pytest
 from scipy.stats import t as student
 
 from familiar_depth_ros.geometry.rotations import from_rotation_vector
-from familiar_depth_ros.tracking.kalman import ImmFilter, measure, mix, moments, propagate
+from familiar_depth_ros.tracking.kalman import ImmFilter, measure, mix, mixture, propagate
 from familiar_depth_ros.tracking.motion_filter import transition
 
 STEP = np.array([[1, 0.1], [0, 1.0]])
@@ -46,7 +46,7 @@ def test_it_equals_the_textbooks_interacting_multiple_models():
     assert imm.weights == pytest.approx(weights)
     assert imm.means == pytest.approx(means)
     assert imm.covariances == pytest.approx(covariances)
-    assert moments(*imm)[0] == pytest.approx(weights @ means)
+    assert mixture(*imm)[0] == pytest.approx(weights @ means)
 
 
 @pytest.mark.parametrize(("jump", "position"), [(1.0, 0.2), (0.0, 0.0)])
@@ -55,7 +55,7 @@ def test_a_far_measurement_is_a_jump_or_an_outlier_but_no_speed(jump, position):
     for covariance in imm.covariances:
         propagate(covariance, STEP)
     measure(*imm, POSITION, 0.2, 1e-6, 9.0, np.array([jump, 0.0]))
-    assert moments(*imm)[0] == pytest.approx((position, 0), abs=0.002)
+    assert mixture(*imm)[0] == pytest.approx((position, 0), abs=0.002)
 
 
 @pytest.mark.parametrize("moves", [True, False])

@@ -12,8 +12,9 @@ from ...objects import Surface, Template
 from ...shape.closeups import SIDE_PX, aimed_at, of_view, opponent, zoomed
 from ...shape.colours import colour_bins, histogram
 from ...shape.rendering import GRAZING_COSINE, Rendering, render
-from ...shape.surfaces import edges_of, normals_of
+from ...shape.surfaces import normals_of
 from ...support.arrays import Floats, Image, Ints
+from .contour import Contour
 
 
 class Level(NamedTuple):
@@ -88,7 +89,7 @@ class Appearance:
     def __init__(self, surface: Surface, views: Sequence[Template], in_colour: bool) -> None:
         self.centre_m, self.radius_m, self.in_colour = surface.centre_m, surface.radius_m, in_colour
         self.surface = replace(surface, vertices_m=surface.vertices_m - self.centre_m)
-        self.edges, self._normals = edges_of(surface.triangles), normals_of(surface)
+        self.contour, self._normals = Contour(self.surface), normals_of(surface)
         directions, bins = [], []
         patches: dict[Level, list[tuple[int, _Patch]]] = {}
         for number, view in enumerate(views):

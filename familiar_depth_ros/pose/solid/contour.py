@@ -10,12 +10,12 @@ import numpy as np
 
 from ...objects import Surface
 from ...shape.closeups import SIDE_PX
-from ...shape.rendering import project_vertices, rasterise
+from ...shape.surfaces import edges_of, normals_of
 from ...support.arrays import Floats, Ints
 from ...support.compiled import inlined, kernel
 from ...support.interpolation import bilinear
 from ...support.least_squares import cauchy
-from .equations import FOREGROUND, add_residuals, pixel, rotated
+from .equations import FOREGROUND, add_residuals, eye, pixel, rotated
 
 _SPACING_PX = 5
 """The contour has one point in each square of this side that it crosses."""
@@ -32,7 +32,7 @@ _PLAIN_EDGE = 0.1
 
 @dataclass
 class ContourEvidence:
-    """The normal equations of a `find_contour`'s points at a pose, for the solver.
+    """The normal equations of a `Contour`'s points at a pose, for the solver.
 
     Attributes:
         picture: (side, side, 4): a close-up's opponent colours, and their `FOREGROUND`.
@@ -55,50 +55,98 @@ class ContourEvidence:
         return system
 
 
-def find_contour(surface: Surface, edges: Ints, projection: Floats) -> Floats:
-    """(n, 5): points of the outline in the surface's frame, and its outward normals in a close-up.
+class Contour:
+    """A surface's outline, found from its folds: the edges whose triangles lie on one side.
 
-    Args:
-        edges: The surface's `edges_of`.
-        projection: (3, 4): K [R t] of the close-up.
+    The number of triangles that cover a pixel changes only across a fold, so none need be drawn.
     """
-    projected = project_vertices(surface.vertices_m, projection)
-    nearness, _ = rasterise(projected, surface.triangles, SIDE_PX, SIDE_PX, surface.kind == "hull")
-    return _outer_folds(surface.vertices_m, projected, edges, nearness)
+
+    def __init__(self, surface: Surface) -> None:
+        self._vertices_m, self._edges = surface.vertices_m, edges_of(surface.triangles)
+        normals = normals_of(surface)
+        offsets_m = (normals * surface.vertices_m[surface.triangles[:, 0]]).sum(1)
+        self._planes = np.array([*normals.T, offsets_m], np.float32)
+
+    def at(self, pose: Floats, focal_px: float) -> Floats:
+        """(n, 5): points in the surface's frame, and their outward normals in a close-up."""
+        return _outer_folds(self._vertices_m, self._planes, self._edges, pose, focal_px)
 
 
 @kernel
-def _outer_folds(vertices_m: Floats, projected: Floats, edges: Ints, nearness: Floats) -> Floats:
-    """Points on the edges that have both triangles on one side, and nothing on the other."""
+def _outer_folds(
+    vertices_m: Floats, planes: Floats, edges: Ints, pose: Floats, focal_px: float
+) -> Floats:
+    """Points on the folds that have nothing on their other side."""
+    folds, layers = _folds(planes, edges, pose), np.zeros((SIDE_PX + 1, SIDE_PX), np.int16)
+    ends = np.empty((len(folds), 4))
+    for k in range(len(folds)):
+        for end in range(2):
+            at = edges[folds[k, 0], end]
+            x, y, z = rotated(pose, vertices_m[at, 0], vertices_m[at, 1], vertices_m[at, 2])
+            # With one more pixel on the side, they count by their edges.
+            ends[k, 2 * end], ends[k, 2 * end + 1] = pixel(pose, focal_px, SIDE_PX + 1, x, y, z)
+        _add_fold(layers, ends[k, 0], ends[k, 1], ends[k, 2], ends[k, 3], folds[k, 1])
+    for row in range(1, SIDE_PX):
+        for column in range(SIDE_PX):
+            layers[row, column] += layers[row - 1, column]
     cells = SIDE_PX // _SPACING_PX + 1
-    taken, found, count = np.zeros((cells, cells), np.bool_), np.empty((cells * cells, 5)), 0
-    for k in range(len(edges)):
-        a, b, c, d = edges[k, 0], edges[k, 1], edges[k, 2], edges[k, 3]
-        x, y = projected[a, 0], projected[a, 1]
-        along_x, along_y = projected[b, 0] - x, projected[b, 1] - y
-        first = along_x * (projected[c, 1] - y) - along_y * (projected[c, 0] - x)
-        second = along_x * (projected[d, 1] - y) - along_y * (projected[d, 0] - x)
-        if not (first * second > 0 and abs(along_x) + abs(along_y) < 10 * SIDE_PX):
-            continue
+    taken, found, used = np.zeros((cells, cells), np.bool_), np.empty((cells * cells, 5)), 0
+    for k in range(len(folds)):
+        a, b, side = edges[folds[k, 0], 0], edges[folds[k, 0], 1], np.sign(folds[k, 1])
+        x, y = ends[k, 0], ends[k, 1]
+        along_x, along_y = ends[k, 2] - x, ends[k, 3] - y
         length = np.sqrt(along_x**2 + along_y**2)
-        nx, ny = np.sign(first) * along_y / length, -np.sign(first) * along_x / length
+        if not length < 10 * SIDE_PX:
+            continue
+        nx, ny = side * along_y / length, -side * along_x / length
         steps = int(length / _SPACING_PX) + 1
         for step in range(steps):
             share = (step + 0.5) / steps
-            u, v = (
-                x + share * along_x + _CLEARANCE_PX * nx,
-                y + share * along_y + _CLEARANCE_PX * ny,
-            )
-            if not (0 <= u < SIDE_PX and 0 <= v < SIDE_PX) or nearness[int(v), int(u)] > 0:
+            u = x + share * along_x + _CLEARANCE_PX * nx
+            v = y + share * along_y + _CLEARANCE_PX * ny
+            if not (0 <= u < SIDE_PX and 0 <= v < SIDE_PX) or layers[int(v), int(u)]:
                 continue
             if not taken[int(v / _SPACING_PX), int(u / _SPACING_PX)]:
                 taken[int(v / _SPACING_PX), int(u / _SPACING_PX)] = True
                 for axis in range(3):
                     start = vertices_m[a, axis]
-                    found[count, axis] = start + share * (vertices_m[b, axis] - start)
-                found[count, 3], found[count, 4] = nx, ny
-                count += 1
-    return found[:count]
+                    found[used, axis] = start + share * (vertices_m[b, axis] - start)
+                found[used, 3], found[used, 4] = nx, ny
+                used += 1
+    return found[:used]
+
+
+@kernel
+def _folds(planes: Floats, edges: Ints, pose: Floats) -> Ints:
+    """(n, 2): each one's number, and how many more triangles are seen to its right than left."""
+    size, (x, y, z) = planes.shape[1], eye(pose)
+    sides, x, y, z = np.zeros(2 * size + 1, np.int8), np.float32(x), np.float32(y), np.float32(z)
+    against = sides[size:]
+    for t in range(size):
+        sides[t] = (
+            1 if planes[3, t] > planes[0, t] * x + planes[1, t] * y + planes[2, t] * z else -1
+        )
+    for t in range(size):
+        against[t] = -sides[t]
+    folds, count = np.empty((len(edges), 2), np.int32), 0
+    for k in range(len(edges)):
+        side = sides[edges[k, 2]] + sides[edges[k, 3]]
+        if side:
+            folds[count, 0], folds[count, 1] = k, side
+            count += 1
+    return folds[:count]
+
+
+@inlined
+def _add_fold(layers: Ints, x: float, y: float, end_x: float, end_y: float, side: int) -> None:
+    """Note in each column that it crosses by how many triangles the cover grows downwards."""
+    if not abs(x) + abs(y) + abs(end_x) + abs(end_y) < 1e6:
+        return
+    left, right = max(min(x, end_x), 0.0), min(max(x, end_x), SIDE_PX)
+    for column in range(int(left + 0.5), int(right + 0.5)):
+        row = y + (column + 0.5 - x) * (end_y - y) / (end_x - x)
+        row = min(row if row > 0 else 0.0, SIDE_PX)  # NaN, too, lands in the picture.
+        layers[int(row + 0.5), column] += side if end_x > x else -side
 
 
 @kernel
@@ -113,7 +161,7 @@ def _add_contour(
 ) -> float:
     """Add the residuals to the normal equations. Returns how well edges fit, from 0 to about 1."""
     line = np.empty((2 * (reach_px + _FLANK_PX) + 1, 4))
-    terms, weights = np.empty((6, len(contour)), np.float32), np.empty(len(contour), np.float32)
+    terms, weights = np.empty((7, len(contour)), np.float32), np.empty(len(contour), np.float32)
     strengths, agreement = np.empty(2 * reach_px + 1), 0.0
     for k in range(len(contour)):
         x, y, z = rotated(pose, contour[k, 0], contour[k, 1], contour[k, 2])

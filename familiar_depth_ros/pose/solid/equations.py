@@ -7,7 +7,7 @@ small turn about the camera's axes through that centre. Pixels are counted by th
 import numpy as np
 
 from ...support.arrays import Floats
-from ...support.compiled import inlined, kernel
+from ...support.compiled import inlined
 from ...support.least_squares import add_equations
 
 FOREGROUND = 3
@@ -25,6 +25,13 @@ def rotated(pose: Floats, x: float, y: float, z: float) -> tuple[float, float, f
 
 
 @inlined
+def eye(pose: Floats) -> tuple[float, float, float]:
+    """The camera's place in the solid's frame."""
+    x, y, z = -pose[0, 3], -pose[1, 3], -pose[2, 3]
+    return rotated(pose.T, x, y, z)
+
+
+@inlined
 def pixel(
     pose: Floats, focal_px: float, side_px: int, x: float, y: float, z: float
 ) -> tuple[float, float]:
@@ -33,22 +40,22 @@ def pixel(
     return (x + pose[0, 3]) * zoom + middle, (y + pose[1, 3]) * zoom + middle
 
 
-@kernel
+@inlined
 def add_residuals(
     system: Floats, terms: Floats, weights: Floats, pose: Floats, focal_px: float
 ) -> None:
     """Add n residuals with these (n,) weights to the (7, 7) `system`.
 
     The first n columns of `terms` hold for each the `rotated` point, its slopes across and down
-    the picture, and its value.
+    the picture, and its value. Its first seven rows are overwritten.
     """
-    rows, focal = np.empty((7, len(weights)), np.float32), np.float32(focal_px)
+    focal = np.float32(focal_px)
     tx, ty, tz = np.float32(pose[0, 3]), np.float32(pose[1, 3]), np.float32(pose[2, 3])
     for k in range(len(weights)):
         x, y, z = terms[0, k], terms[1, k], terms[2, k]
         nearness = np.float32(1) / (z + tz)
         a, b = terms[3, k] * focal * nearness, terms[4, k] * focal * nearness
         c = -(a * (x + tx) + b * (y + ty)) * nearness
-        rows[0, k], rows[1, k], rows[2, k], rows[6, k] = a, b, c, terms[5, k]
-        rows[3, k], rows[4, k], rows[5, k] = y * c - z * b, z * a - x * c, x * b - y * a
-    add_equations(system, rows, weights)
+        terms[0, k], terms[1, k], terms[2, k], terms[6, k] = a, b, c, terms[5, k]
+        terms[3, k], terms[4, k], terms[5, k] = y * c - z * b, z * a - x * c, x * b - y * a
+    add_equations(system, terms, weights)

@@ -1,7 +1,6 @@
 """The pose of a solid, from the fits of its views."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -17,6 +16,7 @@ from ...objects import FamiliarObject
 from ...shape.hull import printed_views
 from ...support.arrays import Floats, Ints
 from ...support.pixels import is_grey
+from ...support.records import changed
 from .appearance import Appearance
 from .search import Fitted, better, search, track
 from .starts import ReferenceView, Start
@@ -110,20 +110,20 @@ class SolidLocator:
         best = fits[0]
         pose = scene.aim.rotation @ best.pose
         outline = _outline_px(best.contour_m @ pose[:, :3].T + pose[:, 3], camera)
-        found = replace(
+        found = changed(
             found, corners_px=outline, bounds_m=self._known.bounds_m, symmetry=self._twins.symmetry
         )
         found = with_fits(found, fits, weights, log_odds, scene.aim.rotation, scene.solid)
         fit = SolidFit(found, scene.correlation(best.pose), log_odds)
         # The outline of a poor fit makes a poorer box than the views' did.
         is_boxed = outline and fit.is_convincing
-        return fit._replace(found=replace(found, box=_box(outline))) if is_boxed else fit
+        return fit._replace(found=changed(found, box=_box(outline))) if is_boxed else fit
 
     def boxed(self, found: Detection, camera: Camera) -> Detection:
         """A detection that has its pose from one face, with the box of the whole solid."""
         points = self._surface.vertices_m @ from_quaternion(found.orientation).T
         outline = _outline_px(points + found.position_m, camera)
-        return replace(found, box=_box(outline + found.corners_px))
+        return changed(found, box=_box(outline + found.corners_px))
 
 
 def _poses(starts: Iterable[Start], prior: Detection | None, centre_m: Floats) -> Iterator[Floats]:

@@ -12,7 +12,7 @@ from ...support.arrays import Floats, Ints
 from ...support.compiled import inlined, kernel
 from ...support.interpolation import bilinear
 from ...support.least_squares import NO_SUMS, add_pair, cauchy, gain_and_correlation, pair_moments
-from .equations import FOREGROUND, add_residuals, pixel, rotated
+from .equations import FOREGROUND, add_residuals, eye, pixel, rotated
 
 _NOISE = 2.0
 """The least error that is expected of a colour, in grey levels."""
@@ -22,6 +22,47 @@ _FOREIGN_WEIGHT = 0.3
 """Of a pixel whose colour the solid lacks, against 1 more for one of its own."""
 _KNOWN, _SEEN = 6, 7
 """The rows of the colours, below those that `add_residuals` reads."""
+
+_NEAREST_VIEWS = 3
+_NEAR_ENOUGH = 0.01
+"""A view's weight is 1 / (this + 1 - cos of its angle), so that all within 8° count alike."""
+_DOUBT_PER_RAD2 = 8.0
+"""A view whose own pose is in doubt counts as if it were four deviations away."""
+_MIN_VIEW_WEIGHT = 0.2
+"""Of the nearest view's. Less changes nothing, and takes as long."""
+_MIN_FACING_COSINE = 0.25
+"""A patch that has turned further away is too foreshortened to compare."""
+
+
+@kernel
+def facing_patches(
+    pose: Floats, directions: Floats, drifts_rad: Floats, views: Ints, planes: Floats, areas: Floats
+) -> tuple[Ints, Floats]:
+    """The numbers and weights of the nearest views' patches that face the camera.
+
+    The arrays are those of an `Appearance` and of one of its prints.
+    """
+    x, y, z = eye(pose)
+    scale = 1 / np.sqrt(x * x + y * y + z * z)
+    x, y, z = x * scale, y * scale, z * scale
+    nearness, shares, total = np.empty(len(directions)), np.zeros(len(directions)), 0.0
+    for view in range(len(directions)):
+        cosine = directions[view, 0] * x + directions[view, 1] * y + directions[view, 2] * z
+        nearness[view] = 1 / (_NEAR_ENOUGH + _DOUBT_PER_RAD2 * drifts_rad[view] ** 2 + 1 - cosine)
+    least = 0.0
+    for _ in range(_NEAREST_VIEWS):
+        best = 0
+        for view in range(len(directions)):
+            best = view if nearness[view] > nearness[best] else best
+        if nearness[best] > least:
+            least = max(least, _MIN_VIEW_WEIGHT * nearness[best])
+            shares[best], total, nearness[best] = nearness[best], total + nearness[best], 0.0
+    chosen, weights, count = np.empty(len(views), np.int64), np.empty(len(views)), 0
+    for k in range(len(views)):
+        cosine = planes[k, 3] * x + planes[k, 4] * y + planes[k, 5] * z
+        chosen[count], weights[count] = k, shares[views[k]] / total * cosine * areas[k]
+        count += weights[count] > 0 and cosine > _MIN_FACING_COSINE
+    return chosen[:count], weights[:count]
 
 
 @dataclass

@@ -135,7 +135,7 @@ def _weighed(scene: Scene, fits: list[Attempt], twins: list[Floats], head_start:
                 )
     else:
         logits = [_LOG_ODDS_PER_QUALITY * fit.quality for fit in fits]
-    odds = np.exp(np.nan_to_num(logits, nan=-np.inf) - np.nanmax(logits))
+    odds = np.exp(np.fmax(logits, -np.inf) - np.fmax.reduce(logits))
     order = np.argsort(-odds * np.where(np.arange(len(fits)) == 0, np.exp(head_start), 1))
     return Fitted(scene, [fits[each] for each in order], odds[order] / odds.sum(), log_odds)
 
