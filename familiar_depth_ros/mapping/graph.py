@@ -23,7 +23,7 @@ _RULER_SD, _ODDS_OF_A_RIGHT_SIZE = 0.015, 4.0
 _WRONG_SIZE_SD = 1.0
 """Of any other. Were it less, many objects together would pull the whole map towards 1."""
 _FIXED, _FREE = 1e5, 1e-3
-"""Inverse deviations of a prior that holds a node, and of one that only keeps it finite."""
+"""Inverse deviations of a prior that holds a node, and of one that only keeps a leg finite."""
 _LEAST_DRIFT = 1e-8 * np.eye(6)
 """Between the keyframes of a parked robot."""
 _KEYFRAMES_FOR_A_BIAS = 200
@@ -119,7 +119,9 @@ class Problem:
         )
 
     def _priors(self, poses: Floats) -> Priors:
-        whiten = np.tile(np.diag([_FREE] * 6 + [1 / SCALE_SD]), (len(poses), 1, 1))
+        whiten = np.tile(np.diag([0] * 6 + [1 / SCALE_SD]), (len(poses), 1, 1))
+        # On every node of a large map, such priors would together hold it where it is.
+        whiten[np.flatnonzero(np.diff(self._legs, prepend=-1)), :6, :6] = _FREE * np.eye(6)
         priors = Priors(poses.copy(), np.zeros(len(poses)), whiten)
         if self._origin:
             node = len(self.poses) + self.keyframes.index(self._origin)

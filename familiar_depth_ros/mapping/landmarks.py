@@ -223,9 +223,13 @@ class Landmark:
         step, kept = -gain @ residuals[best], np.eye(7) - gain @ by_object[best]
         # The position is linear in the scale itself, and not in its logarithm.
         growth = max(1 + step[6], 0.5)
-        self.pose, self.scale = stepped(self.pose, step[:6]), self.scale * growth
+        before, self.pose = self.pose, stepped(self.pose, step[:6])
+        self.scale *= growth
         covariance = propagated(kept, self.covariance) + propagated(gain, noises[best])
-        self.covariance = propagated(np.diag([1] * 6 + [1 / growth]), covariance)
+        # The position's error lies along the ray, and must not turn with the object's own axes.
+        to_new = np.diag([1] * 6 + [1 / growth])
+        to_new[:3, :3] = self.pose[:3, :3].T @ before[:3, :3]
+        self.covariance = propagated(to_new, covariance)
 
 
 class Landmarks:

@@ -11,8 +11,9 @@ from simulated_drives import Robot, Thing, lap, looking, ring, sweep
 
 from familiar_depth_ros import MappedObject, Mapper, MapSettings, ObjectMap, Pose
 from familiar_depth_ros.geometry.symmetry import Symmetry
-from familiar_depth_ros.mapping.landmarks import Keyframe
+from familiar_depth_ros.mapping.landmarks import SCALE_SD, Keyframe, KeyframeObservation, Landmark
 from familiar_depth_ros.mapping.loops import Loop, corrections
+from familiar_depth_ros.mapping.observations import observe
 from familiar_depth_ros.mapping.odometry import Odometer
 
 HERE, AWAY = (0, 0, 0), (0, 0, 90)
@@ -56,6 +57,19 @@ def test_a_loop_leaves_one_entry_for_each_object_within_its_deviation(count, rad
         assert error_m < min(3 * hypot(*mapped.position_sd_m), 0.12 * radius_m)
     assert apart_m(fixes[-1].pose, path[-1]) < apart_m(robot.odometry, path[-1])
     assert all(apart_m(f.pose, p) < 4 * f.position_sd_m for f, p in zip(fixes, path, strict=True))
+
+
+def test_a_change_of_lean_tells_nothing_of_the_scale():
+    """A far face is taken for its mirror image at times, and a parked camera has no parallax."""
+    robot = Robot([Thing("box", looking(2.2, 0, 40))], seed=1)
+    frames = [robot.go(looking(*HERE)) for _ in range(20)]
+    seen = [each for frame in frames for each in observe(frame[0])]
+    reading = Odometer(MapSettings()).read(*frames[0][2:], "")
+    landmark, keyframe = Landmark.seen(seen[0], reading.pose), Keyframe(reading, reading.pose, 1)
+    for each in seen:
+        landmark.keep(KeyframeObservation(keyframe, each), reading.pose)
+    assert landmark.scale == pytest.approx(1, abs=0.05)
+    assert landmark.covariance[6, 6] ** 0.5 > 0.5 * SCALE_SD
 
 
 def test_a_kilometre_that_ends_far_from_its_start_is_bent_back():
@@ -315,3 +329,14 @@ def test_what_is_kept_does_not_grow_with_the_drive():
         drive(mapper, robot, (SWAY[::2] + SWAY[::-2]) * 4)
         sizes.append(sum(len(each.observations) for each in mapper._landmarks))
     assert sizes[0] == sizes[1]
+
+
+def test_an_object_far_down_a_road_is_as_uncertain_as_the_odometry_that_led_there():
+    """The fit's weak priors must not add up, or they would hold a large map where it is."""
+    things = [Thing("near", looking(1.4, 0, 0)), Thing("far", looking(1.4, 600, 0))]
+    mapper, robot = Mapper(), Robot(things, drift=0.0, rate_hz=2)
+    path = [*SWAY, *sweep((0, 0.3, 0), (0, 599.7, 0), 300)]
+    by_odometry_m = [mapper.update(*robot.go(pose)) for pose in path][-1].position_sd_m
+    (_, far), _ = drive(mapper, robot, sweep((0, 599.7, 0), (0, 600.3, 0), 25))
+    # The second look tells a little more of the odometry's biases.
+    assert 0.5 * by_odometry_m < hypot(*far.position_sd_m) < by_odometry_m
