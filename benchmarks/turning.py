@@ -1,6 +1,7 @@
 """One lesson and one turn with `--follow`, judged on stills from another orbit.
 
-With `--cube`, also on the folder mbt/cube of github.com/lagadic/visp-images.
+With `--cube`, also on the folder mbt/cube of github.com/lagadic/visp-images. With `--video`,
+a recorded solid is taught in each way instead, and is then tracked through that video.
 """
 
 import argparse
@@ -10,7 +11,7 @@ from functools import partial
 from itertools import product
 from pathlib import Path
 
-from harness import call
+from harness import PRODUCT, LabelledSet, call, print_header, print_row, run, scratch_folder
 
 # isort: split
 import numpy as np
@@ -19,13 +20,16 @@ sys.path.append(str(Path(__file__).parents[1] / "test"))
 import rendered_solids as solids
 
 from familiar_depth_ros import Camera, Detector, DetectorSettings, train
+from familiar_depth_ros.evaluation import evaluate
 from familiar_depth_ros.geometry.boxes import Box
 from familiar_depth_ros.media.images import list_images, read_image
+from familiar_depth_ros.media.tables import read_detections, read_truth
 from familiar_depth_ros.scanning.scanner import Scanner
 from familiar_depth_ros.templates.teach import add_lesson
 from familiar_depth_ros.templates.views import view_of_box, view_of_cylinder, view_of_face
 
 SOLIDS, TURNED, SHAPES = ("carton", "can"), ("itself", "camera"), ("found", "given")
+VIDEO_FIGURES = "posed", "precision", "angle_p50", "angle_2sd", "depth_p50"
 STILLS = DetectorSettings(track=False)
 # From the recording's cube.xml, and its first frame's pose in cube.0.pos.
 CUBE_CAMERA = Camera(640, 480, 547.7367575, 542.0744058, 338.7036994, 234.5083345)
@@ -117,7 +121,31 @@ def cube(folder):
     print(f"\nThe cube, of {len(images)} stills: {before}, and {after} with {len(views)} views.")
 
 
-if __name__ == "__main__":
+def recorded(solid):
+    """By the commands that a user would type."""
+    folder, about, video = solid.folder, solid.about, solid.folder / "video.mp4"
+    width_m, height_m, thickness_m = about["size_m"]
+    front = "--photo", folder / "lesson.png", "--corners", *about["corners_px"], "--width", width_m
+    box = *front, "--height", height_m, "--thickness", thickness_m
+    print_header("taught", *VIDEO_FIGURES, "ids", "CPU s to teach", "CPU s to track")
+    for way, lesson in {"front and turn": front, "box and turn": box, "mesh": ()}.items():
+        with scratch_folder() as scratch:
+            model, table = scratch / "model.npz", scratch / "found.csv"
+            if lesson:
+                files = "--templates", scratch / "templates", "--model", model, *solid.camera_option
+                teach = *PRODUCT, "teach", about["object"], *files
+                teaching = run(*teach, *lesson).cpu_ms + run(*teach, "--follow", video).cpu_ms
+            else:
+                teaching = run(*PRODUCT, "train", folder / "meshes", "-o", model).cpu_ms
+            tracking = run(*PRODUCT, "detect", model, video, *solid.camera_option, "-o", table)
+            found = read_detections(table)
+        figures = evaluate(read_truth(folder / "truth.csv"), found).figures
+        ids = {each.id for frame in found.values() for each in frame}
+        seconds = (f"{ms / 1000:.1f}" for ms in (teaching, tracking.cpu_ms))
+        print_row(way, *map(figures.get, VIDEO_FIGURES), len(ids), *seconds, decimals=3)
+
+
+def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cube", type=Path)
     parser.add_argument("--solids", nargs="+", choices=SOLIDS, default=SOLIDS)
@@ -126,7 +154,11 @@ if __name__ == "__main__":
     parser.add_argument("--turn-deg", type=int, default=390)
     parser.add_argument("--stills", type=int, default=60, help="on which each model is judged")
     parser.add_argument("--views", type=int, default=60, help="whose cost is compared with 4")
+    parser.add_argument("--video", type=Path, metavar="SET")
     arguments = parser.parse_args()
+    if arguments.video:
+        recorded(LabelledSet(arguments.video))
+        return
     print("| Solid | Turned | Shape | Views | Found | Depth | Angle | Box, mm | True box, mm |")
     print("|---" * 9 + "|")
     for solid, turned, shape in product(arguments.solids, arguments.turned, arguments.shapes):
@@ -135,3 +167,7 @@ if __name__ == "__main__":
     cost_of_views(arguments.views, arguments.stills // 2)
     if arguments.cube:
         cube(arguments.cube)
+
+
+if __name__ == "__main__":
+    main()

@@ -12,11 +12,18 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 import pytest
+import rendered_solids as solids
+import yaml
 
 from familiar_depth_ros import Detection
 from familiar_depth_ros.demo.files import write_set
+from familiar_depth_ros.demo.scene import demo_camera_pose, demo_shots
 from familiar_depth_ros.evaluation import evaluate
+from familiar_depth_ros.geometry.rotations import to_quaternion
+from familiar_depth_ros.media.animations import video
 from familiar_depth_ros.media.tables import TableWriter, read_detections, read_truth
+from familiar_depth_ros.media.trajectories import write_trajectory
+from familiar_depth_ros.templates.teach import add_lesson
 
 BENCHMARKS = Path(__file__).parents[1] / "benchmarks"
 KEPT_OBJECTS = "space_book", "cat_food"
@@ -46,6 +53,7 @@ CASES = [
     Case("compose_set.py {set}/photos {out}/composed --objects 2 --frames 2", ""),
     Case("fit_evidence.py {set} {set}", "Left out"),
     Case("mapping.py --objects 10 20 --laps 1.2", "| 20 | "),
+    Case("mapping.py --video {set}/tour {set}/tour", "| frame by frame | 100.0 |"),
     Case("markers.py {set}", "| package |", ("pupil_apriltags",)),
     Case("node_speed.py {set} --seconds 1 --rate-hz 5", "95th percentile, % of that"),
     Case("node_teaching.py --runs 1", "| 1 |"),
@@ -66,6 +74,7 @@ CASES = [
         "--views 5",
         "with 5 views",
     ),
+    Case("turning.py --video {set}/turn", "| mesh | 1.000 |"),
     Case("ways_in.py --sizes 320x240 --frames 3 --only MCAP", "detect MCAP bag", ("rosbags",)),
 ]
 
@@ -88,7 +97,41 @@ def small_set(tmp_path_factory):
                 frame, [Detection(b.name, 0.7, b.box) for b in boxes if b.name in KEPT_OBJECTS]
             )
             draw_tag(folder / "tags" / frame, *map(round, boxes[0].box.centre))
+    write_tour(folder / "tour")
+    write_turn(folder / "turn")
+    for each in "tour", "turn":
+        shutil.copy(folder / "camera.yaml", folder / each)
     return folder
+
+
+def write_tour(folder):
+    """The same frames, played slowly enough for their objects to enter a map."""
+    for name in "trajectory.txt", "odometry.txt":
+        write_trajectory(folder / name, [(k / 2, demo_camera_pose(k)) for k in range(6)])
+    (folder / "set.yaml").write_text("{frames: ../frames, templates: ../templates}")
+    rows = [
+        "{:04d}.jpg,{},0,{},{},{}\n".format(number, true.name, *true.position_m)
+        for number, shot in enumerate(demo_shots(6))
+        for true in shot.truth
+    ]
+    (folder / "truth.csv").write_text("".join(["image,object,ignore,x_m,y_m,depth_m\n", *rows]))
+
+
+def write_turn(folder):
+    """A sixth of a turn round the carton. Posed views take the place of its mesh."""
+    shots = [solids.shoot(solids.carton(), around_deg, 20, 0.45) for around_deg in range(0, 60, 3)]
+    add_lesson(folder / "meshes", "it", list(map(solids.posed_view, shots[::6])))
+    cv2.imwrite(str(folder / "lesson.png"), shots[0].image)
+    corners_px = solids.front_corners_px(shots[0].pose).ravel().tolist()
+    about = {"object": "it", "corners_px": corners_px, "size_m": solids.CARTON_M.tolist()}
+    (folder / "set.yaml").write_text(yaml.safe_dump(about))
+    with video(folder / "video.mp4", 10) as add, (folder / "truth.csv").open("w") as truth:
+        print("image,object,x0,y0,x1,y1,depth_m,qx,qy,qz,qw", file=truth)
+        for number, shot in enumerate(shots):
+            add(shot.image)
+            x, y, width, height = cv2.boundingRect(shot.mask.view(np.uint8))
+            pose = shot.pose[2, 3], *to_quaternion(shot.pose[:3, :3])
+            print(number, "it", x, y, x + width, y + height, *pose, sep=",", file=truth)
 
 
 def draw_tag(path, x, y):
