@@ -28,6 +28,8 @@ _GROWTH_BIAS = 0.25
 """The share by which the growth may be off throughout, from an object's relief and background."""
 _FORESHORTENING = 0.4
 """The relative change in the size of a slanted face for each radian by which its view changes."""
+_SHUTTER_S = 0.015
+"""Half a rolling shutter's sweep. A slanted face tilts by about the camera's turn in this time."""
 _FRESH_AFTER_S = 1 / 30
 """Frames that follow each other more closely than this share their errors."""
 
@@ -90,6 +92,10 @@ class Estimate:
         fields = {"position_m": position_m, "relative_depth": found.relative_depth * scale}
         if seen.posed_name is not None:
             fields["orientation"] = self._orientation.update(found, viewpoint)
+            sheared_rad = _SHUTTER_S * hypot(viewpoint.turn_rate_rad_s, *viewpoint.seen_turn_rad_s)
+            fields["orientation_sd_rad"] = tuple(
+                hypot(sd, sheared_rad) for sd in found.orientation_sd_rad
+            )
         elif seen.unit == "m":
             fields |= covariance_along_ray(found, z * scale, self._variance)
         if step.timed and viewpoint.time_s > self._since_s:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from drives import CAMERA
 
-from familiar_depth_ros import Detection
+from familiar_depth_ros import Detection, Pose
 from familiar_depth_ros.geometry.boxes import Box
 from familiar_depth_ros.geometry.rotations import (
     from_quaternion,
@@ -59,6 +59,20 @@ def test_an_exact_pose_gets_no_worse_and_its_covariance_no_smaller(path):
 def test_noise_in_the_orientation_is_smoothed():
     before, after, _ = errors(still, 0.7)
     assert after[1] < 0.93 * before[1]
+
+
+def test_a_turning_camera_widens_the_orientation_as_its_shutter_may_roll():
+    """At 1 rad/s a small, slanted face is sheared into a tilt of 3.5°, with no misfit."""
+    tracker = Tracker()
+    for stamp_s in np.arange(8) / 30:
+        camera_pose = Pose(orientation=to_quaternion(from_rotation_vector((0, stamp_s, 0))))
+        pose = camera_pose.inverse() @ Pose((0.1, 0, 1.5))
+        middle = CAMERA.project(pose.position_m)
+        box = Box(*(middle - 30).tolist(), *(middle + 30).tolist())
+        found = Detection("card", 1, box, pose.position_m, orientation=pose.orientation)
+        found = found.with_covariance(np.diag([1e-6] * 3 + [TURN_SD**2] * 3))
+        (result,) = tracker.update([found], CAMERA, None, stamp_s, camera_pose)
+    assert 3.5 / 3 < np.degrees(result.angle_sd_rad) < 3.5
 
 
 def test_a_pose_gives_a_velocity():
