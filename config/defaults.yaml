@@ -18,7 +18,7 @@
     method: "verified"
     # Distances that the cover tree may compute for one feature; 0 makes the search exact. (0 to
     # 100000)
-    search_distances: 400
+    search_distances: 200
     # Smallest possible longer side of an object. (1 to 10000)
     min_size_px: 12
     # An object that seems further away has an impossible size. (0.01 to 100000)

@@ -5,6 +5,7 @@ from os import PathLike
 from typing import Any
 
 from .categories.model import CategoryModel
+from .features.cover_tree import CoverTree
 from .features.database import FeatureDatabase
 from .geometry.camera import Camera
 from .objects import FamiliarObject
@@ -40,11 +41,23 @@ def _complete_format_2(model: "Model") -> "Model":
     return replace(model, objects=tuple(map(with_surface, model.objects)))
 
 
+def _rename_format_3(manifest: dict[str, Any]) -> None:
+    del manifest["database"]["classifier"]["tree"]["levels"]
+
+
+def _complete_format_3(model: "Model") -> "Model":
+    """Its cover tree would need twice as long a search, and is built again."""
+    classifier = model.database.classifier
+    tree = CoverTree.build(classifier.tree.points[classifier.tree.indices.argsort()])
+    return replace(
+        model, database=replace(model.database, classifier=replace(classifier, tree=tree))
+    )
+
+
 _MIGRATIONS = {
     1: storage.Migration(_rename_format_1, _complete_format_1),
     2: storage.Migration(_rename_format_2, _complete_format_2),
-    # From format 4 on `silhouettes` may be empty, and an older release would then not rescore.
-    3: storage.Migration(lambda manifest: None, lambda model: model),
+    3: storage.Migration(_rename_format_3, _complete_format_3),
 }
 
 

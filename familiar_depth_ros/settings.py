@@ -78,7 +78,7 @@ class DetectorSettings(GroundSettings):
         choices=("verified", "votes"),
     )
     search_distances: int = setting(
-        400,
+        200,
         "Distances that the cover tree may compute for one feature; 0 makes the search exact.",
         (0, 100_000),
     )

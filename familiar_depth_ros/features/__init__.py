@@ -4,4 +4,4 @@ Start in `database.py`, which holds the templates' SIFT features (`sift.py`). A 
 regression (`mklr.py`) classifies a frame's features by their neighbours in a cover tree.
 """
 
-__all__ = ["backgrounds", "database", "mklr", "mklr_fit", "sift", "views"]
+__all__ = ["backgrounds", "cover_tree", "database", "mklr", "mklr_fit", "sift", "views"]

@@ -1,14 +1,16 @@
 """A cover tree (Beygelzimer, Kakade and Langford, 2006) over byte vectors, in flat arrays.
 
-A node at level l stands for one point, and
+Each node stands for one point, and has a distance r at which it
 - nests: that point is also its first child's;
-- covers: every point below it is within BASE^l of that point;
-- separates: its children's points are more than BASE^(l-1) apart.
-Each point goes to the nearest child, and levels at which a node would have one child are left
-out. A node of at most `_BUCKET` points is a leaf, since the search reads all of them.
+- covers: every point below a child is within r of that child's point;
+- separates: its children's points are more than r apart.
+Levels at which a node would have few children are left out. A node of at most `_BUCKET` points is
+a leaf, since the search reads all of them.
 
-In 128 dimensions the radii prune almost nothing, so the order of the search is what counts: it
+In 128 dimensions such bounds prune almost nothing, so the order of the search is what counts. It
 is best first by the distance to the mean of a node's points, a better guide than any one of them.
+For the same reason a point that several children cover goes to the one with the nearest mean, as
+in k-means. That finds more neighbours with half the distances.
 """
 
 from dataclasses import dataclass
@@ -17,15 +19,15 @@ import numpy as np
 
 from ..support.arrays import Bytes, Floats, Ints
 from ..support.compiled import inlined, kernel
-from .descriptors import DIMENSIONS
 from .distances import squared_distance
+from .mklr_fit import squared_distances
 
-BASE = 1.2
-"""The textbook's 2 would put nearly all SIFT descriptors, which are about equally far from each
-other, on one level."""
-
-_BUCKET = 64
-"""Reading all points of a subtree up to this size is quicker than choosing among its children."""
+_BASE = 1.05
+"""Of the distances at successive levels. The textbook's 2 would put nearly all SIFT descriptors,
+which are about equally far from each other, on one level."""
+_BUCKET, _CHILDREN = 64, 24
+"""Reading so many points, or the means of so many children, is quicker than one more choice."""
+_LLOYD_ROUNDS = 5
 _RUN = 32
 """Lists are padded to a multiple of this, so that their loops need no scalar remainder."""
 _NONE = 1 << 62
@@ -39,7 +41,6 @@ class CoverTree:
         points: (n, 128), in the tree's order.
         indices: (n,): each point's row in the array that the tree was built from.
         spans: (nodes, 4): first and end point, and child. A node's own point is its first.
-        levels: (nodes,).
         means: (nodes, 128): the rounded mean of the points below each node.
         radii: (nodes,): the distance from that mean to the furthest of them.
     """
@@ -47,7 +48,6 @@ class CoverTree:
     points: Bytes
     indices: Ints
     spans: Ints
-    levels: Ints
     means: Bytes
     radii: Floats
 
@@ -55,9 +55,19 @@ class CoverTree:
     def build(cls, points: Bytes) -> "CoverTree":
         """Index at least one (n, 128) point."""
         order = np.random.default_rng(0).permutation(len(points)).astype(np.int32)
-        arranged = points[order]
-        spans, levels = _build(arranged, order)
-        return cls(arranged, order, spans, levels, *_bounding_balls(arranged, spans))
+        spans, means, radii = [[0, len(points), 0, 0]], [], []
+        for span in spans:  # Breadth first: the list grows meanwhile.
+            first, end = span[:2]
+            own = points[order[first:end]].astype(np.float32)
+            means.append(own.mean(0).round())
+            radii.append(np.sqrt(squared_distances(means[-1][None], own).max()))
+            if end - first > _BUCKET:
+                grouped, sizes = _split(own)
+                order[first:end], ends = order[first:end][grouped], first + np.cumsum(sizes)
+                span[2:] = len(spans), len(spans) + len(sizes)
+                spans += [[stop - size, stop, 0, 0] for stop, size in zip(ends, sizes, strict=True)]
+        arrays = np.array(spans, np.int32), np.array(means, np.uint8), np.array(radii, np.float32)
+        return cls(points[order], order, *arrays)
 
     def nearest(self, queries: Bytes, count: int, max_distances: int = 0) -> tuple[Ints, Ints]:
         """Rows and squared distances of each query's `count` nearest points, nearest first.
@@ -77,85 +87,35 @@ class CoverTree:
         return self.indices[places], squares
 
 
-@kernel
-def _build(points: Bytes, indices: Ints) -> tuple[Ints, Ints]:
-    """Split nodes breadth first, moving `points` and `indices` into the tree's order."""
-    spans = np.zeros((2 * len(points), 4), np.int32)
-    levels = np.zeros(len(spans), np.int32)
-    spans[0, 1] = len(points)
-    node, node_count = 0, 1
-    while node < node_count:
-        first, end = spans[node, 0], spans[node, 1]
-        if end - first > _BUCKET:
-            levels[node], sizes = _split(points[first:end], indices[first:end])
-            spans[node, 2] = node_count
-            for size in sizes:
-                spans[node_count, 0], spans[node_count, 1] = first, first + size
-                first += size
-                node_count += 1
-            spans[node, 3] = node_count
-        node += 1
-    return spans[:node_count], levels[:node_count]
+def _split(points: Floats) -> tuple[Ints, Ints]:
+    """The order that groups a node's points by child, each child's own first; and their counts.
 
+    The means are rounded, so that all distances are whole numbers and exact in single precision.
+    """
+    norms = np.einsum("ij,ij->i", points, points)
 
-@kernel
-def _split(points: Bytes, indices: Ints) -> tuple[int, Ints]:
-    """Group a node's points by child, each child's own first; its level, and the groups' sizes."""
-    count = len(points)
-    owners, gaps = np.zeros(count, np.int32), np.empty(count, np.int32)
-    furthest = 0
-    for i in range(count):
-        gaps[i] = squared_distance(points, 0, points, i)
-        furthest = max(furthest, gaps[i])
-    if furthest == 0:
-        return 0, np.ones(count, np.int32)
-    level = 0
-    while BASE ** (2 * level) < furthest:
-        level += 1
-    separation, centres = BASE ** (2 * level - 2), np.zeros(count, np.int32)
-    children = 1
-    for candidate in range(count):
-        if gaps[candidate] > separation:
-            for i in range(count):
-                gap = squared_distance(points, candidate, points, i)
-                if gap < gaps[i]:
-                    gaps[i], owners[i] = gap, children
-            centres[children] = candidate
-            children += 1
-    sizes, starts = np.zeros(children, np.int32), np.zeros(children, np.int32)
-    for owner in owners:
-        sizes[owner] += 1
-    for child in range(1, children):
-        starts[child] = starts[child - 1] + sizes[child - 1]
-    free = starts.copy()
-    old_points, old_indices = points.copy(), indices.copy()
-    for i in range(count):
-        place = starts[owners[i]]
-        if i != centres[owners[i]]:
-            free[owners[i]] += 1
-            place = free[owners[i]]
-        indices[place] = old_indices[i]
-        for k in range(DIMENSIONS):
-            points[place, k] = old_points[i, k]
-    return level, sizes
+    def gaps_to(centres: Floats) -> Floats:
+        return norms - 2 * centres @ points.T + (centres**2).sum(-1, keepdims=True)
 
-
-@kernel
-def _bounding_balls(points: Bytes, spans: Ints) -> tuple[Bytes, Floats]:
-    means, radii = np.empty((len(spans), DIMENSIONS), np.uint8), np.zeros(len(spans), np.float32)
-    for node in range(len(spans)):
-        first, end = spans[node, 0], spans[node, 1]
-        sums = np.zeros(DIMENSIONS, np.float32)
-        for i in range(first, end):
-            for k in range(DIMENSIONS):
-                sums[k] += points[i, k]
-        for k in range(DIMENSIONS):
-            means[node, k] = sums[k] / np.float32(end - first) + np.float32(0.5)
-        furthest = 0
-        for i in range(first, end):
-            furthest = max(furthest, squared_distance(means, node, points, i))
-        radii[node] = np.sqrt(furthest) + 0.01  # Rounding must not shrink the ball.
-    return means, radii
+    centres, gaps = [0], [gaps_to(points[0])]
+    least, wanted = gaps[0].copy(), min(_CHILDREN, 2 * len(points) // _BUCKET)
+    if not least.any():  # Copies of one point.
+        return np.arange(len(points)), np.ones(len(points), int)
+    while len(centres) < wanted and least.any():
+        squared_reach = least.max() / _BASE**2
+        while least[uncovered := int((least > squared_reach).argmax())] > squared_reach:
+            centres.append(uncovered)
+            gaps.append(gaps_to(points[uncovered]))
+            np.minimum(least, gaps[-1], out=least)
+    children, owners = np.arange(len(centres)), np.argmin(gaps, 0)
+    barred = np.where(np.array(gaps) > squared_reach, np.float32(np.inf), np.float32(0))
+    for _ in range(_LLOYD_ROUNDS):
+        members = (owners == children[:, None]).astype(np.float32)
+        means = (members @ points / members.sum(1, keepdims=True)).round()
+        owners = (gaps_to(means) + barred).argmin(0)
+    keys = 2 * owners + 1
+    keys[centres] -= 1
+    return np.argsort(keys, kind="stable"), np.bincount(owners)
 
 
 @kernel

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from familiar_depth_ros.features.cover_tree import BASE, CoverTree
+from familiar_depth_ros.features.cover_tree import CoverTree
 
 
 def clustered(seed, count):
@@ -38,20 +38,16 @@ def test_nodes_nest_cover_and_separate(seed):
     distances = np.sqrt(squared_distances(tree.points, tree.points))
     for node, (first, end, first_child, end_child) in enumerate(tree.spans):
         from_mean = squared_distances(tree.means[node : node + 1], tree.points[first:end])
-        assert np.sqrt(from_mean.max()) <= tree.radii[node]
+        assert np.sqrt(from_mean.max()) == pytest.approx(tree.radii[node])
         if first_child == end_child:
             assert end - first <= 64
             continue
         starts, ends = tree.spans[first_child:end_child, :2].T
         assert [*starts, end] == [first, *ends]
         assert len(starts) > 1
-        furthest = distances[first, first:end].max()
-        assert furthest <= BASE ** tree.levels[node]
-        if furthest > 0:
-            apart = distances[np.ix_(starts, starts)][np.triu_indices(len(starts), 1)]
-            assert apart.min() > BASE ** (tree.levels[node] - 1)
-            to_own = distances[np.repeat(starts, ends - starts), np.arange(first, end)]
-            np.testing.assert_array_equal(to_own, distances[starts, first:end].min(0))
+        apart = distances[np.ix_(starts, starts)][np.triu_indices(len(starts), 1)]
+        to_own = distances[np.repeat(starts, ends - starts), np.arange(first, end)]
+        assert apart.min() > to_own.max() or not apart.any()
 
 
 def test_a_thousand_copies_of_one_point_are_all_kept():
@@ -65,7 +61,7 @@ def test_a_bounded_search_finds_more_the_more_it_may_compute(demo_model):
     points = demo_model.database.classifier.tree.points
     queries, tree = points[::40], CoverTree.build(np.delete(points, np.s_[::40], 0))
     limit = tree.nearest(queries, 20)[1][:, -1:]
-    recalls = [(tree.nearest(queries, 20, most)[1] <= limit).mean() for most in (1, 200, 1000)]
+    recalls = [(tree.nearest(queries, 20, most)[1] <= limit).mean() for most in (1, 200, 600)]
     assert recalls[0] < recalls[1] < recalls[2] < 1
     assert recalls[2] > 0.8
     assert all(len(set(row)) == 20 for row in tree.nearest(queries, 20, 1)[0])
