@@ -15,8 +15,8 @@ from .search import Proposals, Search
 _SEARCH_WIDTH_PX = 200
 """The first level of the pyramid that is no wider is searched."""
 _MIN_BLOB_PX = 16
-_MIN_FILL = 0.35
-"""Of a blob's box. Less is a line or a lattice."""
+_MIN_FILL = 0.2
+"""Of a blob's box, which a slanting band just reaches. Less is a line or a lattice."""
 _BLOBS = 3
 """So many of the largest are tried, for each colour and tolerance."""
 _ROLLS = np.exp(2j * np.pi * np.arange(16) / 16)

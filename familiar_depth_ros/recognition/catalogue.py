@@ -104,8 +104,8 @@ class Catalogue:
 
     @cached_property
     def plain(self) -> list[PlainObject]:
-        """The objects of one colour."""
-        return plain_objects(self.objects, self.shapes)
+        """The objects that a blob of colour proposes."""
+        return plain_objects(self.objects, self.shapes, self.grids.free.any(axis=(1, 2)))
 
     def name_of(self, template: int) -> str:
         return self.objects[self.labels[template]].name

@@ -1,4 +1,4 @@
-"""Which objects are of one vivid colour, so that a blob of that colour can propose them."""
+"""Which objects have too few features, but a patch of vivid colour whose blob can propose them."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -9,7 +9,7 @@ import numpy as np
 from ..alignment.patterns import Shapes
 from ..alignment.pyramid import TO_OPPONENT
 from ..objects import FamiliarObject, Template
-from ..support.arrays import Floats, Image, Ints
+from ..support.arrays import Flags, Floats, Image, Ints
 
 _DARK = 10.0
 """Added to the luma, so that noise gives black no colour."""
@@ -19,19 +19,19 @@ TOLERANCES = (0.2, 0.33)
 to hold its shaded side."""
 _MIN_PLAIN_SHARE = 0.7
 """Of an object's pixels that are within the wider tolerance."""
-
+_TRIED_COLOURS = 32
 _MAX_VIEWS = 8
 """One that is roughly right is enough, since the others are then tried at its place."""
 
 
 class PlainObject(NamedTuple):
-    """An object of one colour.
+    """An object of one colour, or of plain bands.
 
     Attributes:
         colour: Its chromaticity, as a complex number.
         templates: (n,): their numbers in the catalogue.
-        middles: (n,): the centroid of that colour in each one's unit coordinates, likewise.
-        areas: (n,): of that colour, in the same units.
+        middles: (n,): the centroid of that colour's largest patch in each one's units, likewise.
+        areas: (n,): of that patch, in the same units.
     """
 
     colour: complex
@@ -40,39 +40,58 @@ class PlainObject(NamedTuple):
     areas: Floats
 
 
-def plain_objects(objects: Sequence[FamiliarObject], shapes: Shapes) -> list[PlainObject]:
-    """Those of the objects, whose templates are numbered end to end, that blobs can find."""
+def plain_objects(
+    objects: Sequence[FamiliarObject], shapes: Shapes, loose: Flags
+) -> list[PlainObject]:
+    """Those of the objects, whose templates are numbered end to end, that blobs can find.
+
+    `loose` says of each template whether its print lets a fit slide, as bands do.
+    """
     plain, end = [], 0
     for known in objects:
         numbers = np.arange(end, end := end + len(known.templates))
         if known.category or not known.templates:
             continue
-        places, colours = zip(*map(_spots, known.templates), strict=True)
-        pooled = np.concatenate(colours)
-        colour = complex(np.median(pooled.real), np.median(pooled.imag))
-        own = [abs(each - colour) < TOLERANCES[-1] * abs(colour) for each in colours]
-        if abs(colour) < _MIN_SATURATION or np.concatenate(own).mean() < _MIN_PLAIN_SHARE:
+        steps_px, grids = zip(*map(_sampled, known.templates), strict=True)
+        colour, share = _commonest(np.concatenate([each[~np.isnan(each)] for each in grids]))
+        if share < _MIN_PLAIN_SHARE and not (share and loose[numbers].any()):
             continue
         rows = []
-        for number, template, place, flags in zip(
-            numbers, known.templates, places, own, strict=True
-        ):
-            if flags.any():
-                to_units = np.linalg.inv(shapes.to_template[number])
-                x, y, _ = to_units @ (*place[flags].mean(0), 1)
-                area = flags.mean() * template.silhouette.sum() * np.linalg.det(to_units)
+        for number, step_px, grid in zip(numbers, steps_px, grids, strict=True):
+            own = _is_like(grid, colour).view(np.uint8)
+            count, _, stats, centroids = cv2.connectedComponentsWithStats(own, connectivity=4)
+            if count > 1:
+                to_units, patch = (
+                    np.linalg.inv(shapes.to_template[number]),
+                    1 + stats[1:, 4].argmax(),
+                )
+                x, y, _ = to_units @ (*(centroids[patch] * step_px + 0.5), 1)
+                area = stats[patch, 4] * step_px**2 * np.linalg.det(to_units)
                 rows.append((number, complex(x, y), area))
         rows = rows[:: -(-len(rows) // _MAX_VIEWS)]
         plain.append(PlainObject(colour, *map(np.array, zip(*rows, strict=True))))
     return plain
 
 
-def _spots(template: Template) -> tuple[Floats, Floats]:
-    """About a thousand places (n, 2) on the object, and their chromaticities."""
+def _sampled(template: Template) -> tuple[int, Floats]:
+    """A step that leaves about a thousand pixels, and their chromaticities; NaN outside."""
     step = max(int(np.sqrt(template.box.area) / 32), 1)
-    rows, columns = np.multiply(np.nonzero(template.silhouette[::step, ::step]), step)
-    colours = chromaticities(template.image[::step, ::step])[rows // step, columns // step]
-    return np.column_stack([columns, rows]) + 0.5, colours
+    colours = chromaticities(template.image[::step, ::step])
+    return step, np.where(template.silhouette[::step, ::step], colours, np.nan)
+
+
+def _commonest(colours: Floats) -> tuple[complex, float]:
+    """The vivid chromaticity that most of these are like, and their share; 0 if none is vivid."""
+    vivid = colours[abs(colours) >= _MIN_SATURATION]
+    if not len(vivid):
+        return 0j, 0.0
+    alike = _is_like(colours, vivid[:: -(-len(vivid) // _TRIED_COLOURS), None])
+    members = colours[alike[alike.sum(1).argmax()]]
+    return complex(np.median(members.real), np.median(members.imag)), len(members) / len(colours)
+
+
+def _is_like(colours: Floats, colour: "Floats | complex") -> Flags:
+    return abs(colours - colour) < TOLERANCES[-1] * abs(colour)
 
 
 def chromaticities(image: Image) -> Floats:

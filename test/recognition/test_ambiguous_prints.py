@@ -27,7 +27,7 @@ def test_the_true_pose_of_any_print_is_within_the_deviation(tmp_path, draw):
         assert len(found) <= 1
         assert all(is_covered(each, true) for each in found)
         count += len(found)
-    assert count >= (1 if draw is prints.bands else 5)  # Bands alone have few features.
+    assert count >= 5
 
 
 def test_one_word_tells_which_way_is_up(tmp_path):
