@@ -59,10 +59,12 @@ class Mklr:
         widths = _squared_widths(tree, descriptors, labels, class_count)
         return cls(tree, labels, *fit_coefficients(descriptors, labels, widths), widths)
 
-    def predict(self, descriptors: Bytes, max_distances: int = 0) -> Prediction:
-        """Classify by kernel sums over the nearest features; see `CoverTree.nearest`."""
+    def predict(
+        self, descriptors: Bytes, max_distances: int = 0, count: int = NEIGHBOURS
+    ) -> Prediction:
+        """Classify by kernel sums over the `count` nearest features; see `CoverTree.nearest`."""
         parts = in_halves(
-            lambda part: self._predict(descriptors[part], max_distances),
+            lambda part: self._predict(descriptors[part], max_distances, count),
             len(descriptors),
             _WORTH_SHARING,
         )
@@ -74,8 +76,8 @@ class Mklr:
     def _distinct_widths(self) -> tuple[Floats, Ints]:
         return np.unique(self.squared_widths, return_inverse=True)
 
-    def _predict(self, descriptors: Bytes, max_distances: int) -> Prediction:
-        neighbours, squared = self.tree.nearest(descriptors, NEIGHBOURS, max_distances)
+    def _predict(self, descriptors: Bytes, max_distances: int, count: int) -> Prediction:
+        neighbours, squared = self.tree.nearest(descriptors, count, max_distances)
         widths, width_of_class = self._distinct_widths
         kernels = np.exp(squared.astype(np.float32) / -widths[:, None, None])
         latent = _expand(neighbours, kernels, width_of_class, self.coefficients, self.biases)

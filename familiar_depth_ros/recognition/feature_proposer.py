@@ -16,12 +16,14 @@ CLEAR_SUPPORT = 1.5
 _POINTS_PER_CELL = (5, 10)
 """Few, because one good feature is enough to propose an object. With (3, 8), clutter in the same
 cell crowds out one in fifteen of the small or partly hidden ones."""
+_MATCHES = 12
+"""Of each feature. With 8 or with 20, slightly fewer objects are found."""
 
 # How many go on from each step to the next: so many for each feature, and so many more. Twice as
 # many find no more, because stray votes then pile up.
 _THUMBNAILS = (1.5, 120)
 _FUSED_VOTES = (0.35, 120)
-_LONG_SHOTS = (0.03, 36)
+_LONG_SHOTS = (0.04, 44)
 _PART_ALLOWANCE = 1.5
 """A search of a part of the frame gets that part of the second numbers, and half as many again."""
 _FIRST_CHOICE_WEIGHT = 0.1
@@ -56,7 +58,9 @@ def propose_by_features(search: Search) -> Proposals:
     def quota(per_feature: float, more: int) -> int:
         return int(per_feature * len(features) + more * share)
 
-    prediction = catalogue.database.classifier.predict(features.descriptors, max_distances)
+    prediction = catalogue.database.classifier.predict(
+        features.descriptors, max_distances, _MATCHES
+    )
     weights = weigh_matches(
         verifier.pyramid,
         features.frames,
