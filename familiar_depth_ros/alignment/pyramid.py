@@ -1,6 +1,5 @@
 """A frame in colour at every size, and samples of it under a warp."""
 
-from itertools import pairwise
 from typing import NamedTuple
 
 import cv2
@@ -38,14 +37,46 @@ def make_pyramid(image: Image) -> Pyramid:
         start, width, height = layout[-1]
         layout.append((start + width * height, (width + 1) // 2, (height + 1) // 2))
     pixels = np.empty(sum(width * height for _, width, height in layout), np.uint32)
-    levels = [
-        pixels[start : start + width * height].view(np.uint8).reshape(height, width, 4)
-        for start, width, height in layout
-    ]
-    cv2.cvtColor(image, cv2.COLOR_GRAY2BGRA if image.ndim == 2 else cv2.COLOR_BGR2BGRA, levels[0])
-    for larger, smaller in pairwise(levels):
-        cv2.pyrDown(larger, smaller)
-    return Pyramid(pixels, np.array(layout))
+    finest = pixels[: image.shape[0] * image.shape[1]].view(np.uint8).reshape(*image.shape[:2], 4)
+    cv2.cvtColor(image, cv2.COLOR_GRAY2BGRA if image.ndim == 2 else cv2.COLOR_BGR2BGRA, finest)
+    pyramid = Pyramid(pixels, np.array(layout))
+    _fill_levels(pyramid)
+    return pyramid
+
+
+@kernel
+def _fill_levels(pyramid: Pyramid) -> None:
+    """Halve each level into the next, as `cv2.pyrDown` does in four times as long."""
+    channels, layout = pyramid.pixels.view(np.uint8), pyramid.layout
+    # A pixel's four sums are also read as one number. Two more pixels at each end are mirrored.
+    sums, halved = np.empty(layout[0, 1] + 4, np.uint64), np.empty(layout[0, 1], np.uint64)
+    lanes, halved_lanes = sums[2:].view(np.uint16), halved.view(np.uint16)
+    for level in range(len(layout) - 1):
+        (start, width, height), (end, columns, rows) = layout[level], layout[level + 1]
+        image = channels[4 * start : 4 * end].reshape(height, 4 * width)
+        for row in range(rows):
+            y, last = 2 * row, height - 1
+            a, b, c = image[abs(y - 2)], image[abs(y - 1)], image[y]
+            d, e = image[last - abs(last - y - 1)], image[last - abs(last - y - 2)]
+            for i in range(4 * width):
+                lanes[i] = _binomial(a[i], b[i], c[i], d[i], e[i])
+            sums[0], sums[1], sums[width + 2], sums[width + 3] = (
+                sums[4],
+                sums[3],
+                sums[width],
+                sums[width - 1],
+            )
+            for x in range(columns):
+                i = 2 * x
+                halved[x] = _binomial(sums[i], sums[i + 1], sums[i + 2], sums[i + 3], sums[i + 4])
+            out = channels[4 * (end + row * columns) :]
+            for i in range(4 * columns):
+                out[i] = np.uint16(halved_lanes[i] + 128) >> 8
+
+
+@inlined
+def _binomial(a: int, b: int, c: int, d: int, e: int) -> int:
+    return a + e + np.uint64(4) * (b + d) + np.uint64(6) * c
 
 
 @kernel

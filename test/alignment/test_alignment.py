@@ -5,6 +5,7 @@ from skimage import data
 
 from familiar_depth_ros.alignment.comparison import CUES, measure_cues
 from familiar_depth_ros.alignment.esm import align
+from familiar_depth_ros.alignment.frame import Frame
 from familiar_depth_ros.alignment.occlusion import hidden_sides
 from familiar_depth_ros.alignment.patterns import COARSE, FINE, MEDIUM, Shapes, make_grids
 from familiar_depth_ros.alignment.pyramid import TO_OPPONENT, make_pyramid, sample
@@ -36,6 +37,15 @@ def fitted(template, frame):
     return abs(found[:2] / found[2] - true[:2] / true[2]).max(), dict(
         zip(CUES, cues[0], strict=True)
     )
+
+
+@pytest.mark.parametrize("shape", [(2, 2), (8, 9), (37, 64), (120, 161)])
+def test_the_levels_are_opencvs(shape):
+    image = np.random.default_rng(0).integers(0, 256, (*shape, 3), np.uint8)
+    frame, expected = Frame(image), cv2.cvtColor(image, cv2.COLOR_BGR2BGRA)
+    for level in range(frame.last_level + 1):
+        np.testing.assert_array_equal(frame.level(level), expected)
+        expected = cv2.pyrDown(expected)
 
 
 def test_samples_are_opencvs_bilinear_ones():
