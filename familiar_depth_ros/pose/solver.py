@@ -21,7 +21,7 @@ Evidence = Callable[[Floats], Floats]
 """From a pose to the normal equations there."""
 
 _SETTLED_COST = 1e-3
-"""In squared deviations: a step that gains less changes nothing that matters."""
+"""In squared deviations: a step that promises less changes nothing that matters."""
 _FIRST_DAMPING, _DAMPING_FALL, _DAMPING_RISE = 1e-3, 10.0, 30.0
 
 
@@ -54,18 +54,15 @@ def solve_pose(
         tried = evidence[0](trial)
         for more in evidence[1:]:
             tried = tried + more(trial)
-        if overshoot:
-            system = tried
-            pose = trial = _stepped(trial, system, 0.0, overshoot)
-            continue
-        gain = system[6, 6] - tried[6, 6]
-        if gain > 0:
+        if overshoot or tried[6, 6] < system[6, 6]:
             pose, system, damping = trial, tried, damping / _DAMPING_FALL
         else:
             damping = max(damping * _DAMPING_RISE, _FIRST_DAMPING)
-        if abs(gain) < _SETTLED_COST:
+        trial, gain = _stepped(pose, system, 0.0 if overshoot else damping, overshoot or 1.0)
+        if overshoot:
+            pose = trial
+        elif not gain > _SETTLED_COST:
             break
-        trial = _stepped(pose, system, damping, 1.0)
     return Solution(pose, system[:6, :6].copy(), float(system[6, 6]))
 
 
@@ -77,7 +74,7 @@ def points_seen(points_m: Floats, rays: Floats, weights: Floats) -> Evidence:
 
     def equations(pose: Floats) -> Floats:
         rows = reprojection_rows(pose, points_m, rays)
-        return rows.T @ weights @ rows
+        return np.dot(rows.T, weights.dot(rows))
 
     return equations
 
@@ -101,14 +98,15 @@ def reprojection_rows(pose: Floats, points_m: Floats, rays: Floats) -> Floats:
 
 
 @kernel
-def _stepped(pose: Floats, system: Floats, damping: float, factor: float) -> Floats:
-    """A copy of the pose after the step that solves the damped normal equations."""
+def _stepped(pose: Floats, system: Floats, damping: float, factor: float) -> tuple[Floats, float]:
+    """The pose after the step that solves the damped normal equations, and the cost it saves."""
     damped, result = system.copy(), pose.copy()
     for i in range(6):
         damped[i, i] *= 1 + damping
         damped[i, 6] *= factor
-    take_step(result, solve_step(damped)[0])
-    return result
+    step, _, cost = solve_step(damped)
+    take_step(result, step)
+    return result, system[6, 6] - cost
 
 
 @inlined
