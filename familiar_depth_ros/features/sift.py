@@ -123,8 +123,8 @@ def _strip_features(
     wanted = (strip.first <= rows) & (rows < strip.end)
     if mask is not None:
         wanted &= mask[(rows * 2**octave).astype(int), (points[:, 0] * 2**octave).astype(int)]
-    points = points[wanted]
-    points = points[_strongest_in_cells(points, stack.shape[1], stack.shape[2], quota)]
+    points = points.compress(wanted, 0)
+    points = points.compress(_strongest_in_cells(points, stack.shape[1], stack.shape[2], quota), 0)
     frames, descriptors = describe(stack, points, settings.base_sigma_px)
     frames[:, 1] += strip.top
     frames[:, :3] *= 2**octave
