@@ -6,7 +6,6 @@ from functools import cache
 import numpy as np
 
 from ..support.arrays import Flags, Floats, Ints
-from ..support.parallel import in_halves
 from ..support.records import changed
 from .comparison import CUES, measure_cues, thumbnail_similarity
 from .disagreement import disagreement_map
@@ -24,8 +23,6 @@ _HOPELESS_LOG_ODDS = -4.5
 """Hardly one fit in a hundred that ends up likely was ever below this."""
 _CARRIED_SUPPORT = 0.5
 """Votes were cast in an earlier frame, and must not keep alive what has gone since."""
-_WORTH_SHARING = {COARSE: 30, MEDIUM: 12, FINE: 8}
-"""How many fits take long enough to be split between two threads."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,21 +106,14 @@ class Verifier:
 
     def fit(self, start: Fits, *levels: int) -> Fits:
         """The fits after alignment at each level of detail, with the last one's cues and odds."""
-
-        def work(part: slice) -> tuple[Floats, Floats]:
-            templates, warps = start.templates[part], start.warps[part]
-            for level in levels:
-                warps = self._align(templates, warps, level)
-            return warps, measure_cues(
-                self.pyramid, self.grids, templates, warps, self.planes, level
-            )
-
         if not len(start):
             return start
-        parts = in_halves(work, len(start), _WORTH_SHARING[levels[-1]])
-        warps, cues = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
+        warps = start.warps
+        for level in levels:
+            warps = self._align(start.templates, warps, level)
+        cues = measure_cues(self.pyramid, self.grids, start.templates, warps, self.planes, level)
         fits = changed(start, warps=warps, cues=cues)
-        return changed(fits, log_odds=network(levels[-1]).log_odds(self.terms(fits)))
+        return changed(fits, log_odds=network(level).log_odds(self.terms(fits)))
 
     def terms(self, fits: Fits) -> Floats:
         """(n, t): the `TERMS` from which the fits' odds follow."""

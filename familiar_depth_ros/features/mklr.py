@@ -14,7 +14,8 @@ from .mklr_fit import fit_coefficients, rbf_kernel, softmax
 
 NEIGHBOURS = 20
 
-_WORTH_SHARING = 200
+_WORTH_SHARING = 2500
+"""So many queries take long enough for two threads to save more time than they cost."""
 _SAMPLES_FOR_WIDTH = 64
 _WIDTH_SHARE = 0.17
 _DISTANCES_FOR_WIDTH = 1000

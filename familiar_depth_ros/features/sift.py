@@ -15,7 +15,7 @@ from .scale_space import LAYERS, blur_stack, find_extrema, first_blur_px
 
 _CELL_PX = 40
 _SMALLEST_OCTAVE_PX = 12
-_LARGE_OCTAVE_PX = 100_000
+_LARGE_OCTAVE_PX = 500_000
 """From here on an octave takes long enough for another thread."""
 _MAX_STRIP_PX, _MARGIN_PX = 4_000_000, 2 * _CELL_PX
 """A larger octave is done in strips, since its stack takes 12 bytes a pixel. Their margin holds

@@ -29,6 +29,7 @@ class Catalogue:
         labels: (templates,): each one's object.
         rigid: (templates,): whether that is a single object, whose pixels can be compared, and
             not a category.
+        has_solids: Whether any object has a known surface.
     """
 
     def __init__(
@@ -42,6 +43,7 @@ class Catalogue:
         self.templates = [template for known in objects for template in known.templates]
         self.labels = np.repeat(np.arange(len(objects)), [len(o.templates) for o in objects])
         self.rigid = np.array([not objects[label].category for label in self.labels], bool)
+        self.has_solids = any(known.surface is not None for known in objects)
         self.shapes = Shapes(self.templates)
         self.locator = Locator(objects, self.shapes)
         self._repeats: dict[int, list[Repeat]] = {}

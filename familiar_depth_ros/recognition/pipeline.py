@@ -12,6 +12,7 @@ A still goes through it once. A video adds its tracks as one more proposer; see 
 """
 
 from collections.abc import Sequence
+from math import inf
 
 from ..alignment.verification import Fits
 from ..detection import Detection
@@ -42,7 +43,7 @@ PROPOSERS: dict[str, tuple[Proposer, ...]] = {
 }
 """The proposers of a full search, for each `DetectorSettings.method`."""
 
-_SOLIDS_WORTH_SHARING, _FACES_WORTH_SHARING = 4, 12
+_SOLIDS_WORTH_SHARING = 4
 """So many poses gain from two threads. A face's is mostly Python, for which they take turns."""
 
 
@@ -87,8 +88,7 @@ def pose(
     def work(part: slice) -> list[Hypothesis]:
         return [_posed(each, search, expected) for each in hypotheses[part]]
 
-    has_solids = any(known.surface is not None for known in search.catalogue.objects)
-    worthwhile = _SOLIDS_WORTH_SHARING if has_solids else _FACES_WORTH_SHARING
+    worthwhile = _SOLIDS_WORTH_SHARING if search.catalogue.has_solids else inf
     return [each for part in in_halves(work, len(hypotheses), worthwhile) for each in part]
 
 

@@ -34,7 +34,7 @@ class Future(Generic[Result]):
         return self._work() if self._future.cancel() else self._future.result()
 
 
-def in_halves(work: Callable[[slice], Result], count: int, worthwhile: int) -> list[Result]:
+def in_halves(work: Callable[[slice], Result], count: int, worthwhile: float) -> list[Result]:
     """The results of `work` on parts of `count` items, in order: two parts from `worthwhile` on."""
     if count < worthwhile:
         return [work(slice(count))]
