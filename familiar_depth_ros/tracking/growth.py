@@ -16,10 +16,10 @@ from ..support.compiled import inlined, kernel
 from .camera_motion import Viewpoint, side_rays
 from .measurements import BOX_JITTER, Growth
 from .motion_filter import UNKNOWN_VARIANCE
-from .track import KEYFRAME_CORRELATION, Keyframe, Track
+from .track import Keyframe, Track
 
-_KEYFRAME_S, _KEYFRAME_GROWTH = 0.25, 0.1
-"""A keyframe is replaced once it is so old, or so much smaller or larger."""
+_KEYFRAME_S, _KEYFRAME_CORRELATION, _KEYFRAME_GROWTH = 0.25, 0.95, 0.1
+"""A keyframe is replaced once it is so old, so unlike the object, or so much smaller or larger."""
 _BLUR_SD_PX = 0.085
 """Of a patch's height. A change of sharpness moves its edges, unseen in the residuals."""
 _RELIEF_SHARE = 0.35
@@ -60,7 +60,7 @@ def measure_growths(
         if (
             key
             and now.time_s - key.time_s < _KEYFRAME_S
-            and correlation > KEYFRAME_CORRELATION
+            and correlation > _KEYFRAME_CORRELATION
             and abs(change) < _KEYFRAME_GROWTH
         ):
             growths.append(Growth(total, blur + variance, 0.0))

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..support.arrays import Floats
-from ..support.compiled import kernel
+from ..support.compiled import inlined, kernel
 
 _FREEDOM = 3.0
 """Degrees of freedom of Student's t, by which models are weighed. One wild measurement thus raises
@@ -39,7 +39,7 @@ class ImmFilter(NamedTuple):
         return cls(means, np.array([np.diag(variances)] * len(shares)), np.array(shares))
 
 
-@kernel
+@inlined
 def add_outer(covariance: Floats, direction: Floats, variance: float) -> None:
     """P += variance · d dᵀ."""
     for i in range(len(direction)):

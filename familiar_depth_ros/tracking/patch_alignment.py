@@ -7,7 +7,7 @@ steps. `sums` is an integral image, and a box is (4,): left, top, right and bott
 import numpy as np
 
 from ..support.arrays import Floats, Ints
-from ..support.compiled import kernel
+from ..support.compiled import inlined, kernel
 from ..support.least_squares import (
     NO_SUMS,
     add_equations,
@@ -138,7 +138,7 @@ def _search(sums: Ints, patch: Floats, box: Floats) -> bool:
     return best_x != 0 or best_y != 0
 
 
-@kernel
+@inlined
 def _compare(known: Floats, seen: Floats) -> tuple[float, float, float, float]:
     """Over the cells that both have: their count, the gain and the offset that give `seen` the
     contrast and the mean of `known`, and their correlation."""
@@ -186,7 +186,7 @@ def _align(sums: Ints, patch: Floats, box: Floats) -> tuple[float, float]:
     return correlation, growth_sd
 
 
-@kernel
+@inlined
 def _linearise(
     known: Floats, seen: Floats, gain: float, offset: float, columns: int, terms: Floats
 ) -> None:

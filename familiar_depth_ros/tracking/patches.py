@@ -93,5 +93,5 @@ class IntegralImage:
         if not sought:
             return []
         patches, boxes = zip(*sought, strict=True)
-        columns = (each.tolist() for each in self.match(np.array(patches), np.array(boxes, float)))
-        return [Match(Box(*box), *rest) for box, *rest in zip(*columns, strict=True)]
+        found, correlations, sds = self.match(np.array(patches), np.array(boxes, float))
+        return [*map(Match, map(Box._make, found.tolist()), correlations.tolist(), sds.tolist())]

@@ -15,8 +15,8 @@ import numpy as np
 from ..detection import Detection, Vector
 from ..geometry.boxes import Box
 from .camera_motion import CameraMotion, Viewpoint
-from .patches import IntegralImage, Match
-from .track import KEYFRAME_CORRELATION, Track
+from .patches import IntegralImage
+from .track import Track
 
 _FOUND_CORRELATION = 0.5
 _SOUGHT_S = 0.35
@@ -113,26 +113,40 @@ def _usual_velocity(tracks: Sequence[Track]) -> Vector:
 
 
 def _align(expected: dict[Track, Box], pixels: IntegralImage) -> None:
-    """Seek each track's keyframe around its box, and its last patch if that may place it better.
+    """Seek each track's pixels around its box.
 
-    A keyframe that fits well places a box well enough, but not the start of a rigid object's fit.
+    Its keyframe places a box well enough. A rigid object's fit needs the start that the last patch
+    gives, so that is sought first.
     """
-    keys, matches = {t: t.keyframe for t in expected if t.keyframe}, {}
-    sought = [(key.patch, _carried(key.box, t.seen.box, expected[t])) for t, key in keys.items()]
+    by_patch = {
+        track: (track.patch, box)
+        for track, box in expected.items()
+        if track.patch is not None
+        and (
+            not (key := track.keyframe) or (track.is_rigid and key.time_s < track.viewpoint.time_s)
+        )
+    }
+    starts = dict(expected)
+    for track, match in zip(by_patch, pixels.match_each([*by_patch.values()]), strict=True):
+        if _take(track, *match):
+            starts[track] = match.box
+        else:
+            del starts[track]
+    keys = {track: track.keyframe for track in starts if track.keyframe}
+    sought = [(key.patch, _carried(key.box, t.seen.box, starts[t])) for t, key in keys.items()]
     for (track, key), match in zip(keys.items(), pixels.match_each(sought), strict=True):
         box, correlation, sd = match
         key.match = match if correlation > _FOUND_CORRELATION else None
-        is_enough = correlation > KEYFRAME_CORRELATION and not track.is_rigid
-        if is_enough or key.time_s == track.viewpoint.time_s:
-            matches[track] = Match(_carried(track.seen.box, key.box, box), correlation, sd)
-    rest = {
-        t: (t.patch, box) for t, box in expected.items() if t not in matches and t.patch is not None
-    }
-    matches.update(zip(rest, pixels.match_each([*rest.values()]), strict=True))
-    for track, (box, correlation, sd) in matches.items():
-        track.correlation = correlation
-        if correlation > _FOUND_CORRELATION:
-            track.expected_box, track.growth_sd = box, sd
+        if track not in by_patch:
+            _take(track, _carried(track.seen.box, key.box, box), correlation, sd)
+
+
+def _take(track: Track, box: Box, correlation: float, growth_sd: float) -> bool:
+    """Note a match in its track; whether the track was found."""
+    track.correlation = correlation
+    if correlation > _FOUND_CORRELATION:
+        track.expected_box, track.growth_sd = box, growth_sd
+    return correlation > _FOUND_CORRELATION
 
 
 def _carried(box: Box, before: Box, after: Box) -> Box:

@@ -12,9 +12,6 @@ from .camera_motion import Viewpoint, side_rays
 from .estimates import Estimate
 from .patches import Match
 
-KEYFRAME_CORRELATION = 0.95
-"""With less, a keyframe no longer stands for its object."""
-
 
 @dataclass(eq=False)
 class Keyframe:
