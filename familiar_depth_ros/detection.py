@@ -199,6 +199,13 @@ class Detection:
         return self.widened(lacking) if lacking > 0 else self
 
 
+def correlations_along_ray(x: float, y: float, z: float) -> tuple[float, ...]:
+    """`Detection.correlations` if one error of range makes these shares of the deviations."""
+    xy, xz, yz = x * y, x * z, y * z
+    rows = (1.0, xy, xz, 0.0, 0.0, 0.0, xy, 1.0, yz, 0.0, 0.0, 0.0, xz, yz)
+    return rows + _UNCORRELATED[14:]
+
+
 def _same(first: Any, second: Any) -> bool:
     """Equality under which one unknown equals another."""
     if isinstance(first, tuple) and isinstance(second, tuple):

@@ -5,7 +5,7 @@ from math import isfinite, isnan, nan, radians
 
 import numpy as np
 
-from ..detection import Detection
+from ..detection import Detection, correlations_along_ray
 from ..geometry.boxes import Box
 from ..geometry.camera import Camera
 from ..objects import FamiliarObject, Template
@@ -102,7 +102,7 @@ class FamiliarSizes:
         rows = [i for i in np.flatnonzero(usable).tolist() if isnan(located[i].depth_m)]
         if not rows:
             return located
-        boxes, sides_px = boxes[rows], sides_px[rows]
+        boxes, sides_px = boxes.take(rows, 0), sides_px.take(rows, 0)
         noise = (_BOX_SD_PX / sides_px) ** 2 + _BOX_SD**2
         shares = np.full(2, _EDGE_SHARE)
         if box_sds is not None:
@@ -222,21 +222,18 @@ def _placed(
     along = positions * np.sqrt(estimates["variance"])[:, None]
     sds = np.abs(along)
     sds[:, :2] = np.hypot(along[:, :2], np.hypot(shifts, spans * _MIDDLE_SD) * depths)
-    shares = np.zeros((len(sds), 6))
-    shares[:, :3] = np.divide(along, sds, out=np.zeros_like(sds), where=sds > 0)
-    correlations = (shares[:, :, None] * shares[:, None]).reshape(-1, 36)
-    correlations[:, ::7] = 1
-    columns = positions, sds, correlations, np.sqrt(estimates["size_variance"]), estimates["whole"]
+    shares = np.divide(along, sds, out=np.zeros_like(sds), where=sds > 0)
+    columns = positions, sds, shares, np.sqrt(estimates["size_variance"]), estimates["whole"]
     return [
         changed(
             found,
             position_m=tuple(position),
             position_sd_m=tuple(sd),
-            correlations=tuple(correlation),
+            correlations=correlations_along_ray(*share),
             size_sd=size_sd,
             whole=whole,
         )
-        for found, position, sd, correlation, size_sd, whole in zip(
+        for found, position, sd, share, size_sd, whole in zip(
             detections, *(column.tolist() for column in columns), strict=True
         )
     ]

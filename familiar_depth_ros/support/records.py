@@ -10,8 +10,8 @@ def changed(record: Record, **changes: Any) -> Record:
 
     It is only for plain records, which have no `__post_init__` and no cached property.
     """
-    if unknown := changes.keys() - vars(record).keys():
-        raise TypeError(f"{type(record).__name__} has no field {unknown.pop()}")
-    copy = object.__new__(type(record))
-    vars(copy).update(vars(record), **changes)
+    fields, copy = vars(record) | changes, object.__new__(type(record))
+    if len(fields) > len(vars(record)):
+        raise TypeError(f"{type(record).__name__} has no field {fields.popitem()[0]}")
+    object.__setattr__(copy, "__dict__", fields)
     return copy

@@ -3,7 +3,7 @@
 from math import hypot, inf, isfinite, log, sqrt
 from typing import Any, NamedTuple
 
-from ..detection import Detection
+from ..detection import Detection, correlations_along_ray
 
 BOX_JITTER = 0.03
 """Of a box's middle and of its size from frame to frame, as a share of that size."""
@@ -14,8 +14,6 @@ _LEAST_EXTENT = 1e-9
 _LARGEST_SD = 100.0
 """In depths. Another detector's numbers may be anything."""
 _EDGE_PX = 3.0
-_NO_TURN = tuple(float(row == column) for row in range(3, 6) for column in range(6))
-"""The lower rows of a position's correlations."""
 
 
 class Growth(NamedTuple):
@@ -97,6 +95,5 @@ def covariance_along_ray(found: Detection, depth_m: float, variance: float) -> d
         total = hypot(ray * sd, across)
         results.append((total * depth_m, ray * sd / total if isfinite(total) else 0.0))
     (x_sd, xz), (y_sd, yz) = results
-    xy = xz * yz
-    rows = 1.0, xy, xz, 0.0, 0.0, 0.0, xy, 1.0, yz, 0.0, 0.0, 0.0, xz, yz, 1.0, 0.0, 0.0, 0.0
-    return {"position_sd_m": (x_sd, y_sd, sd * depth_m), "correlations": rows + _NO_TURN}
+    correlations = correlations_along_ray(xz, yz, 1.0)
+    return {"position_sd_m": (x_sd, y_sd, sd * depth_m), "correlations": correlations}

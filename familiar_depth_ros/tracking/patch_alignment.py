@@ -55,8 +55,8 @@ def cut_patches(sums: Ints, boxes: Floats) -> Floats:
         # No finer than the pixels.
         columns = int(min(max(box[2] - box[0], _FEWEST_CELLS), _FINE))
         rows = int(min(max(box[3] - box[1], _FEWEST_CELLS), _FINE))
-        _sample(sums, box, np.int64(_COARSE), np.int64(_COARSE), patch)
-        _sample(sums, box, columns, rows, patch[FINE_AT:])
+        sample_cells(sums, box, np.int64(_COARSE), np.int64(_COARSE), patch)
+        sample_cells(sums, box, columns, rows, patch[FINE_AT:])
         patch[-2], patch[-1] = columns, rows
     return patches
 
@@ -83,7 +83,7 @@ def match_patches(sums: Ints, patches: Floats, boxes: Floats) -> tuple[Floats, F
 
 
 @kernel
-def _sample(sums: Ints, box: Floats, columns: int, rows: int, out: Floats) -> None:
+def sample_cells(sums: Ints, box: Floats, columns: int, rows: int, out: Floats) -> None:
     """Write the means of the box's cells, row by row, or `_OUTSIDE` for those beyond the image."""
     height, width = sums.shape[0] - 1, sums.shape[1] - 1
     step_x, step_y = (box[2] - box[0]) / columns, (box[3] - box[1]) / rows
@@ -120,7 +120,7 @@ def _search(sums: Ints, patch: Floats, box: Floats) -> bool:
         around[edge] = (
             box[edge] + (step_y if edge % 2 else step_x) * (edge // 2 * 2 - 1) * _REACH_CELLS
         )
-    _sample(sums, around, np.int64(side), np.int64(side), seen)
+    sample_cells(sums, around, np.int64(side), np.int64(side), seen)
     # With the rows spread to the width of the search, each shift is one contiguous loop.
     known = np.full(_COARSE * side - 2 * _REACH_CELLS, np.float32(_OUTSIDE))
     for cell in range(_COARSE**2):
@@ -159,7 +159,7 @@ def _align(sums: Ints, patch: Floats, box: Floats) -> tuple[float, float]:
     terms, travelled = np.zeros((9, columns * rows), np.float32), np.zeros(6)
     correlation, growth_sd = -1.0, np.inf
     for _ in range(_MAX_STEPS):
-        _sample(sums, box, columns, rows, seen)
+        sample_cells(sums, box, columns, rows, seen)
         before = correlation
         count, gain, offset, correlation = _compare(known, seen)
         if 4 * count < len(known):

@@ -16,7 +16,7 @@ import numpy as np
 from ..geometry.boxes import Box
 from ..support.arrays import Floats, Image, Ints
 from ..support.pixels import to_grey
-from .patch_alignment import FINE_AT, cut_patches, match_patches
+from .patch_alignment import FINE_AT, cut_patches, match_patches, sample_cells
 
 _MAX_PIXELS = 2_200_000
 """Larger frames are shrunk first. That bounds the time, and keeps the sums within 32 bits."""
@@ -64,9 +64,10 @@ class IntegralImage:
         self._sums: Ints = cv2.integral(grey)
         shape = self._sums.shape
         step = max(min(max(shape) // _THUMBNAIL_CELLS, min(shape) - 1), 1)
-        corners = self._sums[::step, ::step].copy()
-        rows = corners[1:] - corners[:-1]
-        self.thumbnail: Floats = np.divide(rows[:, 1:] - rows[:, :-1], step**2, dtype=np.float32)
+        rows, columns = (shape[0] - 1) // step, (shape[1] - 1) // step
+        self.thumbnail: Floats = np.empty((rows, columns), np.float32)
+        covered = np.array([0.0, 0.0, columns * step, rows * step])
+        sample_cells(self._sums, covered, columns, rows, self.thumbnail.ravel())
         self.cell_px = step / self._shrink
 
     @cached_property

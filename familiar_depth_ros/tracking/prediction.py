@@ -138,7 +138,7 @@ def _align(expected: dict[Track, Box], pixels: IntegralImage) -> None:
         box, correlation, sd = match
         key.match = match if correlation > _FOUND_CORRELATION else None
         if track not in by_patch:
-            _take(track, _carried(track.seen.box, key.box, box), correlation, sd)
+            _take(track, Box._make(_carried(track.seen.box, key.box, box)), correlation, sd)
 
 
 def _take(track: Track, box: Box, correlation: float, growth_sd: float) -> bool:
@@ -149,12 +149,12 @@ def _take(track: Track, box: Box, correlation: float, growth_sd: float) -> bool:
     return correlation > _FOUND_CORRELATION
 
 
-def _carried(box: Box, before: Box, after: Box) -> Box:
+def _carried(box: Box, before: Box, after: Box) -> tuple[float, float, float, float]:
     """A box after the shift and the stretch that take another from `before` to `after`."""
     (x0, y0, x1, y1), (left, top, right, bottom), (x, y, far_x, far_y) = box, before, after
     across, down = (far_x - x) / (right - left), (far_y - y) / (bottom - top)
     x, y = x - left * across, y - top * down
-    return Box(x + x0 * across, y + y0 * down, x + x1 * across, y + y1 * down)
+    return x + x0 * across, y + y0 * down, x + x1 * across, y + y1 * down
 
 
 def at_rest(tracks: Sequence[Track], pixels: IntegralImage) -> list[Track]:

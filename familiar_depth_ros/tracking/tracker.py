@@ -204,5 +204,6 @@ def _boxes(found: Sequence[Detection]) -> Floats:
 
 
 def _is_usable(found: Detection) -> bool:
-    box = found.box
-    return min(box.width, box.height) >= _SMALLEST_SIDE_PX and sum(map(abs, box)) < _LARGEST_EDGE_PX
+    x0, y0, x1, y1 = found.box
+    is_near = abs(x0) + abs(y0) + abs(x1) + abs(y1) < _LARGEST_EDGE_PX
+    return is_near and x1 - x0 >= _SMALLEST_SIDE_PX and y1 - y0 >= _SMALLEST_SIDE_PX
