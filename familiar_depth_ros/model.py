@@ -42,7 +42,7 @@ def _complete_format_2(model: "Model") -> "Model":
 
 
 def _rename_format_3(manifest: dict[str, Any]) -> None:
-    del manifest["database"]["classifier"]["tree"]["levels"]
+    manifest["database"]["classifier"]["tree"].pop("levels", None)
 
 
 def _complete_format_3(model: "Model") -> "Model":
