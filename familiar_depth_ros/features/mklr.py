@@ -17,7 +17,9 @@ NEIGHBOURS = 20
 _WORTH_SHARING = 2500
 """So many queries take long enough for two threads to save more time than they cost."""
 _SAMPLES_FOR_WIDTH = 64
-_WIDTH_SHARE = 0.17
+_WIDTH_SHARE = 0.25
+"""Of the squared distance to the last neighbour. Narrower kernels find fewer objects, and with
+wider ones the neighbours no longer stand for the full sums."""
 _DISTANCES_FOR_WIDTH = 1000
 
 
