@@ -124,7 +124,9 @@ class MotionFilter:
         pose_jitter, stamp_sd_s = now.turn_rate_rad_s, step.stamp_sd_s
         if dynamics.in_world:
             flow = now.speed_mps * exp(-self._filter.means[0, _DEPTH])
-            depth_drift = (ODOMETRY_SHARE**2 + size_variance) * flow**2 * duration_s * ERROR_LASTS_S
+            depth_drift = (
+                (ODOMETRY_SHARE**2 + size_variance) * flow * flow * duration_s * ERROR_LASTS_S
+            )
             translation_m, pose_jitter = now.translation_from(before), pose_jitter + flow
         ray_drift = now.rotation_variance - before.rotation_variance
         _predict(
@@ -132,7 +134,8 @@ class MotionFilter:
             duration_s / dynamics.lasts_s, dynamics.turning, ray_drift, depth_drift, noise.scale,
             noise.slip, stamp_sd_s * stamp_sd_s,
         )  # fmt: skip
-        (x, y), pose_variance = seen.ray, (pose_jitter * hypot(POSE_DELAY_SD_S, stamp_sd_s)) ** 2
+        (x, y), pose_sd = seen.ray, pose_jitter * hypot(POSE_DELAY_SD_S, stamp_sd_s)
+        pose_variance = pose_sd * pose_sd  # A power would raise for an absurd pose.
         log_growth, variance, _ = seen.growth or (0.0, inf, 0.0)
         self.log_depth, self.depth_variance, self.rates = _correct(
             *self._filter,
