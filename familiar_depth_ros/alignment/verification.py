@@ -17,7 +17,7 @@ from .occlusion import hidden_sides
 from .patterns import COARSE, CORE, FINE, MEDIUM, Grids
 from .pyramid import sample
 
-_STEPS = {COARSE: 4, MEDIUM: 4, FINE: 2, CORE: 2}
+_STEPS = {COARSE: 4, MEDIUM: 4, FINE: 3, CORE: 2}
 """The most ESM steps at each level. Right fits have settled by then."""
 _HOPELESS_LOG_ODDS = -4.5
 """Hardly one fit in a hundred that ends up likely was ever below this."""
