@@ -25,7 +25,7 @@ from .search import Search
 from .suppression import suppress
 from .track_proposer import Memory
 
-_PERIOD_S, _SHORTEST_PERIOD_S = 0.39, 0.13
+_PERIOD_S, _SHORTEST_PERIOD_S = 0.26, 0.13
 """Between searches of a picture that changes all over. A part is searched as much more often as
 it is smaller, so that searching takes about a third of the time of tracking."""
 _LATENCY_S = 0.06
@@ -36,9 +36,8 @@ _SLOW_STEP_S = 0.15
 """Frames further apart have too little in common, and each is searched like a still."""
 _JOLT_SHARE = 0.02
 """Of the picture's longer side. A camera that swings so far in one frame blurs some frames and not
-others, and objects are gone again before a search on another thread could report them."""
-_JOLT_PERIOD_S = 0.26
-"""Between searches of all of such a picture. In between, only what is new in it is searched."""
+others, and objects are gone again before a search on another thread could report them.
+So all of it is searched at once when that is due, and in between only what is new in it."""
 _NEW_VIEW_SHARE = 0.1
 """Of the picture's longer side. After such a swing, the next search does not wait its period."""
 
@@ -107,7 +106,7 @@ class Schedule:
         """Whether the newest frame must be searched at once, as tracking would miss too much."""
         if self._searched is None or tracker.pixels is None:
             return True
-        is_due = is_jolt(tracker) and self._since_whole_s >= _JOLT_PERIOD_S
+        is_due = is_jolt(tracker) and self._since_whole_s >= _PERIOD_S
         is_abrupt = (
             is_due or tracker.camera_motion.is_cut or tracker.step.duration_s >= _SLOW_STEP_S
         )
