@@ -13,6 +13,8 @@ _WINDOW_PX = 11
 """Small, since a turning surface distorts a window and its rim shows the background."""
 _LEVELS = 2
 """Coarser levels would see more of the background than of the object."""
+_REACH_PX = _WINDOW_PX * 2**_LEVELS
+"""Half a window of the coarsest level, and as far again for it to move."""
 _MAX_ROUND_TRIP_PX = 1.0
 _MIN_RESPONSE = 4.0
 """The lesser eigenvalue of the squared slopes, in grey levels a pixel. Noise stays below it."""
@@ -51,9 +53,17 @@ def track(before: Image, after: Image, places: Floats, guesses: Floats) -> tuple
     """Where Lucas–Kanade takes the places, and which of them it also takes back."""
     if not len(places):
         return places, np.zeros(0, bool)
+    # OpenCV would build its pyramids of the whole frames, of which the object is a small part.
+    ends, last = np.vstack([places, guesses]), np.subtract(before.shape[1::-1], 1)
+    # A part that begins on a pixel of the coarsest level has the same pyramid.
+    x0, y0 = origin = np.clip(ends.min(0) - _REACH_PX, 0, last).astype(int) >> _LEVELS << _LEVELS
+    x1, y1 = np.clip(ends.max(0) + _REACH_PX, 0, last).astype(int) + 1
+    before, after = before[y0:y1, x0:x1], after[y0:y1, x0:x1]
+    places, guesses = places - origin, guesses - origin
     there, arrived = _flow(before, after, places, guesses)
     back, returned = _flow(after, before, there, there + places - guesses)
-    return there, arrived & returned & (np.hypot(*(back - places).T) < _MAX_ROUND_TRIP_PX)
+    is_back = np.hypot(*(back - places).T) < _MAX_ROUND_TRIP_PX
+    return there + origin, arrived & returned & is_back
 
 
 def patches_at(image: Image, places: Floats, stretches: "Floats | None" = None) -> Floats:
@@ -86,7 +96,8 @@ def align(patches: Floats, image: Image, places: Floats) -> tuple[Floats, Floats
 def _normalised(patches: Floats) -> Floats:
     """(n, 3 × pixels), of length 1 and without each colour's mean."""
     means = np.full(patches.shape[1], 1 / patches.shape[1], np.float32) @ patches
-    flat = (patches - means[:, None]).reshape(len(patches), -1)
+    # NumPy is slow to broadcast over rows of three.
+    flat = patches.reshape(len(patches), -1) - np.tile(means, patches.shape[1])
     return flat / (np.sqrt(np.einsum("ij,ij->i", flat, flat))[:, None] + 1)
 
 

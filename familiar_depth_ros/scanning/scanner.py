@@ -28,6 +28,8 @@ State = Literal["searching", "following", "lost", "done"]
 
 _MAX_SIDE_PX = 960
 """Keyframes are kept in memory, and training shrinks an object to half of this."""
+_STRAIGHT_PX = 0.2
+"""A camera that is so near to a pinhole is taken for one. Tracking is no more exact."""
 _MAX_KEYFRAMES = 200
 """Three whole turns, and about 300 MB."""
 _MAX_GAP_DEG = 45
@@ -77,6 +79,10 @@ class Scanner:
         if camera is None:
             raise TemplateError(f"{name}: following needs the camera's calibration")
         self._known, self._camera, self._pinhole = known, camera, _pinhole_for(camera)
+        places = np.mgrid[0:1:5j, 0:1:5j].reshape(2, -1).T * camera.size_px
+        self._is_straight = (
+            abs(self._pinhole.pixels(camera.rays(places)) - places).max() < _STRAIGHT_PX
+        )
         self._side_count, self._keyframe_count = 0, 0
         self._taught = np.reshape([view.pose for view in posed_views(known)], (-1, 4, 4))
         self._detector = Detector(model, DetectorSettings(track=False))
@@ -116,6 +122,8 @@ class Scanner:
     def _straightened(self, image: Image) -> Image:
         """As the pinhole camera would have taken it, in BGR."""
         pinhole, frame = self._pinhole, Frame(image, self._camera.for_image(checked_size_px(image)))
+        if self._is_straight:
+            return image.copy() if image.ndim == 3 else cv2.cvtColor(image, cv2.COLOR_GRAY2BGR)
         centre_px = pinhole.cx_px + 0.5, pinhole.cy_px + 0.5
         view = VirtualCamera(np.eye(3), pinhole.fx_px, centre_px, pinhole.size_px)
         level = int(np.log2(self._camera.width_px / pinhole.width_px) + 0.5)
