@@ -7,7 +7,7 @@ import numpy as np
 from ..shape.sides import orbit_axis, viewing_directions
 from ..shape.surfaces import plane_normals
 from ..support.arrays import Flags, Floats
-from .reconstruction import Reconstruction
+from .reconstruction import MAX_ERROR_PX, Reconstruction
 
 # Lengths are in radii of the first side.
 _MAX_REACH = 4.0
@@ -37,11 +37,9 @@ def lasting_points(scene: Reconstruction) -> Flags:
     """
     from scipy.spatial import cKDTree
 
-    body, seen, directions = (
-        body_points(scene),
-        scene.observations(),
-        viewing_directions(scene.poses),
-    )
+    # A corner of the background that stands still passes for a point on the axis of the turn.
+    body = body_points(scene) & (_travels_px(scene) > 2 * MAX_ERROR_PX)
+    seen, directions = scene.observations(), viewing_directions(scene.poses)
     saw = np.zeros((len(directions), body.sum()), bool)
     saw[seen.poses[body[seen.points]], (np.cumsum(body) - 1)[seen.points[body[seen.points]]]] = True
     points, normals = scene.points[body] / scene.radius_m, scene.normals[body]
@@ -61,6 +59,15 @@ def lasting_points(scene: Reconstruction) -> Flags:
     lasting = body.copy()
     lasting[body] = is_sure | (backers > _BACKERS)
     return lasting
+
+
+def _travels_px(scene: Reconstruction) -> Floats:
+    """(n,): how far each point's corner got from where it was first seen."""
+    seen, travels_px = scene.observations(), np.zeros(len(scene.points))
+    _, firsts, owners = np.unique(seen.points, return_index=True, return_inverse=True)
+    moves_px = scene.focal_px * np.hypot(*(seen.rays - seen.rays[firsts[owners]]).T)
+    np.maximum.at(travels_px, seen.points, moves_px)
+    return travels_px
 
 
 def body_points(scene: Reconstruction) -> Flags:

@@ -21,6 +21,7 @@ from rendered_solids import (
 
 from familiar_depth_ros import Detector, DetectorSettings, train
 from familiar_depth_ros.errors import CameraError, TemplateError
+from familiar_depth_ros.scanning.body import lasting_points
 from familiar_depth_ros.scanning.scanner import Scanner
 from familiar_depth_ros.shape.sides import angles_between, turns_rad
 from familiar_depth_ros.templates.teach import add_lesson
@@ -87,6 +88,14 @@ def test_the_silhouettes_hold_the_carton_but_not_the_hand(turn):
         assert (view.mask & visible).sum() > 0.88 * (view.mask | visible).sum()
         on_hand.append(view.mask[(shot.hand & shot.mask)[part]].mean())
     assert np.median(on_hand) < 0.25
+
+
+def test_the_wall_behind_the_axis_of_the_turn_stays_out(model):
+    """Corners that stand still there fit the turn as well as the object's do."""
+    scanner = Scanner(model, "carton", CAMERA)
+    fed(scanner, carton_in_hand()[:40])
+    scene = scanner._odometry.scene
+    assert abs(scene.points[lasting_points(scene), 1]).max() < CARTON_M[1] / 2 + 0.01
 
 
 def test_the_views_find_the_carton_from_another_orbit_and_give_its_box(turn, tmp_path):
