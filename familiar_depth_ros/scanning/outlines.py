@@ -68,8 +68,9 @@ def silhouette(image: Image, places: Floats, colours: Floats) -> Flags:
 def unhidden(image: Image, mask: Flags, support: Floats, colours: Floats) -> Flags:
     """The part of the surface's `mask` that nothing hides, by `Consistency.support`."""
 
-    def log_odds(by_colour: Floats, _: Floats, shares: Floats) -> Floats:
-        return by_colour / 3 + _LOG_ODDS_PER_SUPPORT * (shares - _LEAST_SUPPORT)
+    def log_odds(by_colour: Floats, distances: Floats, shares: Floats) -> Floats:
+        # Odds for the object beyond its surface would draw a hidden strip at the rim with them.
+        return (by_colour / 3 + _LOG_ODDS_PER_SUPPORT * (shares - _LEAST_SUPPORT)) * (distances < 0)
 
     hidden = mask & ~_cut(image, mask.view(np.uint8), support, colours, log_odds)
     # What is in front reaches in from outside. Within the outline it is glare, or a wrong shape.
