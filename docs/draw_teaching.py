@@ -12,7 +12,7 @@ import numpy as np
 import PIL.ImageGrab
 
 from familiar_depth_ros import Model
-from familiar_depth_ros.demo.rendering import Pose
+from familiar_depth_ros.demo.rendering import Placement
 from familiar_depth_ros.demo.scene import Shot, on_table, placed, render
 from familiar_depth_ros.drawing.contact_sheet import draw_contact_sheet
 from familiar_depth_ros.media.frames import InputFrame
@@ -72,7 +72,7 @@ def main() -> None:
     with TemporaryDirectory() as folder:
         book = on_table("space_book", -0.02, 0.62, yaw_deg=-35)
         items = [book, on_table("coffee_box", 0.4, 1.2, 14)]
-        clicked_window(render(items, viewpoint=Pose(pitch_deg=-14)), Path(folder))
+        clicked_window(render(items, viewpoint=Placement(pitch_deg=-14)), Path(folder))
         contact_sheet(Path(folder))
 
 

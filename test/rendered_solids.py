@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from familiar_depth_ros.demo.props import framed, photograph, plain
-from familiar_depth_ros.demo.rendering import Panel, Pose, Texture, draw, expose
+from familiar_depth_ros.demo.rendering import Panel, Placement, Sprite, draw, expose
 from familiar_depth_ros.demo.scene import demo_camera
 from familiar_depth_ros.geometry.rotations import (
     from_quaternion,
@@ -56,18 +56,18 @@ def printed(name, aspect, words):
     for row, word in enumerate(words.split()):
         place = round(30 * aspect), 70 + 290 * row
         cv2.putText(pixels, word, place, cv2.FONT_HERSHEY_DUPLEX, 1.5, (240, 240, 240, 255), 3)
-    return Texture(pixels)
+    return Sprite(pixels)
 
 
 @cache
 def carton():
     x, y, z = CARTON_M
     faces = [
-        ("astronaut", "SPACE FLAKES", x, y, Pose((0, 0, -z / 2))),
-        ("chelsea", "500g Best", z, y, Pose((x / 2, 0, 0), yaw_deg=-90)),
-        ("coffee", "Serve warm", x, y, Pose((0, 0, z / 2), yaw_deg=180)),
-        ("rocket", "Open here", z, y, Pose((-x / 2, 0, 0), yaw_deg=90)),
-        ("coins", "This-way up", x, z, Pose((0, -y / 2, 0), pitch_deg=-90)),
+        ("astronaut", "SPACE FLAKES", x, y, Placement((0, 0, -z / 2))),
+        ("chelsea", "500g Best", z, y, Placement((x / 2, 0, 0), yaw_deg=-90)),
+        ("coffee", "Serve warm", x, y, Placement((0, 0, z / 2), yaw_deg=180)),
+        ("rocket", "Open here", z, y, Placement((-x / 2, 0, 0), yaw_deg=90)),
+        ("coins", "This-way up", x, z, Placement((0, -y / 2, 0), pitch_deg=-90)),
     ]
     panels = (rectangle(printed(n, w / h, words), w, h, at) for n, words, w, h, at in faces)
     return Shape("carton", CARTON_M, tuple(panels))
@@ -81,37 +81,39 @@ def can():
     panels = []
     for number, strip in enumerate(np.array_split(label, _STRIPS, axis=1)):
         yaw_deg = 60 - 360 * (number + 0.5) / _STRIPS
-        middle = Pose(yaw_deg=yaw_deg).to_world(np.array([0, 0, -radius_m]))
+        middle = Placement(yaw_deg=yaw_deg).to_world(np.array([0, 0, -radius_m]))
         # The strips overlap, so that nothing shows through their seams.
         width_m = 1.2 * 2 * np.pi * radius_m / _STRIPS
-        texture = Texture(np.ascontiguousarray(strip))
-        panels.append(rectangle(texture, width_m, height_m, Pose(tuple(middle), yaw_deg)))
+        texture = Sprite(np.ascontiguousarray(strip))
+        panels.append(rectangle(texture, width_m, height_m, Placement(tuple(middle), yaw_deg)))
     lid = cv2.circle(np.zeros((200, 200, 4), np.uint8), (100, 100), 99, (170, 170, 175, 255), -1)
     cv2.circle(lid, (100, 100), 85, (110, 110, 115, 255), 4)
     cv2.ellipse(lid, (100, 130), (20, 35), 0, 0, 360, (80, 80, 85, 255), 6)
-    top = Pose((0, -height_m / 2, 0), pitch_deg=-90)
-    return Shape("can", CAN_M, (*panels, rectangle(Texture(lid), *CAN_M[::2], top)))
+    top = Placement((0, -height_m / 2, 0), pitch_deg=-90)
+    return Shape("can", CAN_M, (*panels, rectangle(Sprite(lid), *CAN_M[::2], top)))
 
 
 @cache
 def _room(table_y_m):
-    wall = Texture.opaque(cv2.cvtColor(photograph("brick")[..., 0], cv2.COLOR_GRAY2BGR) * 1.3)
-    cloth = Texture.opaque(cv2.resize(photograph("gravel")[:160, :160], (256, 256)) * (1, 0.8, 0.6))
+    wall = Sprite.opaque(cv2.cvtColor(photograph("brick")[..., 0], cv2.COLOR_GRAY2BGR) * 1.3)
+    cloth = Sprite.opaque(cv2.resize(photograph("gravel")[:160, :160], (256, 256)) * (1, 0.8, 0.6))
     panels = []
     for yaw_deg in range(0, 360, 30):
-        middle = Pose(yaw_deg=yaw_deg).to_world(np.array([0, 0.3, 1.5]))
-        panels.append(rectangle(wall, 0.82, 2.4, Pose(tuple(middle), yaw_deg)))
+        middle = Placement(yaw_deg=yaw_deg).to_world(np.array([0, 0.3, 1.5]))
+        panels.append(rectangle(wall, 0.82, 2.4, Placement(tuple(middle), yaw_deg)))
     for x_m in -0.3, 0, 0.3:
         for z_m in -0.3, 0, 0.3:
-            panels.append(rectangle(cloth, 0.303, 0.303, Pose((x_m, table_y_m, z_m), 0, -90)))
+            panels.append(rectangle(cloth, 0.303, 0.303, Placement((x_m, table_y_m, z_m), 0, -90)))
     return panels
 
 
 def shoot(shape, around_deg, above_deg, distance_m, *, turned=False, hand=False, seed=0):
     """The solid from one side: the camera has gone round or, if `turned`, the solid has."""
-    spin = Pose(yaw_deg=-around_deg if turned else 0)
-    aim = Pose(yaw_deg=0 if turned else around_deg, pitch_deg=-above_deg)
-    viewpoint = Pose(tuple(aim.to_world(np.array([0.02, 0, -distance_m]))), aim.yaw_deg, -above_deg)
+    spin = Placement(yaw_deg=-around_deg if turned else 0)
+    aim = Placement(yaw_deg=0 if turned else around_deg, pitch_deg=-above_deg)
+    viewpoint = Placement(
+        tuple(aim.to_world(np.array([0.02, 0, -distance_m]))), aim.yaw_deg, -above_deg
+    )
     solid = [Panel(panel.texture, spin.to_world(panel.corners)) for panel in shape.panels]
     image = draw([*_room(shape.size_m[1] / 2), *solid], CAMERA, viewpoint)
     white = [Panel(_white(panel.texture), panel.corners) for panel in solid]
@@ -133,7 +135,7 @@ def shoot(shape, around_deg, above_deg, distance_m, *, turned=False, hand=False,
 @cache
 def _white(texture):
     alpha = texture.pixels[..., 3]
-    return plain((255, 255, 255)) if alpha.all() else Texture(cv2.merge([alpha] * 4))
+    return plain((255, 255, 255)) if alpha.all() else Sprite(cv2.merge([alpha] * 4))
 
 
 def pixels_of(points_m, pose):

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from familiar_depth_ros import Camera, Detector, DetectorSettings, train
-from familiar_depth_ros.demo.props import Prop, Texture, photograph
+from familiar_depth_ros.demo.props import Prop, Sprite, photograph
 from familiar_depth_ros.demo.scene import demo_camera, demo_shot, demo_shots, placed, render
 from familiar_depth_ros.errors import CameraError, MediaError, SettingError
 from familiar_depth_ros.media.images import write_image
@@ -79,7 +79,7 @@ def test_colour_tells_equal_prints_apart(tmp_path):
         (tmp_path / name).mkdir()
         write_image(tmp_path / name / "front.png", image)
         (tmp_path / name / "object.yaml").write_text("width_m: 0.3")
-    props = [Prop(name, (0.3, 0.2, 0.02), Texture.opaque(image)) for name, image in prints.items()]
+    props = [Prop(name, (0.3, 0.2, 0.02), Sprite.opaque(image)) for name, image in prints.items()]
     shot = render([placed(props[0], (-0.25, 0, 1.1)), placed(props[1], (0.25, 0, 1.2))])
     model = train(tmp_path)
     assert_sees(detect(model, shot), shot)
@@ -170,7 +170,7 @@ def test_a_repeating_print_is_one_object(tmp_path):
     (tmp_path / "board").mkdir()
     write_image(tmp_path / "board/front.png", board)
     (tmp_path / "board/object.yaml").write_text("width_m: 0.3")
-    shot = render([placed(Prop("board", (0.3, 0.3, 0.01), Texture.opaque(board)), (0, -0.1, 1.0))])
+    shot = render([placed(Prop("board", (0.3, 0.3, 0.01), Sprite.opaque(board)), (0, -0.1, 1.0))])
     assert_sees(detect(train(tmp_path), shot), shot)
 
 
@@ -190,7 +190,7 @@ def test_glare_in_the_template_does_not_lead_a_track_astray(tmp_path):
     write_image(tmp_path / "book/front.png", (cover + glare[..., None]).astype(np.uint8))
     (tmp_path / "book/object.yaml").write_text("width_m: 0.2")
     tracker = Detector(train(tmp_path), DetectorSettings(track=True))
-    book = Prop("book", (0.2, 0.2, 0.01), Texture.opaque(cover))
+    book = Prop("book", (0.2, 0.2, 0.01), Sprite.opaque(cover))
     for step in range(8):
         shot = render([placed(book, (0.02 * step, -0.1, 1.0))], seed=step)
         assert_sees(tracker.detect(shot.image, shot.camera), shot)

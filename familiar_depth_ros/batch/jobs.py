@@ -15,7 +15,7 @@ from ..media.formats import is_bag
 from ..media.frames import Source, Write, read_ahead
 from ..media.outputs import WriteText, is_table, open_output, table_file
 from ..media.spreadsheets import format_lines
-from ..media.tables import Proposals, format_rows
+from ..media.tables import ProposalTable, format_rows
 from ..sightings import Sightings, thinned
 from ..support.signals import is_interruption
 from ..support.wording import counted
@@ -127,7 +127,7 @@ class Job:
             save_range_plot(Path(self.plot), sightings.all, result.span, result.timed)
 
     def _moments(
-        self, source: Source, proposals: Proposals | None, result: Result
+        self, source: Source, proposals: ProposalTable | None, result: Result
     ) -> Generator[Moment, None, None]:
         """The frames to search. Images without a rate take their times from the proposals."""
         boxes, times_s = proposals or ({}, {})

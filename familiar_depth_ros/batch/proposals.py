@@ -9,7 +9,7 @@ from pathlib import Path
 from ..errors import MediaError, SettingError
 from ..media.formats import is_bag
 from ..media.frames import Source
-from ..media.tables import Proposals, read_proposals
+from ..media.tables import ProposalTable, read_proposals
 from .tree import EACH_INPUT, Recording
 
 _log = logging.getLogger(__name__)
@@ -43,10 +43,10 @@ def with_proposals(
         if len(strange) == len(by_input):
             raise MediaError(problem)
         _log.warning(problem)
-    return [replace(r, proposals=by_input.get(r.name, Proposals({}, {}))) for r in recordings]
+    return [replace(r, proposals=by_input.get(r.name, ProposalTable({}, {}))) for r in recordings]
 
 
-def proposals_of(recording: Recording, topic: str | None, images: Source) -> Proposals | None:
+def proposals_of(recording: Recording, topic: str | None, images: Source) -> ProposalTable | None:
     """A recording's boxes. Its own table, or its bag's `topic`, is read only now."""
     if not isinstance(path := recording.proposals, Path):
         return path
@@ -59,10 +59,10 @@ def proposals_of(recording: Recording, topic: str | None, images: Source) -> Pro
     by_input = read_proposals(path)
     if len(by_input) > 1 and recording.name not in by_input:
         raise MediaError(f"{path}: it has several inputs, and none is {recording.name!r}")
-    return by_input.get(recording.name) or next(iter(by_input.values()), Proposals({}, {}))
+    return by_input.get(recording.name) or next(iter(by_input.values()), ProposalTable({}, {}))
 
 
-def check_in_pixels(proposals: Proposals, recording: Recording) -> None:
+def check_in_pixels(proposals: ProposalTable, recording: Recording) -> None:
     """Raise `MediaError` for boxes that are shares of the image."""
     edges = (max(found.box) for boxes in proposals.boxes.values() for found in boxes)
     if 0 < max(edges, default=0) <= 1:

@@ -12,7 +12,7 @@ from ..errors import MediaError
 from ..media.formats import BAG_METADATA, is_bag, is_bag_file, is_picture, is_video
 from ..media.images import list_folder, natural_order
 from ..media.sources import Pictures
-from ..media.tables import Proposals
+from ..media.tables import ProposalTable
 
 EACH_INPUT = "{input}"
 
@@ -36,7 +36,7 @@ class Recording:
     label: str
     tree: Path | None = None
     pictures: Pictures | None = None
-    proposals: Proposals | Path | None = None
+    proposals: ProposalTable | Path | None = None
 
     def fill(self, pattern: str) -> str:
         """`pattern` with this recording's label for `{input}`."""

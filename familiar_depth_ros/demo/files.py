@@ -11,7 +11,7 @@ from ..media.frames import DEFAULT_RATE_HZ
 from ..media.images import write_image
 from ..media.trajectories import write_trajectory
 from ..support.arrays import Image
-from .rendering import Pose
+from .rendering import Placement
 from .scene import FRAME_COUNT, SIZE_PX, demo_camera, demo_camera_pose, demo_shots, placed, render
 
 TRUTH_COLUMNS = (
@@ -97,7 +97,7 @@ def write_templates(folder: Path) -> Path:
     write_image(folder / "cat_food" / "front.mask.png", mask)
 
     for view, yaw_deg in ("left", -12), ("right", 12):
-        shot = render([], viewpoint=Pose((0, 0, 0.1), yaw_deg, pitch_deg=-4), noise=1)
+        shot = render([], viewpoint=Placement((0, 0, 0.1), yaw_deg, pitch_deg=-4), noise=1)
         write_image(folder / "background" / f"{view}.jpg", shot.image)
 
     for name, text in _DESCRIPTIONS.items():

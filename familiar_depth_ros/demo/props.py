@@ -18,7 +18,7 @@ import numpy as np
 import skimage.data
 
 from ..support.arrays import Floats, Image
-from .rendering import Panel, Point, Pose, Texture
+from .rendering import Panel, Placement, Point, Sprite
 
 Colour = tuple[int, int, int]
 """Blue, green, red."""
@@ -46,14 +46,14 @@ class Prop:
 
     name: str
     size_m: Point
-    front: Texture
+    front: Sprite
     colour: Colour = (128, 128, 128)
 
-    def front_corners(self, pose: Pose) -> Floats:
+    def front_corners(self, pose: Placement) -> Floats:
         """(4, 3) in the world, clockwise from the top left."""
         return pose.to_world(_FRONT * self.size_m)
 
-    def panels(self, pose: Pose) -> list[Panel]:
+    def panels(self, pose: Placement) -> list[Panel]:
         sides = _SIDES if self.size_m[2] else []
         return [
             *(Panel(plain(self.colour), pose.to_world(c * self.size_m), lit) for c, lit in sides),
@@ -62,8 +62,8 @@ class Prop:
 
 
 @cache
-def plain(colour: Colour) -> Texture:
-    return Texture.opaque(np.full((2, 2, 3), colour))
+def plain(colour: Colour) -> Sprite:
+    return Sprite.opaque(np.full((2, 2, 3), colour))
 
 
 def photograph(name: str) -> Image:
@@ -72,14 +72,14 @@ def photograph(name: str) -> Image:
     return cv2.cvtColor(picture, cv2.COLOR_RGB2BGR if picture.ndim == 3 else cv2.COLOR_GRAY2BGR)
 
 
-def framed(picture: Image, aspect: float, colour: Colour, margin: float = 0.05) -> Texture:
+def framed(picture: Image, aspect: float, colour: Colour, margin: float = 0.05) -> Sprite:
     """The middle of `picture` in a border of `margin` heights, `aspect` times as wide as high."""
     height, width = picture.shape[:2]
     border = round(margin * min(height, width / aspect))
     kept_width = min(width, round((height + 2 * border) * aspect) - 2 * border)
     kept_height = min(height, round((width + 2 * border) / aspect) - 2 * border)
     middle = cv2.getRectSubPix(picture, (kept_width, kept_height), (width // 2, height // 2))
-    return Texture.opaque(
+    return Sprite.opaque(
         cv2.copyMakeBorder(middle, *[border] * 4, cv2.BORDER_CONSTANT, value=colour)
     )
 

@@ -21,7 +21,7 @@ _LENS_BLUR_PX = 0.6
 
 
 @dataclass(frozen=True)
-class Pose:
+class Placement:
     """Where a camera or an object is. Unturned, a camera looks along z and an object faces it.
 
     Positive angles turn a camera to the right, upwards and clockwise.
@@ -47,13 +47,13 @@ class Pose:
 
 
 @dataclass(frozen=True, eq=False)
-class Texture:
+class Sprite:
     """A BGRA picture whose colours are premultiplied by its alpha."""
 
     pixels: Image
 
     @classmethod
-    def opaque(cls, colours: "Floats | Image") -> "Texture":
+    def opaque(cls, colours: "Floats | Image") -> "Sprite":
         """From (height, width, 3) BGR values between 0 and 255."""
         return cls(cv2.cvtColor(np.clip(colours, 0, 255).astype(np.uint8), cv2.COLOR_BGR2BGRA))
 
@@ -67,12 +67,12 @@ class Panel:
         light: What the texture's colours are multiplied by.
     """
 
-    texture: Texture
+    texture: Sprite
     corners: Floats
     light: float = 1.0
 
 
-def draw(panels: Iterable[Panel], camera: Camera, viewpoint: Pose) -> Image:
+def draw(panels: Iterable[Panel], camera: Camera, viewpoint: Placement) -> Image:
     """The panels as a sharp, noiseless picture, each painted over those before it."""
     intrinsics, size_px, lens = _pinhole(camera)
     canvas = np.zeros((size_px[1], size_px[0], 4), np.uint8)
@@ -137,7 +137,7 @@ def _paint(canvas: Image, panel: Panel, corners_px: Floats) -> None:
 
 
 @lru_cache(maxsize=128)
-def _prepared(texture: Texture, width_px: int, height_px: int, light: float) -> Image:
+def _prepared(texture: Sprite, width_px: int, height_px: int, light: float) -> Image:
     pixels = texture.pixels
     for size in (width_px, len(pixels)), (width_px, height_px):
         shrinks = size[0] * size[1] < pixels.shape[0] * pixels.shape[1]

@@ -8,12 +8,12 @@ import numpy as np
 from ..detection import Detection
 from ..geometry.boxes import Box
 from ..geometry.camera import Camera
-from ..geometry.pose import Pose as RigidPose
+from ..geometry.pose import Pose
 from ..geometry.rotations import to_quaternion
 from ..geometry.transforms import OPTICAL_IN_BODY
 from ..support.arrays import Image
 from .props import Prop, demo_props
-from .rendering import Point, Pose, draw, expose
+from .rendering import Placement, Point, draw, expose
 from .room import TABLE_Y_M, room_panels, shadow
 
 SIZE_PX = (640, 480)
@@ -24,7 +24,7 @@ TOUR_COUNT = FRAME_COUNT + 45
 
 _FOCAL_IN_WIDTHS = 525 / 640
 _EXPOSURE_IN_FRAMES = 0.5
-_ORIGIN = Pose()
+_ORIGIN = Placement()
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Item:
     """One object in a scene. Its pose is that of the middle of its front."""
 
     prop: Prop
-    pose: Pose
+    pose: Placement
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,8 +57,8 @@ def demo_camera(size_px: tuple[int, int] = SIZE_PX) -> Camera:
 
 
 def placed(prop: Prop | str, position_m: Point, **angles_deg: float) -> Item:
-    """A prop, or the demo's object of that name, anywhere and turned by `Pose`'s angles."""
-    return Item(_prop(prop), Pose(position_m, **angles_deg))
+    """A prop, or the demo's object of that name, anywhere and turned by `Placement`'s angles."""
+    return Item(_prop(prop), Placement(position_m, **angles_deg))
 
 
 def on_table(prop: Prop | str, x_m: float, z_m: float, yaw_deg: float = 0.0) -> Item:
@@ -69,7 +69,7 @@ def on_table(prop: Prop | str, x_m: float, z_m: float, yaw_deg: float = 0.0) -> 
 def render(
     items: Sequence[Item],
     camera: Camera | None = None,
-    viewpoint: Pose = _ORIGIN,
+    viewpoint: Placement = _ORIGIN,
     *,
     motion_px: tuple[float, float] = (0.0, 0.0),
     noise: float = 2.0,
@@ -114,11 +114,11 @@ def demo_shot(index: int, size_px: tuple[int, int] = SIZE_PX) -> Shot:
     return render(items, camera, _viewpoint(index), motion_px=(dx, dy), seed=index)
 
 
-def demo_camera_pose(index: int) -> RigidPose:
+def demo_camera_pose(index: int) -> Pose:
     """That frame's camera in an upright frame on the table, with x ahead and z up."""
     viewpoint = _viewpoint(index)
-    in_room = RigidPose(viewpoint.position_m, to_quaternion(viewpoint.rotation))
-    return RigidPose((0, 0, TABLE_Y_M)) @ OPTICAL_IN_BODY @ in_room
+    in_room = Pose(viewpoint.position_m, to_quaternion(viewpoint.rotation))
+    return Pose((0, 0, TABLE_Y_M)) @ OPTICAL_IN_BODY @ in_room
 
 
 def demo_shots(count: int = FRAME_COUNT, size_px: tuple[int, int] = SIZE_PX) -> Iterator[Shot]:
@@ -126,13 +126,13 @@ def demo_shots(count: int = FRAME_COUNT, size_px: tuple[int, int] = SIZE_PX) -> 
     return (demo_shot(index, size_px) for index in range(count))
 
 
-def _viewpoint(frame: float) -> Pose:
+def _viewpoint(frame: float) -> Placement:
     if frame > FRAME_COUNT:
         away = np.sin(np.pi * (frame - FRAME_COUNT) / (TOUR_COUNT - FRAME_COUNT)) ** 2
-        return Pose((-0.25 * away, -0.02 - 0.1 * away, 0.06), pitch_deg=-8 + 27 * away)
+        return Placement((-0.25 * away, -0.02 - 0.1 * away, 0.06), pitch_deg=-8 + 27 * away)
     phase = 2 * np.pi * frame / FRAME_COUNT
     sway, retreat = np.sin(phase), (1 - np.cos(phase)) / 2
-    return Pose(
+    return Placement(
         (0.1 * sway, -0.02 - 0.08 * retreat, 0.06 - 0.36 * retreat),
         yaw_deg=-6 * sway,
         pitch_deg=-8 + 1.2 * np.sin(2 * phase),
@@ -148,12 +148,12 @@ def _stands(item: Item) -> bool:
     return bool(np.allclose(item.prop.front_corners(item.pose)[2:, 1], TABLE_Y_M))
 
 
-def _position(item: Item, viewpoint: Pose) -> Point:
+def _position(item: Item, viewpoint: Placement) -> Point:
     x, y, z = viewpoint.from_world(np.array(item.pose.position_m, float)).tolist()
     return x, y, z
 
 
-def _truth(item: Item, identity: str, camera: Camera, viewpoint: Pose) -> Detection | None:
+def _truth(item: Item, identity: str, camera: Camera, viewpoint: Placement) -> Detection | None:
     corners = viewpoint.from_world(item.prop.front_corners(item.pose))
     if corners[:, 2].min() <= 0:
         return None

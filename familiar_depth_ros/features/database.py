@@ -11,7 +11,7 @@ from ..support.pixels import to_grey
 from ..support.progress import Progress, silent
 from .mklr import Mklr
 from .sift import SiftSettings, extract_features
-from .views import ALL_AROUND, AS_SHOWN, Viewpoint, render_views
+from .views import ALL_AROUND, AS_SHOWN, SyntheticView, render_views
 
 _TEMPLATE_POINTS_PER_CELL = (8, 24)
 _BACKGROUND_POINTS_PER_CELL = (3, 10)
@@ -40,7 +40,7 @@ def learn_database(
     objects: Sequence[FamiliarObject],
     backgrounds: Sequence[Image],
     progress: Progress = silent,
-    viewpoints: tuple[Viewpoint, ...] = ALL_AROUND,
+    viewpoints: tuple[SyntheticView, ...] = ALL_AROUND,
 ) -> FeatureDatabase:
     """Extract the features of every view of every template, and fit the classifier."""
     sift = SiftSettings()

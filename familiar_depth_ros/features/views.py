@@ -14,7 +14,7 @@ from ..support.pixels import to_grey
 _MARGIN = 0.2
 
 
-class Viewpoint(NamedTuple):
+class SyntheticView(NamedTuple):
     """How one copy is made.
 
     Attributes:
@@ -32,13 +32,13 @@ class Viewpoint(NamedTuple):
     blur_px: float = 0.0
 
 
-AS_SHOWN = (Viewpoint(200, max_zoom=1.4),)
+AS_SHOWN = (SyntheticView(200, max_zoom=1.4),)
 ALL_AROUND = (
     *AS_SHOWN,
-    Viewpoint(56, max_zoom=0.8),
-    Viewpoint(72, blur_px=1.5),
-    *(Viewpoint(80, 1.3, 0.78, direction_deg) for direction_deg in range(0, 180, 45)),
-    *(Viewpoint(80, 1.3, 0.52, direction_deg) for direction_deg in range(0, 180, 30)),
+    SyntheticView(56, max_zoom=0.8),
+    SyntheticView(72, blur_px=1.5),
+    *(SyntheticView(80, 1.3, 0.78, direction_deg) for direction_deg in range(0, 180, 45)),
+    *(SyntheticView(80, 1.3, 0.52, direction_deg) for direction_deg in range(0, 180, 30)),
 )
 
 
@@ -50,7 +50,7 @@ class View(NamedTuple):
     from_template: Floats
 
 
-def render_views(template: Template, viewpoints: tuple[Viewpoint, ...]) -> Iterator[View]:
+def render_views(template: Template, viewpoints: tuple[SyntheticView, ...]) -> Iterator[View]:
     """The template as it would look from each viewpoint."""
     grey = to_grey(template.image)
     silhouette = template.silhouette.astype(np.uint8)

@@ -12,7 +12,7 @@ from .bag_reader import BagReader
 from .bag_topics import find_boxes_topic, frame_of
 from .bags import Bag, frame_name, message_stamp_ns
 from .frames import Source
-from .tables import Proposals
+from .tables import ProposalTable
 
 _MOST_DELAY_NS = 250_000_000  # What a slow detector takes. A longer delay is another clock.
 _ROUNDING_NS = 1_000_000  # A stamp that has passed through a float may come out early.
@@ -20,7 +20,7 @@ _ROUNDING_NS = 1_000_000  # A stamp that has passed through a float may come out
 _log = logging.getLogger(__name__)
 
 
-def read_bag_proposals(path: Path, topic: str | None, images: Source) -> Proposals:
+def read_bag_proposals(path: Path, topic: str | None, images: Source) -> ProposalTable:
     """The boxes on a ROS 2 bag's `Detection2DArray` topic, for the frames of `images`.
 
     Args:
@@ -51,7 +51,7 @@ def read_bag_proposals(path: Path, topic: str | None, images: Source) -> Proposa
                 *(path, topic, images.topic),
             )
             boxes = {frames.get(stamp, stamp): found for stamp, found in boxes.items()}
-    return Proposals({frame_name(stamp): found for stamp, found in boxes.items() if found}, {})
+    return ProposalTable({frame_name(stamp): found for stamp, found in boxes.items() if found}, {})
 
 
 def _boxes_by_stamp(reader: BagReader, topic: str) -> dict[int, list[Detection]]:

@@ -43,7 +43,7 @@ _LONGEST_HEADER = 1000  # characters
 _MOST_NAMES = 5  # In a message, which is one line.
 
 
-class Proposals(NamedTuple):
+class ProposalTable(NamedTuple):
     """One recording's detections, and the times of the frames that have one, by frame name."""
 
     boxes: dict[str, list[Detection]]
@@ -58,11 +58,11 @@ def read_detections(path: Path) -> dict[str, list[Detection]]:
     return detections
 
 
-def read_proposals(path: Path) -> dict[str, Proposals]:
+def read_proposals(path: Path) -> dict[str, ProposalTable]:
     """As `read_detections`, for each name in the column `input`; that is empty if there is none."""
-    by_input: dict[str, Proposals] = {}
+    by_input: dict[str, ProposalTable] = {}
     for row in _detection_rows(path):
-        boxes, times_s = by_input.setdefault(row.text("input", ""), Proposals({}, {}))
+        boxes, times_s = by_input.setdefault(row.text("input", ""), ProposalTable({}, {}))
         boxes.setdefault(frame := row.text("image"), []).extend(_detections(row))
         if isfinite(time_s := row.number("time_s", nan)):
             times_s[frame] = time_s

@@ -16,7 +16,7 @@ from ..support.compiled import inlined, kernel
 from .camera_motion import Viewpoint, side_rays
 from .measurements import BOX_JITTER, Growth
 from .motion_filter import UNKNOWN_VARIANCE
-from .track import Keyframe, Track
+from .track import KeyPatch, Track
 
 _KEYFRAME_S, _KEYFRAME_CORRELATION, _KEYFRAME_GROWTH = 0.25, 0.95, 0.1
 """A keyframe is replaced once it is so old, so unlike the object, or so much smaller or larger."""
@@ -65,7 +65,7 @@ def measure_growths(
         ):
             growths.append(Growth(total, blur + variance, 0.0))
         else:  # This frame's error stays in all later totals.
-            track.keyframe = Keyframe(patches[index], sides[index], now.time_s, total, each.box)
+            track.keyframe = KeyPatch(patches[index], sides[index], now.time_s, total, each.box)
             growths.append(Growth(total, blur, min(variance, UNKNOWN_VARIANCE)))
     return growths
 

@@ -14,7 +14,7 @@ from .patches import Match
 
 
 @dataclass(eq=False)
-class Keyframe:
+class KeyPatch:
     """An object's pixels in an earlier frame, against which its growth is measured.
 
     Attributes:
@@ -71,7 +71,7 @@ class Track:
     growth_sd: float = inf
     roll_rad: float = 0.0
     height_px: float = nan
-    keyframe: Keyframe | None = None
+    keyframe: KeyPatch | None = None
     estimate: Estimate = field(default_factory=Estimate)
     expected_box: Box = field(init=False)
     compensated: Vector = field(init=False)

@@ -13,7 +13,7 @@ from familiar_depth_ros.categories.levels import Levels, toned
 from familiar_depth_ros.categories.model import CategoryModel
 from familiar_depth_ros.categories.refinement import GRID
 from familiar_depth_ros.demo.props import Prop
-from familiar_depth_ros.demo.rendering import Pose, Texture
+from familiar_depth_ros.demo.rendering import Placement, Sprite
 from familiar_depth_ros.demo.scene import demo_camera, demo_shot, placed, render
 from familiar_depth_ros.detection import Detection
 from familiar_depth_ros.geometry.boxes import Box
@@ -49,7 +49,7 @@ def individual(name, seed):
     for x, y in random.integers((30, 100), (170, 135), (4, 2)).tolist():
         cv2.circle(pixels, (x, y), 6, [*random.uniform(0, 255, 3).tolist(), 255], cv2.FILLED)
     width_m, height_m = SIZES_M[name] * random.normal(1, (0.06, 0.03))
-    return Prop(name, (width_m, height_m, 0.0), Texture(pixels))
+    return Prop(name, (width_m, height_m, 0.0), Sprite(pixels))
 
 
 def template(name, seed, masked):
@@ -98,7 +98,7 @@ def assert_right(found, truth):
 
 @pytest.fixture(scope="module")
 def backgrounds():
-    return [render([], viewpoint=Pose(yaw_deg=yaw_deg)).image for yaw_deg in (-15, 15)]
+    return [render([], viewpoint=Placement(yaw_deg=yaw_deg)).image for yaw_deg in (-15, 15)]
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from familiar_depth_ros.demo.props import Prop, demo_props, plain
-from familiar_depth_ros.demo.rendering import Pose
+from familiar_depth_ros.demo.rendering import Placement
 from familiar_depth_ros.demo.scene import (
     FRAME_COUNT,
     demo_camera,
@@ -39,7 +39,7 @@ def test_a_facing_card_follows_the_pinhole_equations():
 @pytest.mark.parametrize("camera", [demo_camera(), demo_camera((1280, 720)), BARREL])
 def test_the_true_box_is_where_the_pixels_are(camera):
     item = placed(CARD, (0.3, 0.1, 1.0), yaw_deg=35, roll_deg=20)
-    shot = render([item], camera, Pose((0.05, 0, 0), yaw_deg=3, pitch_deg=-2), noise=0)
+    shot = render([item], camera, Placement((0.05, 0, 0), yaw_deg=3, pitch_deg=-2), noise=0)
     x, y, width, height = cv2.boundingRect((magenta(shot.image) > 0.3).astype(np.uint8))
     assert shot.image.shape == (camera.height_px, camera.width_px, 3)
     assert shot.truth[0].box == pytest.approx((x, y, x + width, y + height), abs=1.5)

@@ -14,7 +14,7 @@ from geometry_msgs.msg import PoseStamped
 from rig import CameraDriver, header_at, with_stamp
 from scipy.spatial.transform import Rotation
 
-from familiar_depth_ros.demo.rendering import Pose
+from familiar_depth_ros.demo.rendering import Placement
 from familiar_depth_ros.demo.scene import demo_camera, on_table, render
 
 CONFIG = yaml.safe_load((Path(__file__).parents[2] / "config" / "docking.yaml").read_bytes())
@@ -52,7 +52,7 @@ class Robot:
     def look(self):
         """As `SimpleNonChargingDock::getRefinedPose`: the dock's place and heading in odometry."""
         eye = (-self.place.imag, ITEMS[0].pose.position_m[1] - 0.03, self.place.real)
-        viewpoint = Pose(eye, yaw_deg=-degrees(self.heading))
+        viewpoint = Placement(eye, yaw_deg=-degrees(self.heading))
         header = header_at(1 + self.steps * STEP_S)
         self.camera.ask(render(ITEMS, viewpoint=viewpoint, seed=self.steps).image, header)
         pose = self.rig.until(lambda: with_stamp(self.poses, header)).pose

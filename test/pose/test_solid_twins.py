@@ -8,7 +8,7 @@ from rendered_solids import CAMERA, CAN_M, can, carton, errors, posed_view, shoo
 
 from familiar_depth_ros import Detector, DetectorSettings, train
 from familiar_depth_ros.demo.props import plain
-from familiar_depth_ros.demo.rendering import Texture
+from familiar_depth_ros.demo.rendering import Sprite
 from familiar_depth_ros.geometry.pose import Pose
 from familiar_depth_ros.templates.teach import add_lesson
 
@@ -48,7 +48,7 @@ def test_the_same_print_all_round_is_a_symmetry(tmp_path):
 
 def test_a_plain_cylinder_is_free_to_rotate_about_its_axis(tmp_path):
     lid = can().panels[40].texture.pixels
-    lid = Texture(np.where(lid[..., 3:], np.uint8([170, 170, 175, 255]), np.uint8(0)))
+    lid = Sprite(np.where(lid[..., 3:], np.uint8([170, 170, 175, 255]), np.uint8(0)))
     shape = reprinted(can(), {**dict.fromkeys(range(40), plain((40, 60, 220))), 40: lid})
     detector = detector_of(tmp_path, shape, 25, diameter_m=0.09, height_m=0.13)
     shot = shoot(shape, 50, 28, 0.55)

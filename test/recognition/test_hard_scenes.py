@@ -7,7 +7,7 @@ import pytest
 from familiar_depth_ros import Detector, DetectorSettings, train
 from familiar_depth_ros.alignment.frame import Frame
 from familiar_depth_ros.alignment.patterns import FINE
-from familiar_depth_ros.demo.props import Prop, Texture, photograph
+from familiar_depth_ros.demo.props import Prop, Sprite, photograph
 from familiar_depth_ros.demo.scene import placed, render
 from familiar_depth_ros.media.images import write_image
 from familiar_depth_ros.recognition.catalogue import Catalogue
@@ -28,7 +28,7 @@ def taught(folder, **faces):
 
 def seen(detector, picture, width_m, depth_m, spoil=lambda image: image, **angles):
     size_m = width_m, width_m * picture.shape[0] / picture.shape[1], 0.002
-    shot = render([placed(Prop("", size_m, Texture.opaque(picture)), (0, -0.1, depth_m), **angles)])
+    shot = render([placed(Prop("", size_m, Sprite.opaque(picture)), (0, -0.1, depth_m), **angles)])
     return detector.detect(spoil(shot.image), shot.camera)
 
 

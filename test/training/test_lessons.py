@@ -6,7 +6,7 @@ import pytest
 from rendered_solids import CAMERA, carton, front_corners_px, shoot
 
 from familiar_depth_ros import Model, train
-from familiar_depth_ros.demo.props import Prop, Texture, photograph
+from familiar_depth_ros.demo.props import Prop, Sprite, photograph
 from familiar_depth_ros.demo.scene import placed, render
 from familiar_depth_ros.errors import TemplateError
 from familiar_depth_ros.geometry.boxes import Box
@@ -108,7 +108,7 @@ def test_a_find_in_a_mirrored_image_is_explained(tmp_path):
     (tmp_path / "card").mkdir()
     write_image(tmp_path / "card/front.png", face)
     (tmp_path / "card/object.yaml").write_text("width_m: 0.2")
-    model, card = train(tmp_path), Prop("card", (0.2, 0.18, 0.002), Texture.opaque(face))
+    model, card = train(tmp_path), Prop("card", (0.2, 0.18, 0.002), Sprite.opaque(face))
     image = render([placed(card, (0, 0, 0.7))]).image
     assert explain(model, "card", image).verdict == "card is found"
     assert "is found, but" in explain(model, "card", cv2.flip(image, 1)).verdict
