@@ -54,7 +54,12 @@ class CoverTree:
     @classmethod
     def build(cls, points: Bytes) -> "CoverTree":
         """Index at least one (n, 128) point."""
-        order = np.random.default_rng(0).permutation(len(points)).astype(np.int32)
+        # Shuffled by a hash, so that the same points give the same tree in any order.
+        words = np.ascontiguousarray(points).view(np.uint64)
+        hashes = words @ np.random.default_rng(0).integers(
+            2**64, size=words.shape[1], dtype=np.uint64
+        )
+        order = np.argsort(hashes, kind="stable").astype(np.int32)
         spans, means, radii = [[0, len(points), 0, 0]], [], []
         for span in spans:  # Breadth first: the list grows meanwhile.
             first, end = span[:2]
