@@ -63,4 +63,4 @@ def test_a_helper_compiles_what_is_sure_to_be_called_and_bears_a_stale_entry(tmp
     )
     assert printed.split() == ["2.0", "True", "1.0", "0"]
     names = {path.name.split(".")[-3] for path in tmp_path.rglob("[!.]*.kernel")}
-    assert names == {"invert", "product"}
+    assert names == {"invert", "eliminate", "product"}  # The first calls the second.
