@@ -122,8 +122,8 @@ def _add_reading(parser: ArgumentParser) -> None:
     add(
         "--fps",
         type=positive(float),
-        help="frames a second of a folder of images, without which it has no speeds; also the rate "
-        "of a written video (default: the input's, or 10)",
+        help="frames a second of a folder of images, which with --track gives it speeds; also the "
+        "rate of a written video (default: the input's, or 10)",
     )
     for edge in "start", "end":
         text = f"where to {edge}, from each recording's first frame, as seconds or [H:]MM:SS"
