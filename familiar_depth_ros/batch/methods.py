@@ -149,7 +149,8 @@ class Ranging(Method):
 def _warning_once_of_depth(model: Model, moments: Iterable[Moment], warn: Warn) -> Iterator[Moment]:
     warning = None
     for moment in moments:
-        frame = moment.frame
-        if not warning and (warning := model.depth_warning(frame.camera, frame.size_px)):
+        frame, _, given = moment
+        is_needed = not (warning or (given and all(each.depth_m > 0 for each in given)))
+        if is_needed and (warning := model.depth_warning(frame.camera, frame.size_px)):
             warn(warning)
         yield moment

@@ -168,6 +168,17 @@ def test_a_lesson_does_not_replace_a_model_from_another_folder(refusal, demo_mod
     assert Path("model.npz").read_bytes() == demo_model_path.read_bytes()
 
 
+def test_rescore_asks_for_a_calibration_only_if_a_box_lacks_a_depth(
+    command, demo_model_path, demo_set
+):
+    line = "rescore", demo_model_path, demo_set / "frames", "--proposals", "boxes.csv"
+    table = "image,object,score,x0,y0,x1,y1,depth_m\n0000.jpg,cat_food,0.9,10,20,30,60,"
+    Path("boxes.csv").write_text(table)
+    assert "calibration" in command(*line).err
+    Path("boxes.csv").write_text(table + "1.5")
+    assert "calibration" not in command(*line).err
+
+
 def test_rescore_points_out_shares_and_unknown_names(command, refusal, demo_model_path, demo_set):
     line = "rescore", demo_model_path, demo_set / "frames", "--proposals", "boxes.csv"
     header = "image,object,score,x0,y0,x1,y1\n"
