@@ -246,6 +246,19 @@ def write_clip(
     return rows
 
 
+def write_description(output: Path, rows: list[list[object]], is_video: bool) -> None:
+    """The set's truth, its calibration and its `set.yaml`."""
+    with (output / "truth.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([[*TRUTH_COLUMNS, "x_m", "y_m"], *rows])
+    calibration = {
+        "image_width": WIDTH_PX,
+        "image_height": HEIGHT_PX,
+        "camera_matrix": {"rows": 3, "cols": 3, "data": INTRINSICS.ravel().tolist()},
+    }
+    (output / "camera.yaml").write_text(yaml.safe_dump(calibration))
+    (output / "set.yaml").write_text(yaml.safe_dump({"video": is_video, "composed": True}))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photos", type=Path, help="a folder of at least 50 photos")
@@ -285,23 +298,10 @@ def main() -> None:
         else:
             write_templates(random, output / "templates" / name, design, photos, masked)
     (output / "frames").mkdir()
-    with (output / "truth.csv").open("w", newline="") as file:
-        table = csv.writer(file)
-        table.writerow([*TRUTH_COLUMNS, "x_m", "y_m"])
-        paths = [output / f"frames/{number:04}.jpg" for number in range(arguments.frames)]
-        for start in range(0, len(paths), arguments.clip):
-            table.writerows(
-                write_clip(random, paths[start : start + arguments.clip], objects, photos)
-            )
-    calibration = {
-        "image_width": WIDTH_PX,
-        "image_height": HEIGHT_PX,
-        "camera_matrix": {"rows": 3, "cols": 3, "data": INTRINSICS.ravel().tolist()},
-    }
-    (output / "camera.yaml").write_text(yaml.safe_dump(calibration))
-    (output / "set.yaml").write_text(
-        yaml.safe_dump({"video": arguments.clip > 1, "composed": True})
-    )
+    paths, rows = [output / f"frames/{number:04}.jpg" for number in range(arguments.frames)], []
+    for start in range(0, len(paths), arguments.clip):
+        rows += write_clip(random, paths[start : start + arguments.clip], objects, photos)
+    write_description(output, rows, arguments.clip > 1)
 
 
 if __name__ == "__main__":

@@ -50,6 +50,7 @@ CASES = [
     Case("sets.py {set} --false-alarms {set}/templates/background", "| set | 2 | 0 |"),
     Case("baseline.py {set}/templates {set}/frames -o /dev/stdout", "0000.jpg,space_book"),
     Case("components.py {set} --features 1000", "| 1,000 | ", ("faiss", "sklearn")),
+    Case("compose_patches.py {set}/photos {out}/patches --frames 2", ""),
     Case("compose_set.py {set}/photos {out}/composed --objects 2 --frames 2", ""),
     Case("fit_evidence.py {set} {set}", "Left out"),
     Case("mapping.py --objects 10 20 --laps 1.2", "| 20 | "),
