@@ -1,8 +1,8 @@
 """Fit the score to labelled sets, and judge it on sets that were left out.
 
 Each argument is one fold: sets, joined by commas, that share objects or scenes. Give real ones and
-many of `compose_set.py`. Each fold is scored by a scorer that was fitted to the others, which gives
-the table of score against precision. `--write` then fits all, and writes `scorer.json` and the
+many composed ones. Each fold is scored by a scorer that was fitted to the others, which gives the
+table of score against precision. `--write` then fits all, and writes `scorer.json` and the
 `evidence.json` of the alignment's three levels.
 """
 

@@ -7,12 +7,12 @@ from scipy.special import expit
 from familiar_depth_ros.alignment.evidence import Network
 
 HIDDEN_UNITS = 5
-MEMBERS = 3
+MEMBERS = 4
 """Single fits differ much on objects that they have not seen, so several are averaged."""
 WEIGHT_PRECISION, GAIN_PRECISION = 2.0, 0.3
 WRONG_LABEL_SHARE = 1e-4, 1e-3
 """Of the mistakes and of the hits. Sets have unlabelled objects, which must not bend the fit."""
-STEPS = 120
+STEPS = 300
 
 
 def fit_network(

@@ -29,10 +29,12 @@ from familiar_depth_ros.recognition.search import Search
 MAX_FRAMES = 250
 VIDEO_STEP, GREY_STEP = 10, 4
 SHRINK, TURNED_RAD = 0.8, 0.9
+NEAR_MISS_IOU = 0.35
+"""Such a fit may yet be aligned. A hypothesis has its final box, and is a hit or a mistake."""
 HIT, MISTAKE, UNCLEAR = 1, 0, -1
 SCORED = -1
 """The level of a hypothesis, beside the levels of detail of single fits."""
-COMPOSED_WEIGHT = 0.13
+COMPOSED_WEIGHT = 0.25
 """Composed sets are many, and would otherwise drown what only real photos show."""
 
 
@@ -104,7 +106,8 @@ def frame_examples(
         boxes = np.clip(boxes, 0, search.frame.size_px * 2)
         exact = catalogue.grids.flat[fits.templates] & (weight == COMPOSED_WEIGHT)
         axes = np.where(exact, jacobians(fits.warps)[..., 0] @ (1, 1j), np.nan)
-        found = outcomes(list(map(catalogue.name_of, fits.templates)), boxes, axes, truth)
+        names = list(map(catalogue.name_of, fits.templates))
+        found = outcomes(names, boxes, axes, truth, 0.5 if level == SCORED else NEAR_MISS_IOU)
         levels, weights, frames = (np.full(len(fits), each) for each in (level, weight, frame))
         labels = catalogue.labels[fits.templates]
         return Examples(
@@ -130,9 +133,13 @@ def frame_examples(
 
 
 def outcomes(
-    names: list[str], boxes: np.ndarray, axes: np.ndarray, truth: Sequence[TruthBox]
+    names: list[str],
+    boxes: np.ndarray,
+    axes: np.ndarray,
+    truth: Sequence[TruthBox],
+    near_iou: float,
 ) -> np.ndarray:
-    """A near miss, and a fit on an object that is to be ignored, are UNCLEAR.
+    """A miss that has `near_iou`, and a fit on an object that is to be ignored, are UNCLEAR.
 
     `axes` holds the direction of a fit's x as a complex number where the truth is exact, and else
     NaN. There a near miss is a MISTAKE. A turned fit is UNCLEAR, since the print may be symmetric.
@@ -141,7 +148,7 @@ def outcomes(
     for true in sorted(truth, key=lambda true: not true.ignore):
         iou = pairwise_iou(boxes, np.array([true.box]))[:, 0]
         own = np.array([true.name in (name, "*") for name in names], bool)
-        near = iou > (0.05 if true.ignore else 0.35 + 0.3 * exact)
+        near = iou > (0.05 if true.ignore else np.where(exact, 0.65, near_iou))
         result[own & near & (result != HIT)] = UNCLEAR
         if exact.any():
             own &= ~(

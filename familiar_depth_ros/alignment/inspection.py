@@ -16,11 +16,9 @@ from .pyramid import Pyramid, sample
 
 # Each cue, and whether more of it speaks for the object (1) or against it (-1).
 DETAIL_CUES = {
-    "disagreeing": -1,  # These four are roots of shares of the object.
+    "disagreeing": -1,  # These three are roots of shares of the object.
     "enclosed_darker": -1,  # In patches that do not reach the outline. Glare only brightens.
     "enclosed_brighter": -1,
-    "own_colours": -1,  # Disagreeing, in a colour that the object has elsewhere.
-    "log_patches": -1,  # How many patches disagree.
     "foreign_colours": -1,  # How far the frame's colours are from the nearest of the pattern's,
     "lacking_colours": -1,  # and the pattern's from the frame's, wherever on the object they are.
     "redrawn": -1,  # Enclosed and in its own colours, both where it is darker and where brighter.
@@ -61,7 +59,7 @@ def inspect(
                 pattern, seen, expected, disagreement, shown[:count], colours, squared_scale, row
             )
             _patches(pattern, columns, seen, expected, disagreement, is_own, count, row)
-        row[7] *= grids.flat[template]  # Any view of a solid looks redrawn beside its neighbours.
+        row[5] *= grids.flat[template]  # Any view of a solid looks redrawn beside its neighbours.
     return cues
 
 
@@ -78,7 +76,7 @@ def _patches(
 ) -> None:
     """Flood each connected patch that disagrees. A pattern's border never does."""
     waiting, stack = disagreement.copy(), np.empty(len(disagreement), np.int64)
-    total = patches = 0.0
+    total = 0.0
     enclosed = np.zeros((2, 2))  # Darker and brighter; in any colour and in the object's own.
     for seed in range(len(waiting)):
         total += disagreement[seed]
@@ -95,12 +93,10 @@ def _patches(
                 if waiting[j] > 0.5:
                     stack[height], waiting[j], height = j, 0, height + 1
         if size >= _LEAST_PATCH_POINTS:
-            patches += 1
             enclosed[int(lift > 0), 0] += size * is_enclosed / area
             enclosed[int(lift > 0), 1] += own * is_enclosed / area
     cues[0], cues[1] = np.sqrt(total / area), np.sqrt(enclosed[0, 0])
-    cues[2], cues[4] = np.sqrt(enclosed[1, 0]), np.log(1 + patches)
-    cues[7] = (enclosed[0, 1] * enclosed[1, 1]) ** 0.25
+    cues[2], cues[5] = np.sqrt(enclosed[1, 0]), (enclosed[0, 1] * enclosed[1, 1]) ** 0.25
 
 
 @kernel
@@ -128,16 +124,14 @@ def _palettes(
         for plane in range(planes):
             known[plane, k], found[plane, k] = pattern[plane, i], seen[plane, i]
             lit[plane, k] = expected[plane, i]
-    is_own, own, foreign, lacking = np.zeros(len(disagreement), np.float32), 0.0, 0.0, 0.0
+    is_own, foreign, lacking = np.zeros(len(disagreement), np.float32), 0.0, 0.0
     for i in shown:
         if disagreement[i] > 0.5:
             is_own[i] = _nearest(lit, seen, i, planes, 1.0) < squared_scale / 4
-            own += is_own[i]
     for k in range(_PALETTE_SIZE):
         foreign += np.sqrt(_nearest(known, found, k, planes, known_luma / found_luma)) / known_luma
         lacking += np.sqrt(_nearest(found, known, k, planes, found_luma / known_luma)) / found_luma
-    cues[3] = np.sqrt(own / len(shown))
-    cues[5], cues[6] = foreign / _PALETTE_SIZE, lacking / _PALETTE_SIZE
+    cues[3], cues[4] = foreign / _PALETTE_SIZE, lacking / _PALETTE_SIZE
     return is_own
 
 

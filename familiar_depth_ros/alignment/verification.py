@@ -129,6 +129,10 @@ class Verifier:
         """(n, 3, 3): the warps that fit the middle of each object most exactly."""
         return self._align(fits.templates, fits.warps, CORE)
 
+    def core_cues(self, fits: Fits) -> Floats:
+        """(n, c): the `CUES` of the middle of each object, under the warps as they are."""
+        return measure_cues(self.pyramid, self.grids, fits.templates, fits.warps, self.planes, CORE)
+
     def sample(self, warp: Floats, spacing: float, points: Floats) -> Floats:
         """(4, n): the opponent colours at (2, n) unit coordinates, and whether each is in view."""
         return sample(self.pyramid, warp, np.float32(spacing), *np.float32(points))

@@ -48,12 +48,14 @@ class PoseCues(NamedTuple):
         reach: The depth over that of the furthest template, if the object has no known face.
         shape_correlation: Of a solid's whole surface with the frame.
         print_log_odds: Of the patches of a solid's print that match, even if others are hidden.
+        contour_agreement: Of a solid's outline with the frame's edges, from 0 to about 1.
         plane_misfit: A chi-square: how far a face's image is from any rigid pose's.
     """
 
     reach: float = nan
     shape_correlation: float = nan
     print_log_odds: float = nan
+    contour_agreement: float = nan
     plane_misfit: float = nan
 
 
@@ -145,7 +147,10 @@ class Locator:
         is_exact = flat and flat.face.settled and flat.face.joined
         if not posed or (is_exact and not posed.print_log_odds > 0):
             return None
-        return (posed.found, PoseCues(nan, posed.correlation, posed.print_log_odds))
+        return (
+            posed.found,
+            PoseCues(nan, posed.correlation, posed.print_log_odds, posed.agreement),
+        )
 
     def _locate_face(
         self,

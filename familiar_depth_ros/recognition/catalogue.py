@@ -47,7 +47,6 @@ class Catalogue:
         self.shapes = Shapes(self.templates)
         self.locator = Locator(objects, self.shapes)
         self._repeats: dict[int, list[Repeat]] = {}
-        self._photos: dict[int, Verifier] = {}
         self._planes = np.array([1 if is_grey(t.image) else 3 for t in self.templates], np.int64)
 
     @cached_property
@@ -69,19 +68,13 @@ class Catalogue:
     def middle_colours(self) -> Floats:
         return middle_colours(self.grids)
 
-    def photo_verifier(self, template: int) -> Verifier:
-        """Compares the templates with one template's photo, as with a frame."""
-        if template not in self._photos:
-            frame = Frame(self.templates[template].image)
-            self._photos[template] = Verifier(self.grids, self.planes_for(frame), frame)
-        return self._photos[template]
-
     def repeats(self, template: int) -> list[Repeat]:
         """The moves under which its print looks alike. They are sought when it is first seen."""
         if template not in self._repeats:
             to_photo = self.shapes.to_template[template]
             to_units = np.linalg.solve(to_photo, face_plane(self.templates[template], to_photo))
-            own = self.photo_verifier(template)
+            photo = Frame(self.templates[template].image)
+            own = Verifier(self.grids, self.planes_for(photo), photo)
             self._repeats[template] = find_repeats(own, template, to_photo, to_units)
         return self._repeats[template]
 

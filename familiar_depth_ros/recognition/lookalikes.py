@@ -1,7 +1,7 @@
-"""Deciding between fits that look nearly the same: repeats of one print, and sister products.
+"""Deciding between the repeats of a print: the turns and shifts under which it looks alike.
 
 Two such fits agree about equally well on average, and noise would decide. So they are judged only
-at the points where their templates differ. If those are hidden, too small to see, or not there at
+at the points where they differ. If those are hidden, too small to see, or not there at
 all, the question stays open.
 """
 
@@ -26,8 +26,6 @@ _POINTS_PER_LOG_ODDS, _POINTS_PER_COMMON_POINT = 1.5, 0.15
 _DECIDED_LOG_ODDS = 6.0
 """A repeat that is so much less likely is no longer carried along."""
 _WORTH_MOVING_LOG_ODDS = 0.5
-_LOOK_ALIKE_SHARE = 0.2
-"""Of a pattern's points. Where more differ, the fits' own odds tell the two apart better."""
 
 
 def settle_repeats(hypotheses: Sequence[Hypothesis], search: Search) -> list[Hypothesis]:
@@ -78,27 +76,6 @@ def _repeat_log_odds(fit: Fits, repeats: Sequence[Repeat], search: Search) -> Fl
             for each in repeats
         ]
     )
-
-
-def name_log_odds(first: Fits, second: Fits, search: Search) -> float:
-    """Of the best of the `second` fits against the best of the `first`, at the same place.
-
-    It is 0 unless both are flat faces that look alike: two views of solids also differ by the
-    side that they show.
-    """
-    catalogue, counts = search.catalogue, []
-    if not catalogue.grids.flat[[first.templates[0], second.templates[0]]].all():
-        return 0.0
-    for own, other in (first, second), (second, first):
-        template, sister = int(own.templates[0]), int(other.templates[0])
-        to_photo = catalogue.shapes.to_template[sister] @ np.linalg.solve(
-            other.warps[0], own.warps[0]
-        )
-        telling = catalogue.photo_verifier(sister).telling(template, to_photo)
-        if telling.mean() > _LOOK_ALIKE_SHARE:
-            return 0.0
-        counts.append(telling @ search.verifier.disagreement(template, own.warps[0]))
-    return _log_odds(*counts)
 
 
 def _log_odds(against_first: float, against_second: float) -> float:

@@ -3,8 +3,9 @@
 A small monotonic network gives the odds L that a hypothesis is its object. The names at one place
 exclude each other: the place holds a known object with the odds max L, and the names share that
 probability by a softmax. `benchmarks/fit_evidence.py` fits both parts and writes `scorer.json`.
-A track's past adds a prior, and `names.py` pools its names over time. A category's member, and a
-solid that is tracked by its print alone, have no fits and come with their proposer's odds.
+A track's past adds a prior, and `names.py` pools its names over time. A category's member, a mode
+of `votes` and a solid that is tracked by its print alone keep their proposer's odds: no template
+was aligned with them, so the network's inputs do not exist.
 """
 
 import json

@@ -5,10 +5,11 @@ import numpy as np
 import pytest
 from skimage import data
 
+from familiar_depth_ros.alignment.comparison import CUES
 from familiar_depth_ros.alignment.frame import Frame
 from familiar_depth_ros.alignment.inspection import DETAIL_CUES
 from familiar_depth_ros.alignment.motions import point_motions
-from familiar_depth_ros.alignment.patterns import Shapes, make_grids
+from familiar_depth_ros.alignment.patterns import FINE, Shapes, make_grids
 from familiar_depth_ros.alignment.repeats import find_repeats, symmetry_order
 from familiar_depth_ros.alignment.verification import Fits, Verifier
 from familiar_depth_ros.geometry.boxes import Box
@@ -62,3 +63,15 @@ def test_a_patch_that_disagrees_is_enclosed_unless_it_comes_over_the_outline(pat
     assert cues["disagreeing"] ** 2 == pytest.approx(share, rel=0.5)
     assert (cues["enclosed_darker"] ** 2 > share / 2) == is_enclosed
     assert cues["enclosed_brighter"] == 0
+
+
+def test_the_core_tells_small_prints_apart_that_the_fine_level_does_not():
+    random, layout = np.random.default_rng(0), inked(np.indices((8, 8)).sum(0) % 3 > 0) // 2
+    strokes = random.normal(0, 60, (2, 120, 120))
+    strokes = [cv2.GaussianBlur(s, (0, 0), 0.7) - cv2.GaussianBlur(s, (0, 0), 1.2) for s in strokes]
+    own, other = (np.uint8(np.clip(layout + 80 + 2 * s[..., None], 0, 255)) for s in strokes)
+    verifier, warp = compared(own, other)
+    fit = verifier.fit(Fits.proposed(np.zeros(1, np.int32), warp[None], np.ones(1)), FINE)
+    column = CUES.index("worst_half_agreement")
+    assert verifier.core_cues(fit)[0, column] < fit.cues[0, column] - 0.15
+    assert compared(own)[0].core_cues(fit)[0, column] > 0.8

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from math import exp
 
 import numpy as np
@@ -9,6 +10,7 @@ from familiar_depth_ros.alignment.frame import Frame
 from familiar_depth_ros.alignment.verification import Fits
 from familiar_depth_ros.geometry.boxes import Box
 from familiar_depth_ros.geometry.suppression import leaders, ranks_within
+from familiar_depth_ros.pose.locator import PoseCues
 from familiar_depth_ros.recognition.catalogue import Catalogue
 from familiar_depth_ros.recognition.cues import INPUTS, examine
 from familiar_depth_ros.recognition.hypothesis import group_fits
@@ -74,14 +76,29 @@ def test_views_of_one_object_are_one_hypothesis(catalogue):
     assert found.fits.log_odds.tolist() == [5, 3] and found.log_odds == pytest.approx(5)
 
 
-def test_a_fit_that_lies_on_a_better_one_of_its_name_loses_by_it(catalogue):
+def second_log_odds(catalogue, first_log_odds, x, size_px=40):
+    """Of a fit with the log odds 2, when one of its name is at x = 100."""
     search = Search(catalogue, DetectorSettings(), Frame(np.full((400, 400), 128, np.uint8)))
+    rows = ("space_book", 0, 100, 40, first_log_odds), ("space_book", 0, x, size_px, 2)
+    return score(examine(hypotheses(catalogue, *rows), search))[1].log_odds
 
-    def log_odds(x, size_px):
-        found = hypotheses(
-            catalogue, ("space_book", 0, 100, 40, 9), ("space_book", 0, x, size_px, 2)
-        )
-        return score(examine(found, search))[1].log_odds
 
-    assert log_odds(140, 40) < log_odds(200, 40) - 0.5
-    assert log_odds(135, 28) < log_odds(200, 28) - 0.5
+@pytest.mark.parametrize(("x", "size_px"), [(140, 40), (135, 28)])
+def test_a_fit_that_lies_on_a_better_one_of_its_name_loses_by_it(catalogue, x, size_px):
+    on_it, beside_it = (second_log_odds(catalogue, 2.1, at, size_px) for at in (x, 200))
+    assert on_it < beside_it - 0.5
+
+
+def test_a_poor_fit_is_doubted_beside_a_good_one_of_its_name_but_not_without_end(catalogue):
+    equal, good, perfect = (second_log_odds(catalogue, odds, 300) for odds in (2.1, 9, 20))
+    assert perfect == good < equal - 1
+
+
+def test_a_solid_whose_contour_finds_no_edges_is_less_likely(catalogue):
+    search = Search(catalogue, DetectorSettings(), Frame(np.full((400, 400), 128, np.uint8)))
+    (found,) = examine(hypotheses(catalogue, ("coffee_box", 0, 100, 40, 2)), search)
+    poor, good = (
+        score([replace(found, pose_cues=PoseCues(contour_agreement=each))])[0].log_odds
+        for each in (0.05, 0.4)
+    )
+    assert poor < good == score([found])[0].log_odds

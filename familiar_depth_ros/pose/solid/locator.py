@@ -33,11 +33,13 @@ class SolidFit(NamedTuple):
     Attributes:
         correlation: Of the nearest views' colours with the frame's.
         print_log_odds: That it is there, by the patches of its print that match at this one pose.
+        agreement: Of its contour with the frame's edges.
     """
 
     found: Detection
     correlation: float
     print_log_odds: float
+    agreement: float
 
     @property
     def is_convincing(self) -> bool:
@@ -114,7 +116,7 @@ class SolidLocator:
             found, corners_px=outline, bounds_m=self._known.bounds_m, symmetry=self._twins.symmetry
         )
         found = with_fits(found, fits, weights, log_odds, scene.aim.rotation, scene.solid)
-        fit = SolidFit(found, scene.correlation(best.pose), log_odds)
+        fit = SolidFit(found, scene.correlation(best.pose), log_odds, best.agreement)
         # The outline of a poor fit makes a poorer box than the views' did.
         is_boxed = outline and fit.is_convincing
         return fit._replace(found=changed(found, box=_box(outline))) if is_boxed else fit
