@@ -109,8 +109,11 @@ def _best_at_each_place(fits: Fits, catalogue: Catalogue) -> Fits:
     boxes, labels = catalogue.boxes_and_labels(fits)
     places, objects = leaders(boxes, labels, True), leaders(boxes, labels, False)
     # Depth needs different views, so a second try of one template waits for the other templates.
-    again = ranks_within(objects * len(catalogue.labels) + fits.templates)
-    order, turns = np.argsort(again, kind="stable"), np.empty(len(fits), int)
+    # A try that was turned another way goes before one that has likely found the same fit again.
+    views, axes = objects * len(catalogue.labels) + fits.templates, fits.warps[:, :2, 0] @ (1, 1j)
+    quarter_turns = np.rint(np.angle(axes * axes[objects].conj()) / (np.pi / 2)).astype(int) % 4
+    again = ranks_within(views), ranks_within(4 * views + quarter_turns)
+    order, turns = np.lexsort(again), np.empty(len(fits), int)
     turns[order] = ranks_within(objects[order])
     return fits[
         (turns < _FITS_PER_OBJECT)
