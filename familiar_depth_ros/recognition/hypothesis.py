@@ -17,8 +17,8 @@ from ..support.records import changed
 from .catalogue import Catalogue
 
 _MAX_FITS = 3
-_MIN_SECONDING_LOG_ODDS = 0.0
-"""A fit that is more likely wrong than right would only spoil the depth."""
+_MIN_SECONDING_LOG_ODDS = -1.0
+"""A view that proves little by itself still narrows the slant. A poorer one spoils the depth."""
 _BOX_WEIGHT_LOG_ODDS = 4.0
 """Every view misses some of the outline, so that even a much poorer one improves the box."""
 _LEAST_PROBABILITY = 1e-6
