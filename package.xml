@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>familiar_depth_ros</name>
-  <version>0.3.0</version>
+  <version>0.4.0</version>
   <description>Find, pose, track and map objects that were shown once, with one ordinary camera and no marker.</description>
   <maintainer email="maintainers@example.org">familiar_depth_ros maintainers</maintainer>
   <license>Apache-2.0</license>
