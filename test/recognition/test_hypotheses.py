@@ -11,6 +11,7 @@ from familiar_depth_ros.alignment.verification import Fits
 from familiar_depth_ros.geometry.boxes import Box
 from familiar_depth_ros.geometry.suppression import leaders, ranks_within
 from familiar_depth_ros.pose.locator import PoseCues
+from familiar_depth_ros.recognition.cascade import _best_at_each_place
 from familiar_depth_ros.recognition.catalogue import Catalogue
 from familiar_depth_ros.recognition.cues import INPUTS, examine
 from familiar_depth_ros.recognition.hypothesis import group_fits
@@ -74,6 +75,18 @@ def test_views_of_one_object_are_one_hypothesis(catalogue):
     rows = [("coffee_box", n % 2, 100 + n, 40, odds) for n, odds in enumerate((1, 5, 3, 4))]
     (found,) = hypotheses(catalogue, *rows)
     assert found.fits.log_odds.tolist() == [5, 3] and found.log_odds == pytest.approx(5)
+
+
+def test_a_fit_that_is_turned_another_way_outlasts_the_copies_of_a_better_one(catalogue):
+    upright, turned = (
+        [[40, 0, 100], [0, 40, 200], [0, 0, 1]],
+        [[-40, 0, 100], [0, -40, 200], [0, 0, 1]],
+    )
+    fits = Fits.proposed(
+        np.zeros(5, np.int32), np.array([upright] * 4 + [turned], float), np.ones(5)
+    )
+    kept = _best_at_each_place(replace(fits, log_odds=np.array([5.0, 4, 3, 2, 1])), catalogue)
+    assert kept.log_odds.tolist() == [5, 4, 1]
 
 
 def second_log_odds(catalogue, first_log_odds, x, size_px=40):
