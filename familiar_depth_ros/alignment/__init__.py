@@ -6,6 +6,7 @@ of detail.
 """
 
 __all__ = [
+    "comparison",
     "evidence",
     "frame",
     "inspection",
