@@ -81,13 +81,16 @@ def test_every_view_has_its_pose_at_the_first_lessons_scale(turn):
 
 
 def test_the_silhouettes_hold_the_carton_but_not_the_hand(turn):
-    on_hand = []
+    held, on_hand = [], []
     for view in turn[1]:
         shot, part = source_of(view, carton_in_hand())
         visible = (shot.mask & ~shot.hand)[part]
-        assert (view.mask & visible).sum() > 0.88 * (view.mask | visible).sum()
+        assert visible[view.mask].mean() > 0.97
+        held.append(view.mask[visible].mean())
         on_hand.append(view.mask[(shot.hand & shot.mask)[part]].mean())
-    assert np.median(on_hand) < 0.25
+    # A side that is seen almost edge on may stay out: it would only blur the view's poses.
+    assert min(held) > 0.8 and np.median(held) > 0.92
+    assert np.median(on_hand) < 0.1
 
 
 def test_the_wall_behind_the_axis_of_the_turn_stays_out(model):
