@@ -28,14 +28,17 @@ _CENTRAL_SHARE = 0.3
 """Of the first points: those nearest to the origin, whose depth the lesson gave."""
 _SURFACE_SLACK = 0.015
 """In radii, for the cost of a pixel: how far a point may be from its place on a face, or off a
-given surface. Along that, and for a guessed point, the slack is 1."""
+given surface. Along that, and for a new point, the slack is 1."""
+_DOME_SLACK = 0.25
+"""For a first point whose depth is still guessed. With more, the first few degrees of a turn are
+explained by a large tilt of a flattened shape, and the tracking never recovers."""
 _FIRST_SLACK, _ANCHORINGS = 0.1, 5
 """Without a face, the lesson's tilt may be 15° off, and a close hold would bend the scale instead.
 It is tightened at the end, when the points are cast on the surface anew so many times."""
 _OLD_SHARE = 0.6
 """Of the points in view: the oldest, by which the lean is judged."""
-_MIRROR_MARGIN = 0.9
-"""The mirrored shape must have less than this share of the loss, so that noise flips nothing."""
+_MIRROR_MARGIN = 0.95
+"""The mirrored shape must have less than this share of the error, so that noise flips nothing."""
 
 
 @dataclass(eq=False)
@@ -173,7 +176,8 @@ class Reconstruction:
         for mirrored in False, True:
             if mirrored:
                 self._mirror()
-            cost = self._adjust(self._first_free, steps=8) / (_MIRROR_MARGIN if mirrored else 1)
+            self._adjust(self._first_free, steps=8)
+            cost = self._median_error_px() / (_MIRROR_MARGIN if mirrored else 1)
             outcomes.append((cost, self.poses, self.points.copy(), self._anchors.copy()))
         _, poses, self.points, self._anchors = min(outcomes, key=lambda outcome: outcome[0])
         self._set_poses(poses)
@@ -219,8 +223,8 @@ class Reconstruction:
             np.vstack([each.rays for each in frames]),
         )
 
-    def _adjust(self, first_free: int, steps: int) -> float:
-        """Move the keyframes from `first_free` on, and their points. Returns the loss."""
+    def _adjust(self, first_free: int, steps: int) -> None:
+        """Move the keyframes from `first_free` on, and their points."""
         seen, count = self.observations(), len(self.points)
         wanted = np.bincount(seen.points[seen.poses >= first_free], minlength=count) > 0
         wanted &= np.bincount(seen.points, minlength=count) > 1
@@ -228,6 +232,8 @@ class Reconstruction:
         self._anchor_on_surface(first_free)
         across = self.normals[wanted] * bool(self.surface) / self._slack
         stiffness = np.eye(3) + across[:, :, None] * across[:, None]
+        if not self.surface:
+            stiffness[((self._births == 0) & ~self.triangulated)[wanted]] /= _DOME_SLACK**2
         stiffness[np.flatnonzero(wanted) < self._face_count] = np.eye(3) / _SURFACE_SLACK**2
         poses, self.points[wanted], information = adjust(
             self.poses,
@@ -243,7 +249,16 @@ class Reconstruction:
         if first_free == self._first_free:
             variances = np.linalg.inv(information).diagonal().reshape(-1, 6)[:, 3:].sum(1)
             self.drifts_rad = np.sqrt(np.pad(variances, (first_free, 0)))
-        return loss(self.errors_px(poses[seen.poses], seen.points, seen.rays))
+
+    def _median_error_px(self) -> float:
+        """Of the points in three keyframes or more, since two fit almost any shape.
+
+        A sum would favour whichever shape happens to suit the corners of a hand or the background.
+        """
+        seen = self.observations()
+        is_tested = np.bincount(seen.points)[seen.points] >= min(len(self.keyframes), 3)
+        errors_px = self.errors_px(self.poses[seen.poses], seen.points, seen.rays)[is_tested]
+        return float(np.median(errors_px)) if len(errors_px) else 0.0
 
     def _review(self) -> None:
         """Mark the points whose corners agree with them from sides far enough apart."""

@@ -139,6 +139,22 @@ def test_the_table_stays_out_when_the_camera_goes_round(tmp_path):
     assert turned == pytest.approx(angles_between(first, last), rel=0.1)
 
 
+@pytest.mark.parametrize("seed", [2, 3])
+def test_a_can_in_a_hand_does_not_come_out_hollow_and_turning_backwards(tmp_path, seed):
+    """Its mirror image in depth suits the corners of the hand and the table better."""
+    sides = range(0, 80, 2)
+    shots = [shoot(can(), a, 20, 0.45, turned=True, hand=True, seed=a + seed) for a in sides]
+    add_lesson(tmp_path, "can", [first_lesson(can(), shots[0])])
+    scanner = Scanner(train(tmp_path), "can", CAMERA)
+    fed(scanner, shots)
+    first, *_, last = scanner.finish().views
+    turn, true_turn = (
+        pose(last) @ np.linalg.inv(pose(first))
+        for pose in (lambda view: pose_of(view.keys), lambda view: source_of(view, shots)[0].pose)
+    )
+    assert errors(turn, true_turn)[0] < 5
+
+
 def test_a_lost_object_is_taken_up_again_at_a_side_that_was_seen(model):
     shots, scanner = carton_in_hand(), Scanner(model, "carton", CAMERA)
     fed(scanner, shots[:10])
