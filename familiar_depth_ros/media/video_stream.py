@@ -8,13 +8,13 @@ from itertools import chain, islice, starmap
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from . import transport_stream
 from .ffmpeg import Decoder, pyav
 from .frames import DEFAULT_RATE_HZ
 
 _STAMP_PRECISION_S = 0.001  # Matroska rounds to milliseconds.
 _MOST_HELD_PACKETS = 1000  # Encoders put a key frame every 250 at most, unless they put none.
 _PACKETS_TO_CHECK_A_SEEK = 4
-_TS_PACKET_BYTES = 188, 192  # Camcorders add four.
 _CLOCK_RESET_S = 0.5  # A smaller step back is jitter.
 _OPTIONS = {
     # A playlist among the recordings must not reach the network.
@@ -49,6 +49,7 @@ class VideoStream:
     def __init__(self, path: Path, first_stamp: int | None = None) -> None:
         with pyav().logging.Capture() as log:
             self._file = _open(path)
+        self._path = path
         self._has_gap = self._ends_abruptly = False
         # Matroska keeps the packets that it has probed. Others look at the end, and start again.
         self._read_log([entry for entry in log if "matroska" in entry[1]])
@@ -56,6 +57,7 @@ class VideoStream:
         track.codec_context.thread_type = "AUTO"
         self.decoder = Decoder(track.codec_context)
         self._is_avi = self._file.format.name == "avi"
+        self._is_ts = self._file.format.name == "mpegts"
         # An AVI only counts its packets. FFmpeg works out their order of showing for older codecs.
         is_ordered = not (self._is_avi and track.codec_context.name in ("h264", "hevc"))
         self._has_stamps = is_ordered and track.start_time is not None
@@ -87,13 +89,13 @@ class VideoStream:
         missing_s = (self.duration_s or 0) - self._time_s - 1 / self.rate_hz
         if self.track.frames:
             return self.count < self.track.frames and missing_s > 0.5 / self.rate_hz
-        name, size = self._file.format.name, self._file.size
-        if name == "mpegts":
-            return all(size % packet_bytes for packet_bytes in _TS_PACKET_BYTES)
+        if self._is_ts:
+            return transport_stream.is_cut(self._file.size)
         if self._ends_abruptly or self._is_avi:  # An AVI's recorder writes the count last.
             return True
         # Matroska's duration may be a sound track's, and other formats' are rough.
-        return "matroska" not in name and missing_s > 1 + 0.1 * (self.duration_s or 0)
+        is_matroska = "matroska" in self._file.format.name
+        return not is_matroska and missing_s > 1 + 0.1 * (self.duration_s or 0)
 
     def quarter_turns(self, frame: Any) -> int:
         """How far the file asks for a frame to be turned clockwise."""
@@ -151,7 +153,7 @@ class VideoStream:
 
     def _packets(self) -> Iterator[Any]:
         """The track's packets, in the order of storage."""
-        av, packets = pyav(), self._file.demux(self.track)
+        av, packets, last_pos = pyav(), self._file.demux(self.track), None
         while True:
             with av.logging.Capture() as log:
                 try:
@@ -161,9 +163,13 @@ class VideoStream:
             self._read_log(log)
             if packet is None or (packet.size == 0 and packet.dts is None):
                 return
+            if self._is_ts and packet.pos is not None:
+                if last_pos is not None:
+                    self._has_gap |= transport_stream.has_hole(self._path, last_pos, packet.pos)
+                last_pos = packet.pos
             # The packet at a cut would fail, and take the frames that are held back with it.
             # MPEG-TS marks whole packets too, next to a hole.
-            if packet.size and not (packet.is_corrupt and self._file.format.name != "mpegts"):
+            if packet.size and (self._is_ts or not packet.is_corrupt):
                 yield packet
 
     def _read_log(self, log: list[tuple[int, str, str]]) -> None:

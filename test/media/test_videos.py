@@ -147,7 +147,7 @@ def test_frames_between_two_holes_of_an_avi_keep_their_numbers(tmp_path):
     assert sum(shown(frame) != int(frame.name) for frame in frames) <= 2  # Those at the edges.
 
 
-@pytest.mark.parametrize("suffix", [".mp4", ".mkv", ".ts", ".avi", ".h264"])
+@pytest.mark.parametrize("suffix", [".mp4", ".mkv", ".ts", ".m2ts", ".avi", ".h264"])
 def test_frames_that_are_stored_out_of_order_have_their_own_times(tmp_path, suffix):
     frames, faults = read(path := write_h264(tmp_path / f"clip{suffix}"))
     assert not faults
@@ -164,6 +164,18 @@ def test_a_hole_and_a_cut_in_a_transport_stream(tmp_path):
     frames, faults = read(edit(path, lambda data: zeroed(data, (0.3, 0.4))[:-1001]))
     assert "are lost" in str(faults[0]) and "cut short" in str(faults[-1])
     assert all(shown(frame) == int(frame.name) for frame in frames[-15:-5])
+
+
+@pytest.mark.parametrize("suffix", [".ts", ".m2ts"])
+def test_no_hole_in_a_transport_stream_goes_unnoticed(tmp_path, suffix):
+    whole = (path := write_h264(tmp_path / f"clip{suffix}")).read_bytes()
+    for start in np.linspace(0.1, 0.5, 80):  # Some take a multiple of 16 packets.
+        path.write_bytes(zeroed(whole, (start, start + 0.1)))
+        frames, faults = read(path)
+        assert "are lost" in str(faults[0])
+        assert [(frame.name, shown(frame)) for frame in frames[-5:]] == [
+            (str(number), number) for number in range(COUNT - 5, COUNT)
+        ]
 
 
 def test_the_clock_of_joined_files_goes_on(tmp_path):
