@@ -92,9 +92,9 @@ def _solve_block(sums: Floats, usual_gain: float, out: Floats) -> bool:
 
 
 @kernel
-def fit_flow(shifts: Floats, corners_px: Floats) -> tuple[Floats, Floats, float, float]:
-    """How far the (4, 2) corners move, the (8, 8) covariance of that, the mean extra blur, and
-    the mean square of the bending that no homography explains, all in pixels."""
+def fit_flow(shifts: Floats, corners_px: Floats) -> tuple[Floats, Floats, float, float, float]:
+    """How far the (4, 2) corners move, the (8, 8) covariance of that, the mean extra blur, the
+    mean square of the bending that no homography explains, and that one's noise, all in pixels."""
     middle_x = (corners_px[0, 0] + corners_px[2, 0]) / 2
     middle_y = (corners_px[0, 1] + corners_px[2, 1]) / 2
     size_px = np.hypot(corners_px[0, 0] - middle_x, corners_px[0, 1] - middle_y)
@@ -139,20 +139,21 @@ def fit_flow(shifts: Floats, corners_px: Floats) -> tuple[Floats, Floats, float,
     covariance = product(product(at_corners, covariance), at_corners.T.copy())
     for i in range(64):
         covariance[i // 8, i % 8] *= _SAFETY * scatter
-    return flow[:8].copy(), covariance, blur, _bending(shifts, misses, _NEIGHBOUR_SIZES * size_px)
+    bending, noise = _bending(shifts, misses, _NEIGHBOUR_SIZES * size_px)
+    return flow[:8].copy(), covariance, blur, bending, noise * scatter
 
 
 @inlined
-def _bending(shifts: Floats, misses: Floats, reach_px: float) -> float:
-    """The covariance of neighbouring blocks' misses, to which noise adds nothing.
+def _bending(shifts: Floats, misses: Floats, reach_px: float) -> tuple[float, float]:
+    """The covariance of neighbouring blocks' misses, which noise does not bias, and its deviation.
 
     `misses` is (blocks, 3): each one's x and y times its information, and that information's trace.
     """
-    products, total = 0.0, 1e-9
+    products, total, pairs = 0.0, 1e-9, 1
     for k in range(len(shifts)):
         for j in range(k):
             if np.hypot(shifts[k, _X] - shifts[j, _X], shifts[k, _Y] - shifts[j, _Y]) < reach_px:
                 root = np.sqrt(misses[k, 2] * misses[j, 2]) + 1e-9
                 products += (misses[k, 0] * misses[j, 0] + misses[k, 1] * misses[j, 1]) / root
-                total += root
-    return max(products / total, 0.0)
+                total, pairs = total + root, pairs + 1
+    return max(products / total, 0.0), np.sqrt(pairs) / total

@@ -3,7 +3,7 @@
 The frame's own pixels are compared, not samples of them, so that nothing is lost to interpolation.
 """
 
-from math import ceil, log2, sqrt
+from math import ceil, hypot, log2, sqrt
 from typing import NamedTuple
 
 import cv2
@@ -34,6 +34,10 @@ _RELIEF_GAIN = 70.0
 """The error of scale over the share of the size that no homography explains. A homography absorbs
 nearly all of a curved face's relief, so the little that is left stands for much.
 On rendered cans the factor is 20 to 200, so that three deviations reach the worst."""
+_CAN_RELIEF = 0.1
+"""The error of scale of a can that is taken for flat. In a small image it is lost in the noise."""
+_UNSEEN_RELIEF_SD = 0.05
+"""That of a face whose bending cannot be measured, if one in four is a can."""
 _SLIGHT_BLUR_PX2, _MAX_BLUR_PX2 = 0.15, 9.0
 _FROM_CENTRES = np.array([[1, 0, 0.5], [0, 1, 0.5], [0, 0, 1]])
 _FROM_DOUBLED = np.array([[0.5, 0, 0.5], [0, 0.5, 0.5], [0, 0, 1]])
@@ -176,14 +180,20 @@ def _align(
         )
         if len(shifts) < _FEWEST_BLOCKS:
             return None
-        motion_px, covariance, more_blur_px2, bending_px2 = fit_flow(shifts, corners_px)
+        motion_px, covariance, more_blur_px2, bending_px2, noise_px2 = fit_flow(shifts, corners_px)
         corners_px = corners_px + motion_px.reshape(4, 2)
         blur_px2 = min(max(blur_px2 + more_blur_px2, -_MAX_BLUR_PX2), _MAX_BLUR_PX2)
         if not abs(motion_px).max() > _SETTLED_PX:
             break
     if not np.isfinite(covariance).all():
         return None
-    return corners_px, covariance, _RELIEF_GAIN * sqrt(bending_px2) / size_px
+    return corners_px, covariance, _scale_sd(bending_px2, noise_px2, size_px)
+
+
+def _scale_sd(bending_px2: float, noise_px2: float, size_px: float) -> float:
+    """The relative error of distance from the relief that shows, and from what noise may hide."""
+    shown, noise = (_RELIEF_GAIN * sqrt(each) / size_px for each in (bending_px2, noise_px2))
+    return hypot(shown, _UNSEEN_RELIEF_SD * noise**2 / (noise**2 + _CAN_RELIEF**2))
 
 
 def _blurred(image: Floats, variance_px2: float) -> Floats:

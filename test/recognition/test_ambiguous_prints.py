@@ -185,13 +185,14 @@ def on_a_can(label, axis_m, yaw_rad=0.0, radius_m=0.033):
     return cv2.remap(label, places, None, cv2.INTER_LINEAR, borderValue=(110, 110, 110))
 
 
+@pytest.mark.parametrize("depth_m", [0.4, 1.2])  # From afar, its bending is lost in the noise.
 @pytest.mark.parametrize(("taught_at_m", "yaw_rad"), [(0.3, 0), (0.2, 0), (0.2, 0.2), (0.6, 0.4)])
-def test_a_can_that_was_taught_as_a_flat_crop_has_an_honest_depth(tmp_path, taught_at_m, yaw_rad):
+def test_a_can_taught_as_a_flat_crop_has_an_honest_depth(tmp_path, taught_at_m, yaw_rad, depth_m):
     label = cv2.GaussianBlur(prints.shapes(np.random.default_rng(8)), (0, 0), 1.2)
     image = on_a_can(label, taught_at_m)
     x, y, width, height = cv2.boundingRect(np.uint8((image != 110).any(2)))
     (tmp_path / "can").mkdir()
     write_image(tmp_path / "can/front.png", image[y : y + height, x : x + width])
     (tmp_path / "can/object.yaml").write_text("width_m: 0.066")
-    (found,) = Detector(train(tmp_path)).detect(on_a_can(label, 0.4, yaw_rad), CAMERA)
-    assert abs(found.depth_m - 0.4) < 3 * found.depth_sd_m
+    (found,) = Detector(train(tmp_path)).detect(on_a_can(label, depth_m, yaw_rad), CAMERA)
+    assert abs(found.depth_m - depth_m) < 3 * found.depth_sd_m
